@@ -1,0 +1,1 @@
+"""A fast, confined grader for nbgrader courses."""

@@ -1,0 +1,15 @@
+from . import data as data
+from . import derive as derive
+from . import explore as explore
+from . import plots as plots
+from . import questions as questions
+from . import stats as stats
+from .errors import InputError as InputError
+from .practice import practice as practice
+from .questions import check as check
+from .questions import homework as homework
+from .stats import diagnose as diagnose
+from .stats import fit as fit
+from .stats import residuals as residuals
+from .stats import simulate as simulate
+from .trainer import train as train
