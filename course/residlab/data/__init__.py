@@ -1,0 +1,35 @@
+"""The public data sets of the lessons. ``catalogue.py`` holds their citations and licences."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from residlab.data.catalogue import CATALOGUE, DataSet
+from residlab.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["NAMES", "about", "load"]
+
+NAMES = tuple(CATALOGUE)
+
+
+def about(name: str) -> DataSet:
+    """A data set's columns, citation and licence."""
+    if name not in CATALOGUE:
+        raise InputError(f"There is no data set {name!r}. Choose from {', '.join(NAMES)}.")
+    return CATALOGUE[name]
+
+
+def load(name: str) -> pd.DataFrame:
+    """A fresh copy of a data set, with its categories in the order that R gives them."""
+    import pandas as pd
+
+    categories = about(name).categories
+    frame = pd.read_csv(Path(__file__).with_name(f"{name}.csv"), float_precision="round_trip")
+    for column, order in categories.items():
+        levels = order.split() if order else sorted(frame[column].unique())
+        frame[column] = pd.Categorical(frame[column].astype(str), [str(each) for each in levels])
+    return frame
