@@ -1,0 +1,16 @@
+from .families import FAMILIES as FAMILIES
+from .families import Binomial as Binomial
+from .families import Family as Family
+from .families import NegativeBinomial as NegativeBinomial
+from .families import Poisson as Poisson
+from .families import get_family as get_family
+from .fitted import KINDS as KINDS
+from .fitted import Fitted as Fitted
+from .fitted import Kind as Kind
+from .fitted import Target as Target
+from .fitted import residuals as residuals
+from .links import LINKS as LINKS
+from .links import Link as Link
+from .simulator import DEFECTS as DEFECTS
+from .simulator import Simulated as Simulated
+from .simulator import simulate as simulate

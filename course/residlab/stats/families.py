@@ -1,0 +1,226 @@
+"""The response distributions. Means are on the count scale, and nothing here validates."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import special
+
+from residlab.errors import InputError
+
+from .arrays import Array, Values, numbers, require, unknown
+from .discrete import first_count, half_deviance, log_tail
+
+UNDERFLOW = 1e-280
+
+
+class Family(ABC):
+    """A family gives its variance, deviance, probabilities and sampler; the rest follows."""
+
+    name: ClassVar[str]
+    links: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def variance(self, mean: Values, trials: Values = 1) -> Array: ...
+
+    @abstractmethod
+    def deviance(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        """Twice the log-likelihood lost by predicting `mean` instead of `y`."""
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, mean: Values, trials: Values = 1) -> Array: ...
+
+    @abstractmethod
+    def _log_pmf(self, y: Values, mean: Values, trials: Values) -> Any: ...
+
+    @abstractmethod
+    def _cdf(self, y: Values, mean: Values, trials: Values) -> Any: ...
+
+    @abstractmethod
+    def _sf(self, y: Values, mean: Values, trials: Values) -> Any: ...
+
+    def largest(self, trials: Values = 1) -> Values:
+        """The largest possible count."""
+        return np.inf
+
+    def select(self, shape: tuple[int, ...], index: Any) -> "Family":
+        """The family of the entries `index` in an array of `shape`, should its parameters vary."""
+        return self
+
+    def log_pmf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        with np.errstate(invalid="ignore"):
+            value = self._log_pmf(y, mean, trials)
+        return np.where(np.less(y, 0) | np.greater(y, self.largest(trials)), -np.inf, value)
+
+    def pmf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        return np.asarray(np.exp(self.log_pmf(y, mean, trials)))
+
+    def cdf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        """P(Y <= y)."""
+        inside = np.where(np.less(y, 0), 0.0, self._cdf(y, mean, trials))
+        return np.where(np.less(y, self.largest(trials)), inside, 1.0)
+
+    def sf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        """P(Y > y), accurate where the cdf rounds to 1."""
+        inside = np.where(np.less(y, 0), 1.0, self._sf(y, mean, trials))
+        return np.where(np.less(y, self.largest(trials)), inside, 0.0)
+
+    def log_cdf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        return self._log_tail(self.cdf(y, mean, trials), y, -1, mean, trials)
+
+    def log_sf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        return self._log_tail(self.sf(y, mean, trials), np.add(y, 1), 1, mean, trials)
+
+    def _log_tail(
+        self, tail: Array, first: Values, step: int, mean: Values, trials: Values
+    ) -> Array:
+        result = np.asarray(np.log(np.maximum(tail, UNDERFLOW)))
+        far = tail < UNDERFLOW
+        if far.any():
+            family = self.select(far.shape, far)
+            starts, means, sizes = (pick(part, far.shape, far) for part in (first, mean, trials))
+            result[far] = log_tail(lambda count: family.log_pmf(count, means, sizes), starts, step)
+        return result
+
+    def quantile(self, q: Values, mean: Values, trials: Values = 1) -> Array:
+        """The smallest count whose cdf is at least `q`."""
+        spread = np.sqrt(self.variance(mean, trials))
+        normal = np.rint(mean + np.clip(special.ndtri(q), -8, 8) * spread)
+        guess = np.asarray(np.clip(normal, 0, self.largest(trials)))
+        family = self.select(guess.shape, np.ones(guess.shape, bool))
+        levels, means, sizes = (np.broadcast_to(a, guess.shape).ravel() for a in (q, mean, trials))
+
+        def reaches(count: Array, rows: Array) -> Array:
+            cdf = family.select(means.shape, rows).cdf(count, means[rows], sizes[rows])
+            return np.asarray(~(cdf < levels[rows]))
+
+        found = first_count(reaches, guess.ravel()).reshape(guess.shape)
+        return np.where(np.less(q, 1), found, self.largest(trials))
+
+
+def pick(values: Values, shape: tuple[int, ...], index: Any) -> Array:
+    """The entries `index` of `values`, broadcast to `shape`."""
+    return np.asarray(np.broadcast_to(values, shape)[index])
+
+
+@dataclass(frozen=True)
+class Poisson(Family):
+    name = "poisson"
+    links = ("log",)
+
+    def variance(self, mean: Values, trials: Values = 1) -> Array:
+        return np.asarray(mean, dtype=float)
+
+    def deviance(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        return 2 * half_deviance(y, mean, y - mean)
+
+    def sample(self, rng: np.random.Generator, mean: Values, trials: Values = 1) -> Array:
+        return np.asarray(rng.poisson(mean), dtype=float)
+
+    def _log_pmf(self, y: Values, mean: Values, trials: Values) -> Any:
+        return special.xlogy(y, mean) - mean - special.gammaln(y + 1)
+
+    def _cdf(self, y: Values, mean: Values, trials: Values) -> Any:
+        return special.gammaincc(y + 1, mean)
+
+    def _sf(self, y: Values, mean: Values, trials: Values) -> Any:
+        return special.gammainc(y + 1, mean)
+
+
+@dataclass(frozen=True)
+class Binomial(Family):
+    name = "binomial"
+    links = ("logit", "probit", "cloglog")
+
+    def largest(self, trials: Values = 1) -> Values:
+        return trials
+
+    def variance(self, mean: Values, trials: Values = 1) -> Array:
+        return np.asarray(mean * (trials - mean) / trials)
+
+    def deviance(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        failures = half_deviance(trials - y, trials - mean, mean - y)
+        return np.asarray(2 * (half_deviance(y, mean, y - mean) + failures))
+
+    def sample(self, rng: np.random.Generator, mean: Values, trials: Values = 1) -> Array:
+        if np.all(np.equal(trials, 1)):
+            return np.asarray(rng.random(np.broadcast(mean, trials).shape) < mean, dtype=float)
+        return np.asarray(rng.binomial(np.asarray(trials, np.int64), mean / trials), dtype=float)
+
+    def _log_pmf(self, y: Values, mean: Values, trials: Values) -> Any:
+        ways = special.gammaln(trials + 1) - special.gammaln(y + 1)
+        ways = ways - special.gammaln(trials - y + 1)
+        return ways + special.xlogy(y, mean / trials) + special.xlog1py(trials - y, -mean / trials)
+
+    def _cdf(self, y: Values, mean: Values, trials: Values) -> Any:
+        return special.betainc(trials - y, y + 1, (trials - mean) / trials)
+
+    def _sf(self, y: Values, mean: Values, trials: Values) -> Any:
+        return special.betainc(y + 1, trials - y, mean / trials)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Family):
+    """Variance mean + mean^2 / theta. Among refitted replicates theta is a column, one row each."""
+
+    theta: Values
+    name = "negative_binomial"
+    links = ("log",)
+
+    def select(self, shape: tuple[int, ...], index: Any) -> Family:
+        return NegativeBinomial(pick(self.theta, shape, index)) if np.ndim(self.theta) else self
+
+    def variance(self, mean: Values, trials: Values = 1) -> Array:
+        return np.asarray(mean + mean * mean / self.theta)
+
+    def deviance(self, y: Values, mean: Values, trials: Values = 1) -> Array:
+        # Written as a binomial deviance, whose two parts are positive and so cannot cancel.
+        scale = (y + self.theta) / (mean + self.theta)
+        gap = self.theta * (y - mean) / (mean + self.theta)
+        rest = half_deviance(self.theta, self.theta * scale, -gap)
+        return np.asarray(2 * (half_deviance(y, mean * scale, gap) + rest))
+
+    def sample(self, rng: np.random.Generator, mean: Values, trials: Values = 1) -> Array:
+        return np.asarray(rng.poisson(rng.gamma(self.theta, mean / self.theta)), dtype=float)
+
+    def _log_pmf(self, y: Values, mean: Values, trials: Values) -> Any:
+        ways = -special.betaln(y + 1, self.theta) - np.log(y + self.theta)
+        successes = special.xlogy(y, mean / (mean + self.theta))
+        return ways + successes - self.theta * np.log1p(mean / self.theta)
+
+    def _cdf(self, y: Values, mean: Values, trials: Values) -> Any:
+        return special.betainc(self.theta, y + 1, self.theta / (mean + self.theta))
+
+    def _sf(self, y: Values, mean: Values, trials: Values) -> Any:
+        return special.betainc(y + 1, self.theta, mean / (mean + self.theta))
+
+
+FAMILIES: dict[str, type[Family]] = {
+    family.name: family for family in (Poisson, Binomial, NegativeBinomial)
+}
+_ALIASES = {"bernoulli": "binomial", "negbin": "negative_binomial"}
+
+
+def family_name(given: object) -> str:
+    """The key in FAMILIES for a name in any letter case or usual spelling."""
+    name = str(given).strip().lower().replace(" ", "_").replace("-", "_").replace(".", "_")
+    name = _ALIASES.get(name, name)
+    if name not in FAMILIES:
+        raise unknown("family", given, FAMILIES)
+    return name
+
+
+def get_family(family: str | Family, theta: float | None = None) -> Family:
+    if isinstance(family, Family):
+        return family
+    name = family_name(family)
+    if name != NegativeBinomial.name:
+        if theta is not None:
+            raise InputError(f"theta belongs to the negative binomial family, not to {name}.")
+        return FAMILIES[name]()
+    if theta is None:
+        raise InputError("The negative binomial family needs theta (variance mu + mu^2 / theta).")
+    value = numbers(theta, "theta")
+    require(value > 0, value, "theta must be positive")
+    return NegativeBinomial(value if value.ndim else float(value))
