@@ -1,0 +1,3 @@
+from residgrade.cli import main
+
+main(prog_name="residgrade")

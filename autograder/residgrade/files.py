@@ -1,0 +1,43 @@
+"""Writing files so that a crash or a full disk leaves the old version, never half of the new."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{digest(path.name)[:16]}.draft")
+    try:
+        with draft.open("wb") as file:
+            if mode is not None:
+                draft.chmod(mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if os.name == "nt" and path.exists():
+            path.chmod(0o644)  # Windows will not replace a read-only file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes], mode: int | None = None) -> None:
+    """Make the folder hold exactly these files, given by relative path."""
+    wanted = {folder / name for name in files}
+    for path in sorted(folder.rglob("*"), reverse=True):
+        if path.is_dir() and not path.is_symlink():
+            if not any(path.iterdir()):
+                path.rmdir()
+        elif path not in wanted:
+            path.unlink()
+    for name, data in files.items():
+        write_atomically(folder / name, data, mode)
+
+
+def digest(*parts: object) -> str:
+    """A fingerprint of plain data, in which bytes may stand anywhere."""
+    text = json.dumps(parts, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
+    return hashlib.sha256(text.encode()).hexdigest()
