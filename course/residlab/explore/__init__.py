@@ -1,0 +1,5 @@
+"""Explorers: figures that follow their sliders. End a notebook cell with one to show it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,106 @@
+"""What a student can move. A control is plain data until an explorer is shown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from residlab.errors import InputError
+
+_LABEL_STYLE = {"description_width": "9.5em"}
+_LAYOUT = {"width": "380px", "max_width": "98%"}
+
+
+class Control:
+    """A label, the values on offer, and the value to start from."""
+
+    def __init__(self, label: str, options: Mapping[str, Any], start: Any) -> None:
+        self.label = label
+        self.options = dict(options)
+        self.start = start
+
+    @property
+    def values(self) -> list[Any]:
+        return list(self.options.values())
+
+    def check(self, value: Any) -> None:
+        if value not in self.values:
+            offered = ", ".join(repr(option) for option in self.values)
+            raise InputError(f'"{self.label}" cannot be {value!r}. It can be {offered}.')
+
+    def describe(self, value: Any) -> str:
+        return f"{self.label}: {list(self.options)[self.values.index(value)]}"
+
+    def widget(self, value: Any, on_change: Callable[[Any], None]) -> Any:
+        widget = self._build(value)
+        widget.observe(lambda change: on_change(change["new"]), "value")
+        return widget
+
+    def show(self, widget: Any, value: Any) -> None:
+        widget.value = value
+
+    def _build(self, value: Any) -> Any:
+        raise NotImplementedError
+
+
+class Slider(Control):
+    """A slider over round values, so that arrow keys reach the numbers that a lesson names."""
+
+    def __init__(
+        self, label: str, values: Sequence[float], start: float, format: str = "{:g}"
+    ) -> None:
+        super().__init__(label, {format.format(value): value for value in values}, start)
+
+    def _build(self, value: Any) -> Any:
+        import ipywidgets
+
+        return ipywidgets.SelectionSlider(
+            options=self.options,
+            value=value,
+            description=self.label,
+            style=_LABEL_STYLE,
+            layout=_LAYOUT,
+        )
+
+
+class Choice(Control):
+    """One of a few named values: ``Choice("Offset", {"in": True, "left out": False}, True)``."""
+
+    def _build(self, value: Any) -> Any:
+        import ipywidgets
+
+        # A native menu, because ipywidgets' toggle buttons do not tell a screen reader their state.
+        return ipywidgets.Dropdown(
+            options=self.options,
+            value=value,
+            description=self.label,
+            style=_LABEL_STYLE,
+            layout={**_LAYOUT, "width": "310px"},
+        )
+
+
+class Redraw(Control):
+    """A button. Its value counts the clicks, to be used as a random seed."""
+
+    def __init__(self, label: str = "New sample", start: int = 0) -> None:
+        super().__init__(label, {"first": start, "next": start + 1}, start)
+
+    def check(self, value: Any) -> None:
+        if not isinstance(value, int) or value < 0:
+            raise InputError(f'"{self.label}" needs a whole number from 0 up, not {value!r}.')
+
+    def describe(self, value: Any) -> str:
+        return ""
+
+    def widget(self, value: Any, on_change: Callable[[Any], None]) -> Any:
+        import ipywidgets
+
+        def click(button: Any) -> None:
+            button.clicks += 1
+            on_change(button.clicks)
+
+        button = ipywidgets.Button(description=self.label, layout={"margin": "2px 2px 2px 10em"})
+        button.clicks = value
+        button.on_click(click)
+        return button
+
+    def show(self, widget: Any, value: Any) -> None:
+        widget.clicks = value

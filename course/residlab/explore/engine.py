@@ -1,0 +1,180 @@
+"""The explorer: controls wired to a figure, with a caption that says what the figure shows."""
+
+import html
+import os
+import threading
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from residlab.errors import InputError
+from residlab.explore.canvas import Canvas
+from residlab.explore.controls import Control
+from residlab.plots import style
+
+Update = Callable[..., str]
+Scene = Callable[[Figure], Update]
+
+_SCREEN_DPI = 96
+
+
+class Frame(NamedTuple):
+    png: bytes
+    caption: str
+
+
+class Explorer:
+    """Nothing is drawn until the explorer is shown.
+
+    ``scene(figure)`` sets the figure up once and returns ``update``, which takes each control's
+    value by name, moves the animated artists and returns the caption. ``refits`` marks an
+    explorer that fits a model on every move, and so is allowed more time by the benchmark.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        controls: Mapping[str, Control],
+        alt: str,
+        size: tuple[float, float] = (8.0, 3.3),
+        refits: bool = False,
+    ) -> None:
+        self.scene = scene
+        self.controls = dict(controls)
+        self.alt = alt
+        self.size = size
+        self.refits = refits
+        self.values = {name: control.start for name, control in controls.items()}
+        self._check(self.values)
+        self._view: _View | None = None
+        # JupyterLab delivers slider moves on a thread of their own, even while a cell runs.
+        self._lock = threading.RLock()
+
+    def set(self, **values: Any) -> "Explorer":
+        """Move controls from code, with one redraw however many move."""
+        self._check(values)
+        with self._lock:
+            self.values.update(values)
+            if self._view:
+                for name, value in values.items():
+                    self.controls[name].show(self._view.inputs[name], value)
+                self._refresh(self._view)
+        return self
+
+    def frame(self) -> Frame:
+        """The picture and caption for the present values."""
+        with self._lock:
+            canvas, update = self._stage
+            caption = update(**self.values)
+            return Frame(canvas.frame(), caption)
+
+    @property
+    def view(self) -> "_View":
+        if self._view is None:
+            frame = self.frame()
+            inputs = {
+                name: control.widget(self.values[name], partial(self._moved, name))
+                for name, control in self.controls.items()
+            }
+            self._view = _View(inputs, frame, self.alt, self._screen_size)
+        return self._view
+
+    @cached_property
+    def _stage(self) -> tuple[Canvas, Update]:
+        with matplotlib.rc_context(style.RC):
+            canvas = Canvas(self.size)
+            update = self.scene(canvas.figure)
+            update(**self.values)
+            canvas.settle()
+        return canvas, update
+
+    @property
+    def _screen_size(self) -> dict[str, int]:
+        width, height = (round(inches * _SCREEN_DPI) for inches in self.size)
+        return {"width": width, "height": height}
+
+    def _check(self, values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            if name not in self.controls:
+                raise InputError(f"No control is called {name}. Try {', '.join(self.controls)}.")
+            self.controls[name].check(value)
+
+    def _moved(self, name: str, value: Any) -> None:
+        # Drawing before returning is what drops stale frames: the browser sends a control's next
+        # value only once the kernel has answered the last, and keeps just the newest meanwhile.
+        if value != self.values[name]:
+            self.set(**{name: value})
+
+    def _refresh(self, view: "_View") -> None:
+        try:
+            view.show(self.frame())
+        except Exception as error:
+            # Jupyter would hide the error in a log and leave the old picture looking current.
+            view.say(f"The picture could not be redrawn for these settings: {error}")
+            raise
+
+    def _ipython_display_(self) -> None:
+        if os.environ.get("RESIDLAB_GRADING"):
+            return
+        from IPython.display import publish_display_data
+
+        if os.environ.get("RESIDLAB_STATIC"):
+            frame, live = self.frame(), {}
+        else:
+            frame, live = self.view.frame, self.view.box._repr_mimebundle_()
+        still = {"text/html": self._still(frame), "text/plain": repr(self)}
+        publish_display_data(live | still)
+
+    def _still(self, frame: Frame) -> str:
+        """For readers without a kernel: the HTML copy, GitHub, a notebook that is not trusted."""
+        caption = html.escape(f"{self._settings()} {frame.caption}")
+        return (
+            f'<figure class="residlab-still" style="margin: 0; max-width: '
+            f'{self._screen_size["width"]}px">{style.image_tag(frame.png, self.alt)}'
+            f"<figcaption><em>A still picture of an explorer.</em> {caption}</figcaption></figure>"
+        )
+
+    def _settings(self) -> str:
+        described = (c.describe(self.values[name]) for name, c in self.controls.items())
+        return "; ".join(filter(None, described)) + "."
+
+    def __repr__(self) -> str:
+        return f"{self.alt} (Run this cell in Jupyter to move the controls.)"
+
+
+class _View:
+    """The widgets. Each keeps its size from frame to frame, so the page never jumps."""
+
+    def __init__(
+        self, inputs: dict[str, Any], frame: Frame, alt: str, size: dict[str, int]
+    ) -> None:
+        import ipywidgets
+
+        self.inputs = inputs
+        self.image = ipywidgets.Image(
+            format="png",
+            tooltip=alt,
+            layout={"width": f"{size['width']}px", "max_width": "100%"},
+            **size,
+        )
+        self.caption = ipywidgets.HTML(layout={"max_width": f"{size['width']}px"})
+        row = ipywidgets.Box(
+            list(inputs.values()), layout={"flex_flow": "row wrap", "max_width": "780px"}
+        )
+        self.box = ipywidgets.VBox([row, self.image, self.caption])
+        self.box.add_class("residlab-explorer")
+        self.show(frame)
+
+    def show(self, frame: Frame) -> None:
+        self.frame = frame
+        self.image.value = frame.png
+        self.say(frame.caption)
+
+    def say(self, text: str) -> None:
+        self.caption.value = (
+            '<p role="status" style="line-height: 1.5; min-height: 4.5em; margin: 0.4em 0">'
+            f"{html.escape(text)}</p>"
+        )
