@@ -28,7 +28,7 @@ def load(name: str) -> pd.DataFrame:
     import pandas as pd
 
     categories = about(name).categories
-    frame = pd.read_csv(Path(__file__).with_name(f"{name}.csv"), float_precision="round_trip")
+    frame = pd.read_csv(Path(__file__).with_name(f"{name}.csv"))
     for column, order in categories.items():
         levels = order.split() if order else sorted(frame[column].unique())
         frame[column] = pd.Categorical(frame[column].astype(str), [str(each) for each in levels])
