@@ -1,0 +1,58 @@
+"""People's and files' names: comparing them, and making them safe on every platform."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from itertools import count
+from pathlib import PurePosixPath
+
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]) *(\.|$)", re.IGNORECASE)
+_FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
+
+
+def fold(text: str) -> str:
+    """The text without case or accents."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
+
+
+def words(name: str) -> tuple[str, ...]:
+    """A name's words, sorted, so that "Núñez, Cy" equals "Cy Nunez"."""
+    return tuple(sorted(re.findall(r"[^\W_]+", re.sub("['’]", "", fold(name)))))
+
+
+def could_be_one_person(name: str, other: str) -> bool:
+    ours, theirs = set(words(name)), set(words(other))
+    return not ours or not theirs or bool(ours & theirs)
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """First and last name, from "Quill, Ada" or "Ada Quill"."""
+    if "," in name:
+        last, _, first = name.partition(",")
+    else:
+        first, _, last = name.strip().rpartition(" ")
+    return first.strip(), last.strip()
+
+
+def safe_id(text: str) -> str:
+    """A student id that serves as a folder name, and holds nothing that nbgrader would glob."""
+    name = re.sub(r"[^\w.@-]+", "_", fold(text))[:60].strip("._-@") or "student"
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
+
+
+def safe_file_name(name: str) -> str:
+    name = _FORBIDDEN.sub("_", name)
+    if len(name.encode()) > 150:
+        suffix = PurePosixPath(name).suffix[:10]
+        name = name.encode()[:110].decode(errors="ignore") + suffix
+    name = name.rstrip(". ") or "_"
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
+
+
+def unused(stem: str, taken: Callable[[str], bool], suffix: str = "") -> str:
+    """The name itself, or else the first of NAME-2, NAME-3, ... that is free."""
+    names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
+    return next(name for name in names if not taken(name))
