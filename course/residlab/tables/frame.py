@@ -147,11 +147,12 @@ class _Column:
         present = [text for text in dict.fromkeys(self.texts) if text.casefold() not in _MISSING]
         spellings: dict[str, str] = {}
         for text in () if any_case else present:
-            if (first := spellings.setdefault(text.casefold(), text)) != text:
+            key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+            if (first := spellings.setdefault(key, text)) != text:
                 raise self._error(
                     text,
-                    f"differs from {first!r} only in letter case. Spell them alike, or write "
-                    f"factor({self.name}) if they are different categories.",
+                    f"differs from {first!r} only in letter case or form. Spell them alike, or "
+                    f"write factor({self.name}) if they are different categories.",
                 )
         if all(to_number(text) is not None for text in present):
             levels = sorted(present, key=lambda text: to_number(text) or 0)
