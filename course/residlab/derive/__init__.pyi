@@ -1,3 +1,11 @@
+from .averages import group_average as group_average
+from .bernoulli import stripes as stripes
+from .bernoulli import uniform_quantiles as uniform_quantiles
 from .marginal import marginal_mean as marginal_mean
 from .mixtures import negative_binomial_moments as negative_binomial_moments
 from .mixtures import zero_inflated_moments as zero_inflated_moments
+from .poisson import band_spacing as band_spacing
+from .poisson import deviance_at_zero as deviance_at_zero
+from .poisson import lower_boundaries as lower_boundaries
+from .poisson import pearson_moments as pearson_moments
+from .poisson import poisson_deviance as poisson_deviance

@@ -4,6 +4,31 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy
+from sympy.printing.latex import LatexPrinter
+
+
+class _Printer(LatexPrinter):  # type: ignore[misc]
+    def _as_ordered_terms(self, expr: Any, order: Any = None) -> list[Any]:
+        """Subtracted terms last, as on paper: y - mu, where SymPy would write -mu + y."""
+        terms = super()._as_ordered_terms(expr, order)
+        return sorted(terms, key=lambda term: term.could_extract_minus_sign())
+
+
+class Quotient(sympy.Function):  # type: ignore[misc]
+    """A fraction that stays as written until ``doit()``."""
+
+    def doit(self, **hints: Any) -> Any:
+        top, bottom = self.args
+        return top.doit(**hints) / bottom.doit(**hints)
+
+    def _latex(self, printer: Any) -> str:
+        top, bottom = map(printer._print, self.args)
+        return rf"\dfrac{{{top}}}{{{bottom}}}"
+
+
+def difference(first: Any, second: Any) -> Any:
+    """A subtraction that stays as written until ``doit()``."""
+    return sympy.Add(first, sympy.Mul(-1, second, evaluate=False), evaluate=False)
 
 
 class Step:
@@ -19,7 +44,7 @@ class Step:
         self.forms = tuple(sympy.sympify(form, strict=True) for form in forms)
 
     def latex(self) -> str:
-        typeset = [sympy.latex(form, order="none") for form in self.forms]
+        typeset = [_Printer().doprint(form) for form in self.forms]
         return " = ".join(dict.fromkeys(filter(None, [self.name, *typeset])))
 
     def markdown(self) -> str:

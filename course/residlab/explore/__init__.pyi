@@ -1,3 +1,9 @@
+from .binary import funnel as funnel
+from .binary import stripes as stripes
 from .clusters import clusters as clusters
+from .counts import bands as bands
+from .counts import correct_model as correct_model
 from .dispersion import dispersion_and_zeros as dispersion_and_zeros
 from .mystery import mystery_model as mystery_model
+from .small_means import exposure as exposure
+from .small_means import zeros as zeros

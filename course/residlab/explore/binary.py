@@ -1,0 +1,115 @@
+"""Lesson 3: the stripes of binary and grouped responses, and funnels."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from residlab import stats
+from residlab.explore.atlas import Atlas, Scale
+from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.engine import Explorer, Update
+from residlab.explore.parts import Area, Cloud, kind_choice, legend_below, signed
+from residlab.plots import style
+
+_PROBABILITIES = (0.02, *(step / 20 for step in range(1, 20)), 0.98)
+_SAMPLE_SIZE = 300
+_FUNNEL_TRIALS = 40
+_EXTRA_VARIANCE = stats.NegativeBinomial(theta=8)
+
+
+def stripes(probability: float = 0.5, trials: int = 1, kind: str = "pearson") -> Explorer:
+    """The residuals that a Bernoulli or binomial response can have."""
+    controls = {
+        "probability": Slider("Fitted probability", _PROBABILITIES, probability),
+        "kind": kind_choice(kind),
+        "trials": Slider("Trials", (1, 2, 3, 5, 10, 20, 50), trials),
+    }
+    return Explorer(
+        _stripes_scene,
+        controls,
+        "Left: one horizontal bar for each possible number of successes, at the height of its "
+        "residual and as long as its probability. Right: the same residuals against the fitted "
+        "probability. One trial gives two falling curves, and each further trial adds another.",
+        size=(8.0, 3.8),
+    )
+
+
+def _stripes_scene(figure: Figure) -> Update:
+    atlas = Atlas(figure, "fitted probability", 1, redraws_bands=True)
+
+    def update(probability: float, kind: str, trials: int) -> str:
+        raw_reach = 1.1 if trials == 1 else 5.3 if trials <= 10 else 12
+        reach = {"raw": raw_reach, "pearson": 7.4, "deviance": 4.2}[kind]
+        reading = atlas.show(Scale("binomial", kind, 1, trials), probability, (-reach, reach))
+        lowest, highest = (signed(reading.residuals[end]) for end in (0, -1))
+        if trials == 1:
+            return (
+                f"At probability {probability:g} a failure has residual {lowest} and a success "
+                f"{highest}. Expect {1 - probability:.0%} of the points on the lower stripe and "
+                f"{probability:.0%} on the upper. {reading.coverage}"
+            )
+        return (
+            f"With {trials} trials there are {trials + 1} bands. At probability {probability:g} "
+            f"they run from {lowest} (no successes) to {highest} (all successes). "
+            f"{reading.coverage}"
+        )
+
+    return update
+
+
+def funnel(largest: float = 38, data: str = "poisson") -> Explorer:
+    """Raw beside Pearson residuals: which funnels the model expects, and which it does not."""
+    sources = {
+        "Poisson": "poisson",
+        f"Binomial, {_FUNNEL_TRIALS} trials": "binomial",
+        "Too variable for Poisson": "overdispersed",
+    }
+    controls = {
+        "largest": Slider("Largest mean", range(4, 39, 2), largest),
+        "data": Choice("Counts", sources, data),
+        "seed": Redraw(),
+    }
+    return Explorer(
+        _funnel_scene,
+        controls,
+        "Simulated counts against their fitted means: raw residuals on the left and Pearson "
+        "residuals on the right, over the envelope that the model expects. The raw envelope "
+        "changes width with the mean; the Pearson envelope keeps nearly the same width.",
+    )
+
+
+def _funnel_scene(figure: Figure) -> Update:
+    axes = dict(zip(("raw", "pearson"), figure.subplots(1, 2, sharex=True), strict=True))
+    axes["raw"].set(xlim=(0, 40), ylim=(-28, 28), ylabel="Raw residual")
+    axes["pearson"].set(ylim=(-6, 6), ylabel="Pearson residual")
+    parts = {kind: (Area(ax), Cloud(ax)) for kind, ax in axes.items()}
+    for ax in axes.values():
+        ax.set_xlabel("Fitted mean")
+        ax.axhline(0, **style.ZERO)
+    legend_below(axes["raw"], ("The model's envelope (2.5% to 97.5% quantile)", style.ENVELOPE))
+    grid = np.linspace(0.5, 39.5, 240)
+    envelopes = {}
+    for family, trials in (("poisson", None), ("binomial", _FUNNEL_TRIALS)):
+        model = stats.Fitted.of(0, grid, family, trials)
+        envelopes[family] = [model.at(model.quantile(tail)) for tail in (0.025, 0.975)]
+
+    def update(largest: float, data: str, seed: int) -> str:
+        family, trials = ("binomial", _FUNNEL_TRIALS) if data == "binomial" else ("poisson", None)
+        model = stats.Fitted.of(0, np.linspace(0.5, largest, _SAMPLE_SIZE), family, trials)
+        truth = _EXTRA_VARIANCE if data == "overdispersed" else model.family
+        draws = np.random.default_rng(seed).random(_SAMPLE_SIZE)
+        sample = model.at(truth.quantile(draws, model.mean, model.trials))
+        spreads = {}
+        for kind, (area, cloud) in parts.items():
+            area.set(grid, *(edge.residuals(kind) for edge in envelopes[family]))
+            cloud.set(sample.mean, values := sample.residuals(kind))
+            spreads[kind] = ", ".join(f"{sd:.1f}" for sd in values.reshape(3, -1).std(axis=1))
+        verdict = "The model is right."
+        if data == "overdispersed":
+            verdict = "The means are right, but the Poisson variance is too small."
+        return (
+            f"{verdict} Over the low, middle and high third of the means, the standard deviation "
+            f"of the raw residuals is {spreads['raw']}. For Pearson residuals it is "
+            f"{spreads['pearson']}."
+        )
+
+    return update

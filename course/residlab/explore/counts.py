@@ -1,0 +1,108 @@
+"""Lesson 1: the bands that Poisson residuals fall on."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
+
+from residlab import stats
+from residlab.explore.atlas import Atlas, Scale
+from residlab.explore.controls import Redraw, Slider
+from residlab.explore.engine import Explorer, Update
+from residlab.explore.parts import (
+    KIND_NAMES,
+    OPEN_POINTS,
+    Cloud,
+    Strokes,
+    kind_choice,
+    legend_below,
+    signed,
+)
+from residlab.plots import style
+
+MEANS = (0.1, 0.25, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 1.75, *(half / 2 for half in range(4, 21)))
+_LIMITS = {"raw": (-10.6, 9.0), "pearson": (-3.6, 4.8), "deviance": (-4.9, 3.9)}
+_SAMPLE_SIZE = 250
+
+
+def bands(mean: float = 2, kind: str = "pearson") -> Explorer:
+    """The residuals that a Poisson count can have, and how probable each one is."""
+    return Explorer(
+        _bands_scene,
+        {"mean": Slider("Fitted mean", MEANS, mean), "kind": kind_choice(kind)},
+        "Left: one horizontal bar for each possible count, at the height of its residual and as "
+        "long as its probability. Right: the same residuals against the fitted mean, where each "
+        "count traces a falling curve. The curve of zeros is the floor.",
+        size=(8.0, 3.8),
+    )
+
+
+def _bands_scene(figure: Figure) -> Update:
+    atlas = Atlas(figure, "fitted mean", max(MEANS), redraws_bands=False)
+
+    def update(mean: float, kind: str) -> str:
+        reading = atlas.show(Scale("poisson", kind, max(MEANS)), mean, _LIMITS[kind])
+        first, second = np.diff(reading.residuals[:3])
+        spacing = f"are {first:.3f} apart"
+        if kind == "deviance":
+            spacing = f"close up as they rise (gaps of {first:.3f}, then {second:.3f})"
+        return (
+            f"At mean {mean:g} the bands {spacing}. The floor is at "
+            f"{signed(reading.residuals[0])}, and a count lands on it with probability "
+            f"{reading.chances[0]:.2g}. {reading.coverage}"
+        )
+
+    return update
+
+
+def correct_model(mean: float = 1, spread: float = 1, kind: str = "pearson") -> Explorer:
+    """Residuals of simulated counts about their true means: what a right model looks like."""
+    controls = {
+        "mean": Slider("Middle mean", (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 30), mean),
+        "kind": kind_choice(kind),
+        "spread": Slider("Largest ÷ smallest", (1, 1.2, 1.5, 2, 3, 5, 7, 10, 15, 25), spread),
+        "seed": Redraw(),
+    }
+    return Explorer(
+        _sample_scene,
+        controls,
+        "Residuals of simulated Poisson counts from a correct model, against a predictor on the "
+        "left and against the fitted mean on the right. Zero counts lie on the floor.",
+    )
+
+
+def _sample_scene(figure: Figure) -> Update:
+    left, right = figure.subplots(1, 2, sharey=True)
+    left.set(xlim=(-0.02, 1.02), xlabel="Predictor x")
+    right.set(xscale="log", xlim=(0.017, 180), xlabel="Fitted mean (log scale)")
+    right.set_xticks([0.1, 1, 10, 100], ["0.1", "1", "10", "100"])
+    right.xaxis.set_minor_formatter(NullFormatter())
+    panels = []
+    for ax in (left, right):
+        ax.axhline(0, **style.ZERO)
+        floor = Strokes(ax, **style.FLOOR | {"lw": 1})
+        panels.append((floor, Cloud(ax, OPEN_POINTS), Cloud(ax)))
+    legend_below(left, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS), ("Floor", style.FLOOR))
+
+    def update(mean: float, kind: str, spread: float, seed: int) -> str:
+        limits = (-15, 15) if kind == "raw" else (-4, 5)
+        left.set(ylim=limits, ylabel=f"{KIND_NAMES[kind]} residual")
+        x, draws = np.random.default_rng(seed).random((2, _SAMPLE_SIZE))
+        x.sort()
+        floor = stats.Fitted.of(0, mean * spread ** (x - 0.5))
+        sample = floor.at(floor.quantile(draws))
+        values, lowest, zero = sample.residuals(kind), floor.residuals(kind), sample.y == 0
+        for (line, zeros, others), across in zip(panels, (x, sample.mean), strict=True):
+            line.set(across, lowest)
+            zeros.set(across[zero], values[zero])
+            others.set(across[~zero], values[~zero])
+        means = f"Every mean is {mean:g}, so the bands are level."
+        if spread > 1:
+            means = f"The means rise from {sample.mean[0]:.3g} to {sample.mean[-1]:.3g} with x, "
+            means += "so the bands fall."
+        return (
+            f"{means} The model is exactly right. Of {_SAMPLE_SIZE} counts, {zero.sum()} are zero "
+            f"and {np.sum(values < 0)} have a negative residual. The residuals average "
+            f"{signed(values.mean(), 2)}, with standard deviation {values.std():.2f}."
+        )
+
+    return update

@@ -1,0 +1,108 @@
+"""Moving parts that several explorers share, each built from the artists that draw fastest."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
+from numpy.typing import ArrayLike
+
+from residlab.explore.controls import Choice
+from residlab.plots import style
+
+KIND_NAMES = {"raw": "Raw", "pearson": "Pearson", "deviance": "Deviance"}
+OPEN_POINTS: dict[str, Any] = style.POINTS | {"color": style.VERMILION, "mfc": "none", "mew": 0.8}
+
+
+def kind_choice(start: str) -> Choice:
+    return Choice("Residual", {name: kind for kind, name in KIND_NAMES.items()}, start)
+
+
+def signed(value: ArrayLike, digits: int = 3) -> str:
+    """A number for a caption, with a real minus sign."""
+    return f"{float(np.asarray(value)):z.{digits}f}".replace("-", "−")
+
+
+def legend_below(ax: Axes, *entries: tuple[str, dict[str, Any]]) -> None:
+    """One row under the figure, where no moving part can cover it."""
+    handles = [
+        ax.fill([], [], **look)[0] if look is style.ENVELOPE else ax.plot([], [], **look)[0]
+        for _, look in entries
+    ]
+    labels = [label for label, _ in entries]
+    ax.figure.legend(handles, labels, loc="outside lower center", ncols=len(entries))
+
+
+class Cloud:
+    """Points. One that leaves the axes waits at the edge as an arrowhead, so none goes missing."""
+
+    def __init__(self, ax: Axes, look: dict[str, Any] = style.POINTS, alpha: float = 0.7) -> None:
+        self._ax = ax
+        (self._inside,) = ax.plot([], [], **look, alpha=alpha, animated=True)
+        self._above, self._below = (
+            ax.plot([], [], marker, color=look["color"], ms=5, animated=True)[0] for marker in "^v"
+        )
+
+    def set(self, x: ArrayLike, y: ArrayLike) -> None:
+        x, y = np.broadcast_arrays(x, y)
+        bottom, top = self._ax.get_ylim()
+        margin = 0.015 * (top - bottom)
+        above, below = y > top, y < bottom
+        self._inside.set_data(x[~(above | below)], y[~(above | below)])
+        for line, rows, edge in (
+            (self._above, above, top - margin),
+            (self._below, below, bottom + margin),
+        ):
+            line.set(visible=bool(rows.any()), data=(x[rows], np.full(rows.sum(), edge)))
+
+
+class Strokes:
+    """Many separate lines in one artist."""
+
+    def __init__(self, ax: Axes, **look: Any) -> None:
+        (self.line,) = ax.plot([], [], solid_capstyle="butt", animated=True, **look)
+
+    def set(self, x: ArrayLike, y: ArrayLike) -> None:
+        """Each row of ``x`` and ``y``, once broadcast, is a line."""
+        x, y = np.broadcast_arrays(np.atleast_2d(x), y)
+        gap = np.full((len(x), 1), np.nan)
+        self.line.set_data(np.hstack([x, gap]).ravel(), np.hstack([y, gap]).ravel())
+
+    def between(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike) -> None:
+        ends = np.column_stack(np.broadcast_arrays(x0, x1, y0, y1))
+        self.set(ends[:, :2], ends[:, 2:])
+
+
+class Area:
+    """The region between two curves."""
+
+    def __init__(self, ax: Axes, look: dict[str, Any] = style.ENVELOPE) -> None:
+        (self.patch,) = ax.fill([0], [0], **look, animated=True)
+
+    def set(self, x: ArrayLike, low: ArrayLike, high: ArrayLike) -> None:
+        x, low, high = np.broadcast_arrays(x, low, high)
+        self.patch.set_xy(np.column_stack([np.r_[x, x[::-1]], np.r_[low, high[::-1]]]))
+
+
+class Labels:
+    """Short texts just right of their points, drawn as outlines: Text is ten times slower."""
+
+    def __init__(self, ax: Axes) -> None:
+        self._outlines = PathCollection(
+            [], offset_transform=ax.transData, color=style.INK, lw=0, animated=True, zorder=4
+        )
+        self._outlines.set_transform(Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans)
+        ax.add_collection(self._outlines, autolim=False)
+
+    def set(self, x: ArrayLike, y: ArrayLike, texts: list[str]) -> None:
+        self._outlines.set_paths([_outline(text) for text in texts])
+        self._outlines.set_offsets(np.column_stack(np.broadcast_arrays(x, y)))
+
+
+@cache
+def _outline(text: str) -> Path:
+    return TextPath((4, -2.8), text, size=8.5)

@@ -1,0 +1,119 @@
+"""Lesson 2: zero counts, and exposure."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from residlab import stats
+from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.engine import Explorer, Update
+from residlab.explore.parts import KIND_NAMES, OPEN_POINTS, Cloud, Strokes, legend_below, signed
+from residlab.plots import style
+
+_POISSON = stats.Poisson()
+_SAMPLE_SIZE = 200
+_MEANS = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2, 3)
+_RATE = 4.0
+
+
+def zeros(mean: float = 1) -> Explorer:
+    """What happens to the floor, and to the counts on it, as the mean shrinks towards zero."""
+    return Explorer(
+        _zeros_scene,
+        {"mean": Slider("Fitted mean", _MEANS, mean), "seed": Redraw()},
+        "Left: Pearson residuals of simulated counts that share one mean, with the zeros in the "
+        "lowest row. Right: the raw, Pearson and deviance residual of a zero against the fitted "
+        "mean. All three curves rise to 0 as the mean shrinks.",
+    )
+
+
+def _zeros_scene(figure: Figure) -> Update:
+    left, right = figure.subplots(1, 2)
+    left.set(xlim=(-3, _SAMPLE_SIZE + 4), ylim=(-2.2, 10.5), title=f"{_SAMPLE_SIZE} counts")
+    left.set(xlabel="Observation", ylabel="Pearson residual")
+    left.axhline(0, **style.ZERO)
+    on_floor, others = Cloud(left, OPEN_POINTS), Cloud(left)
+    legend_below(left, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS))
+    _draw_floors(right)
+    cursor = Strokes(right, color=style.INK, lw=0.8)
+    (marks,) = right.plot([], [], "o", mfc=style.PAPER, mec=style.INK, ms=5, animated=True)
+    order = np.arange(1, _SAMPLE_SIZE + 1)
+
+    def update(mean: float, seed: int) -> str:
+        y = _POISSON.quantile(np.random.default_rng(seed).random(_SAMPLE_SIZE), mean)
+        values, zero = stats.residuals(y, mean), y == 0
+        on_floor.set(order[zero], values[zero])
+        others.set(order[~zero], values[~zero])
+        floors = [float(stats.residuals(0, mean, kind=kind)) for kind in KIND_NAMES]
+        cursor.set(mean, [right.get_ylim()])
+        marks.set_data([mean] * 3, floors)
+        raw, pearson, deviance = map(signed, floors)
+        return (
+            f"At mean {mean:g} the model expects {_SAMPLE_SIZE * np.exp(-mean):.0f} zeros in "
+            f"{_SAMPLE_SIZE}, and this sample has {zero.sum()}. A zero has raw residual {raw}, "
+            f"Pearson residual {pearson} and deviance residual {deviance}. A count of 1 has "
+            f"Pearson residual {signed(stats.residuals(1, mean))}."
+        )
+
+    return update
+
+
+def _draw_floors(ax: Axes) -> None:
+    means = np.linspace(0.01, 1.76, 100) ** 2
+    looks = zip(KIND_NAMES.items(), style.PALETTE, ("-", "--", "-."), strict=False)
+    for (kind, name), colour, dashes in looks:
+        ax.plot(means, stats.residuals(0, means, kind=kind), dashes, color=colour, label=name)
+    ax.set(xlim=(-0.03, 3.1), ylim=(-3.2, 0.05), title="The three floors")
+    ax.set(xlabel="Fitted mean", ylabel="Residual of a zero")
+    ax.legend(loc="upper right")
+
+
+def exposure(spread: float = 10, offset: bool = False) -> Explorer:
+    """Counts with one true rate and unequal exposures, fitted with and without an offset."""
+    controls = {
+        "spread": Slider("Longest ÷ shortest", (1, 1.2, 1.5, 2, 3, 5, 7, 10, 15, 20, 30), spread),
+        "offset": Choice("Offset", {"Left out": False, "In the model": True}, offset),
+        "seed": Redraw(),
+    }
+    return Explorer(
+        _exposure_scene,
+        controls,
+        "Left: simulated claim counts against exposure, with the fitted mean as a line. Right: "
+        "their Pearson residuals against exposure. Without an offset the line is flat and the "
+        "residuals climb; with one the line slopes and the residuals are level.",
+    )
+
+
+def _exposure_scene(figure: Figure) -> Update:
+    left, right = figure.subplots(1, 2, sharex=True)
+    left.set(xlim=(0, 4.05), ylim=(-1, 28), xlabel="Exposure (years)", ylabel="Claims")
+    right.set(ylim=(-4, 6.5), xlabel="Exposure (years)", ylabel="Pearson residual")
+    right.axhline(0, **style.ZERO)
+    counts, residuals = Cloud(left), Cloud(right)
+    line = Strokes(left, **style.SUMMARY)
+    legend_below(left, ("One policy", style.POINTS), ("Fitted mean", style.SUMMARY))
+
+    def update(spread: float, offset: bool, seed: int) -> str:
+        place, draws = np.random.default_rng(seed).random((2, _SAMPLE_SIZE))
+        years = 2 + 2 * (spread - 1) / (spread + 1) * (2 * np.sort(place) - 1)
+        y = _POISSON.quantile(draws, _RATE * years)
+        # With only an intercept, the Poisson estimate is the total count over the total exposure.
+        weights = years if offset else np.ones(_SAMPLE_SIZE)
+        estimate = y.sum() / weights.sum()
+        values = stats.residuals(y, estimate * weights)
+        counts.set(years, y)
+        residuals.set(years, values)
+        line.set([0, 4], [0, 4 * estimate] if offset else estimate)
+        quarters = values.reshape(4, -1).mean(axis=1)
+        model = f"Without an offset, every policy is given {estimate:.2f} claims."
+        if offset:
+            model = f"With the offset, a policy is given {estimate:.2f} claims for each year."
+        comparison = (
+            f"Pearson residuals average {signed(quarters[0], 2)} in the shortest quarter of the "
+            f"policies and {signed(quarters[-1], 2)} in the longest."
+        )
+        if spread == 1:
+            comparison = "All exposures are equal, so the two models have the same residuals."
+        return f"Every policy truly averages {_RATE:g} claims a year. {model} {comparison}"
+
+    return update
