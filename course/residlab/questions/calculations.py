@@ -1,0 +1,200 @@
+"""Ready-made keys for the course's calculations, each with its known mistakes.
+
+Assignments, homework and practice all build their keys here, from their own numbers.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import stats
+from . import formulas, mistakes
+from .judgement import Mistake
+from .kinds.number import Number, Numbers
+
+# Several slips divide by zero or take the root of a negative number, as students do.
+_quietly = np.errstate(all="ignore")
+
+
+def _key(right: Any, slips: Mapping[Mistake, Any], hint: str) -> Numbers:
+    kind = Number if np.size(right) == 1 else Numbers
+    return kind(right, mistakes=slips, hint=hint)
+
+
+def _arrays(*values: ArrayLike) -> Sequence[Any]:
+    return np.broadcast_arrays(*(np.array(value, dtype=float, ndmin=1) for value in values))
+
+
+@_quietly
+def poisson(kind: str, y: ArrayLike, mean: ArrayLike) -> Numbers:
+    """The raw, Pearson or deviance residuals of Poisson counts."""
+    y, mean = _arrays(y, mean)
+    slips = {mistake: slip(y, mean) for mistake, slip in formulas.SLIPS[kind].items()}
+    if not np.any(y):
+        # With zeros alone this slip gives 0, which says more about the limit than about the term.
+        slips.pop(mistakes.WITHOUT_LINEAR_TERM, None)
+        slips.pop(mistakes.LOG_BASE_TEN, None)
+    if np.all(y):
+        slips.pop(mistakes.UNDEFINED_AT_ZERO, None)
+        slips.pop(mistakes.ZERO_AT_ZERO, None)
+    return _key(formulas.RIGHT[kind](y, mean), slips, formulas.HINTS[kind])
+
+
+def floors(mean: float) -> Numbers:
+    """The raw, Pearson and deviance residuals of a zero count, in that order."""
+    raw, pearson, deviance = (right([0], [mean])[0] for right in formulas.RIGHT.values())
+    slips = {
+        mistakes.DIVIDED_BY_VARIANCE: [raw, -1, deviance],
+        mistakes.WITHOUT_TWO: [raw, pearson, pearson],
+        mistakes.WITHOUT_ROOT: [raw, pearson, -(deviance**2)],
+        mistakes.UNDEFINED_AT_ZERO: [raw, pearson, np.nan],
+        mistakes.ZERO_AT_ZERO: [raw, pearson, 0],
+    }
+    hint = "Put y = 0 in each formula. In the deviance residual, y log(y/μ) is then 0."
+    return _key([raw, pearson, deviance], slips, hint)
+
+
+def band_spacing(mean: float) -> Numbers:
+    """The gap between neighbouring Pearson bands."""
+    slips = {mistakes.RAW_FOR_PEARSON: 1, mistakes.DIVIDED_BY_VARIANCE: 1 / mean}
+    hint = "Subtract the Pearson residual of any count from that of the next count up."
+    return _key(np.diff(formulas.pearson([0, 1], [mean, mean])), slips, hint)
+
+
+@_quietly
+def with_exposure(y: ArrayLike, rate: ArrayLike, exposure: ArrayLike) -> Numbers:
+    """Pearson residuals, from a fitted rate and each observation's exposure."""
+    counts, rates, times = _arrays(y, rate, exposure)
+    plain = poisson("pearson", counts, rates * times)
+    slips = {
+        mistakes.RATE_AS_MEAN: formulas.pearson(counts, rates),
+        mistakes.RATES_COMPARED: (counts / times - rates) / np.sqrt(rates),
+        **plain.mistakes,
+    }
+    return _key(plain.right, slips, f"The fitted count μ is rate × exposure. {plain.hint}")
+
+
+def expected_zeros(mean: ArrayLike, each: int = 1) -> Numbers:
+    """How many zeros a Poisson model expects, with ``each`` observations at each mean."""
+    means = np.repeat(np.asarray(mean, dtype=float), each)
+    zeros = np.exp(-means).sum()
+    slips = {
+        mistakes.OTHER_OUTCOME: len(means) - zeros,
+        mistakes.SHARE_FOR_COUNT: zeros / len(means),
+        mistakes.ZEROS_AT_AVERAGE_MEAN: len(means) * np.exp(-means.mean()),
+    }
+    return _key(zeros, slips, "A count is zero with probability exp(−μ). Add these up.")
+
+
+@_quietly
+def binomial(y: ArrayLike, probability: ArrayLike, trials: ArrayLike = 1) -> Numbers:
+    """Pearson residuals of Bernoulli outcomes, or of successes out of ``trials``."""
+    successes, p, m = _arrays(y, probability, trials)
+    raw, variance = successes - m * p, m * p * (1 - p)
+    slips = {
+        mistakes.RAW_FOR_PEARSON: raw,
+        mistakes.DIVIDED_BY_VARIANCE: raw / variance,
+        mistakes.POISSON_VARIANCE: raw / np.sqrt(m * p),
+    }
+    hint = "The Pearson residual is (y − p)/√(p(1 − p))."
+    if (m > 1).any():
+        slips[mistakes.TRIALS_LEFT_OUT] = raw / np.sqrt(variance / m)
+        slips[mistakes.PROPORTION_FOR_COUNT] = raw / m / np.sqrt(variance / m)
+        hint = "With m trials, the Pearson residual is (y − m p)/√(m p(1 − p))."
+    right = stats.residuals(successes, m * p, family="binomial", kind="pearson", trials=m)
+    return _key(right, slips, hint)
+
+
+def expected_successes(probability: float, observations: int) -> Numbers:
+    """How many points belong on the upper stripe."""
+    slips = {
+        mistakes.OTHER_OUTCOME: observations * (1 - probability),
+        mistakes.SHARE_FOR_COUNT: probability,
+    }
+    hint = "A point is on the upper stripe when y = 1, which happens with probability p."
+    return _key(observations * probability, slips, hint)
+
+
+@_quietly
+def group_averages(groups: Sequence[Sequence[int]], means: ArrayLike) -> Numbers:
+    """The average Pearson residual in each group of Poisson counts."""
+    sizes = np.array([len(group) for group in groups])
+    each = poisson("pearson", np.concatenate(groups), np.repeat(_arrays(means, sizes)[0], sizes))
+
+    def averages(residuals: Any) -> Any:
+        return np.add.reduceat(residuals, sizes.cumsum() - sizes) / sizes
+
+    slips = {mistake: averages(gives) for mistake, gives in each.mistakes.items()}
+    slips[mistakes.SUM_FOR_MEAN] = averages(each.right) * sizes
+    return _key(averages(each.right), slips, f"{each.hint} Average these within each group.")
+
+
+def standard_scores(averages: ArrayLike, size: ArrayLike) -> Numbers:
+    """How many standard errors each average of ``size`` Pearson residuals lies from zero."""
+    average, n = _arrays(averages, size)
+    slips = {
+        mistakes.STANDARD_ERROR_OF_ONE: average,
+        mistakes.STANDARD_ERROR_WITHOUT_ROOT: average * n,
+    }
+    hint = "Divide each average by its standard error, 1/√n."
+    # An average rounded to three decimals carries its rounding, times √n, into the score.
+    tolerance = 0.0005 * (1 + float(np.sqrt(n.max())))
+    return replace(_key(average * np.sqrt(n), slips, hint), tolerance=tolerance)
+
+
+def quantile_limits(y: int, mean: float) -> Numbers:
+    """F(y − 1) and F(y) of a Poisson count."""
+    # Index k + 1 is the count k, so that the count −1 has its probability of 0.
+    chance = np.exp(-mean) * np.cumprod([1, *(mean / np.arange(1, y + 2))])
+    chance = np.concatenate([[0], chance])
+    below = chance.cumsum()
+    slips = {
+        mistakes.SAME_QUANTILE_LIMITS: below[[y + 1, y + 1]],
+        mistakes.LIMITS_ONE_TOO_HIGH: below[y + 1 : y + 3],
+        mistakes.PROBABILITY_FOR_CUMULATIVE: chance[y : y + 2],
+    }
+    hint = "F(y) adds the Poisson probabilities exp(−μ) μᵏ/k! from k = 0 to y."
+    return _key(below[y : y + 2], slips, hint)
+
+
+def quantile_residual(lower: float, upper: float, draw: float) -> Numbers:
+    """The quantile residual that lies the fraction ``draw`` of the way up its interval."""
+    point = lower + draw * (upper - lower)
+    normal = NormalDist()
+    slips = {
+        mistakes.UNIFORM_FOR_NORMAL: point,
+        mistakes.SAME_QUANTILE_LIMITS: normal.inv_cdf(upper),
+    }
+    right = normal.inv_cdf(point)
+    hint = "Find the point lower + u × (upper − lower), then its normal quantile."
+    # Limits rounded to three decimals move the quantile by this much.
+    tolerance = 0.0005 * (1 + 2 / normal.pdf(right))
+    return replace(_key(right, slips, hint), tolerance=tolerance)
+
+
+def dispersion(y: ArrayLike, mean: ArrayLike, coefficients: int) -> Numbers:
+    """The squared Pearson residuals of a Poisson model, summed and divided by n − p."""
+    counts, means = _arrays(y, mean)
+    raw, pearson, deviance = (np.sum(kind(counts, means) ** 2) for kind in formulas.RIGHT.values())
+    left = len(counts) - coefficients
+    slips = {
+        mistakes.OVER_N: pearson / len(counts),
+        mistakes.NOT_DIVIDED: pearson,
+        mistakes.RAW_SQUARES: raw / left,
+        mistakes.DEVIANCE_SQUARES: deviance / left,
+    }
+    return _key(pearson / left, slips, "Add up (y − μ)²/μ, then divide by n − p.")
+
+
+def marginal_mean(eta: float, sd: float) -> Numbers:
+    """The mean over all clusters, under a log link and a normal random intercept."""
+    slips = {
+        mistakes.WITHOUT_HALF_VARIANCE: np.exp(eta),
+        mistakes.WHOLE_VARIANCE: np.exp(eta + sd**2),
+        mistakes.SD_FOR_VARIANCE: np.exp(eta + sd / 2),
+    }
+    return _key(np.exp(eta + sd**2 / 2), slips, "The marginal mean is exp(η + σ²/2).")

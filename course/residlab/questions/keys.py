@@ -1,0 +1,204 @@
+"""An assignment's keys: loading them, releasing their cases and judging a student's answers."""
+
+import hashlib
+import json
+import runpy
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from . import open as packaged
+from .authoring import Draw, Pool, Question
+from .cases import FORMAT_VERSION, Case, case_index, file_name
+from .judgement import Judgement, KeyFailure, WrongForm
+from .kinds import FORMS
+from .kinds.base import Key, listed, sentences
+
+_NEVER_ARRIVED = "No answer arrived for this question: its test cell did not run to the end."
+
+
+class Keys:
+    def __init__(
+        self, assignment: str, definitions: Mapping[str, object], source: bytes = b""
+    ) -> None:
+        self.assignment = assignment
+        self.pools = {name: it for name, it in definitions.items() if isinstance(it, Pool)}
+        self.questions = {name: it for name, it in definitions.items() if isinstance(it, Question)}
+        self.names = tuple(self.questions)
+        self.titles = {name: question.title for name, question in self.questions.items()}
+        self.personal = bool(self.pools)
+        self._source = source
+        self._draws: dict[tuple[bytes, str, int], Draw] = {}
+        self._keys: dict[object, Key] = {}
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the key file, and with the packaged keys and the code that judges."""
+        digest = hashlib.sha256(self._source)
+        for path in sorted(Path(__file__).parent.rglob("*.py")):
+            digest.update(path.read_bytes())
+        return digest.hexdigest()
+
+    def release_files(self, secret: bytes) -> dict[str, bytes]:
+        """What goes to students beside the notebook: every case, without its truth."""
+        if not self.personal:
+            return {}
+        pools = {
+            name: [self._draw(secret, name, index).given for index in range(pool.size)]
+            for name, pool in self.pools.items()
+        }
+        text = json.dumps({"version": FORMAT_VERSION, "pools": pools}, separators=(",", ":"))
+        return {file_name(self.assignment): text.encode() + b"\n"}
+
+    def judge(
+        self, answers: Mapping[str, object], *, secret: bytes | None, student_id: str
+    ) -> dict[str, Judgement]:
+        """Judge one student's reduced answers. Raises KeyFailure when a key is at fault."""
+        keys, known = self._prepare(secret, student_id)
+        judgements: dict[str, Judgement] = {}
+        slipped: dict[str, Any] = {}  # earlier answers that were readable but not right
+        for name, question in self.questions.items():
+            if name not in answers:
+                judgements[name] = Judgement(0.0, _NEVER_ARRIVED)
+                continue
+            key, answer = keys[name], answers[name]
+            with self._blaming(name):
+                _require_same_request(key, answer)
+                direct = key.judge(answer)
+                judgement = self._follow_through(question, answer, direct, known, slipped)
+            if direct.score < 1 and (carried := _carried(key, answer)) is not None:
+                slipped[name] = carried
+            lesson = (judgement.lesson or question.lesson) if judgement.score < 1 else None
+            judgements[name] = replace(judgement, lesson=lesson)
+        return judgements
+
+    def keys_for(self, secret: bytes | None, student_id: str) -> dict[str, Key]:
+        """Each question's key, for this student's cases."""
+        return self._prepare(secret, student_id)[0]
+
+    def _prepare(
+        self, secret: bytes | None, student_id: str
+    ) -> tuple[dict[str, Key], dict[str, Any]]:
+        known: dict[str, Any] = {}
+        cases: dict[str, frozenset[object]] = {}  # which cases each name depends on
+        for name, pool in self.pools.items():
+            if not secret:
+                raise KeyFailure(f"{self.assignment} is personal, so it needs the course's secret.")
+            index = case_index(self.assignment, name, student_id, pool.size)
+            draw = self._draw(secret, name, index)
+            known[name] = Case({**draw.given, **draw.truth})
+            cases[name] = frozenset([(secret, name, index)])
+        keys = {}
+        for name, question in self.questions.items():
+            cases[name] = frozenset().union(*(cases[need] for need in question.needs))
+            if (name, cases[name]) not in self._keys:
+                with self._blaming(name):
+                    self._keys[name, cases[name]] = question.build(known)
+            keys[name] = self._keys[name, cases[name]]
+            known[name] = keys[name].right_answer
+        return keys, known
+
+    def _draw(self, secret: bytes, pool: str, index: int) -> Draw:
+        if (secret, pool, index) not in self._draws:
+            with self._blaming(pool):
+                label = f"{self.assignment}/{pool}/{index}"
+                self._draws[secret, pool, index] = self.pools[pool].generate(secret, label)
+        return self._draws[secret, pool, index]
+
+    def _follow_through(
+        self,
+        question: Question,
+        answer: object,
+        direct: Judgement,
+        known: Mapping[str, Any],
+        slipped: Mapping[str, Any],
+    ) -> Judgement:
+        earlier = [need for need in question.needs if need in slipped]
+        if direct.score == 1 or not earlier:
+            return direct
+        try:
+            with np.errstate(all="ignore"):
+                followed = question.build({**known, **slipped}).judge(answer)
+        except (ArithmeticError, ValueError):
+            return direct  # The student's numbers lead nowhere, such as to a negative mean.
+        if followed.score <= direct.score:
+            return direct
+        note = f"This is marked from your own {listed(earlier)}, so that slip costs you only once."
+        return replace(followed, message=sentences("Follow-through.", note, followed.message))
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            where = _where(error, f"{self.assignment}.py")
+            raise KeyFailure(f"The key of {name} failed ({where}): {_reason(error)}") from error
+
+
+def _carried(key: Key, answer: object) -> Any:
+    try:
+        return key.carry(key.form.read(answer))
+    except WrongForm:
+        return None
+
+
+def _require_same_request(key: Key, answer: object) -> None:
+    """A well-formed answer to another request means that key and notebook have drifted apart."""
+    if not isinstance(answer, dict) or "value" not in answer:
+        return
+    request = key.form.request()
+    asked = {field: answer.get(field) for field in request}
+    is_known = isinstance(asked["kind"], str) and asked["kind"] in FORMS
+    if is_known and asked != request:
+        raise InputError(f"the test cell and the key ask for different things; the key: {request}")
+
+
+def load_keys(course_root: Path, assignment: str) -> Keys:
+    """The course's ``keys/ASSIGNMENT.py``, laid over the packaged keys of an open assignment."""
+    definitions: dict[str, object] = {**packaged.questions(assignment)}
+    path = Path(course_root) / "keys" / f"{assignment}.py"
+    if not path.is_file():
+        return Keys(assignment, definitions)
+    try:
+        definitions |= runpy.run_path(str(path))
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path.parent}/{_where(error, path.name)}: {_reason(error)}") from error
+    public = {name: value for name, value in definitions.items() if not name.startswith("_")}
+    keys = Keys(assignment, public, path.read_bytes())
+    _check_definitions(keys, public, path)
+    return keys
+
+
+def _check_definitions(keys: Keys, definitions: Mapping[str, object], path: Path) -> None:
+    for name, value in definitions.items():
+        if isinstance(value, Key):
+            raise InputError(f'{path}: {name} needs a title: {name} = Question("Title", ...).')
+    known = set(keys.pools)
+    for name, question in keys.questions.items():
+        if unknown := [need for need in question.needs if need not in known]:
+            line = question.key.__code__.co_firstlineno  # type: ignore[union-attr]
+            raise InputError(
+                f"{path}, line {line}: {name} asks for {listed(unknown)}, "
+                "which is neither a pool nor an earlier question."
+            )
+        known.add(name)
+
+
+def _where(error: BaseException, file: str) -> str:
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        frames.append((error.filename or "", error.lineno))
+    lines = [line for filename, line in frames if Path(filename).name == file]
+    return f"{file}, line {lines[-1]}" if lines else file
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    return f"{type(error).__name__}: {error.msg if isinstance(error, SyntaxError) else error}"

@@ -1,0 +1,136 @@
+"""What every kind of question shares."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..judgement import Judgement, Mistake, WrongForm
+from .plain import DAMAGED, described_error, read_text
+
+# Accepts three decimals, also when the last is one off because a square root was rounded.
+THREE_DECIMALS = 0.0009
+
+
+class Form(ABC):
+    """The shape of an answer. It holds nothing secret, so it may enter a student's process."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def capture(self, answer: Any) -> object:
+        """The student's live object as JSON data of bounded size."""
+
+    @abstractmethod
+    def parse(self, value: object) -> Any:
+        """Validate what ``capture`` gave. A student may have forged it."""
+
+    def request(self) -> dict[str, object]:
+        """Everything that ``capture`` depends on, so that a judge can tell it asked the same."""
+        return {"kind": self.kind}
+
+    def reduce(self, answer: object) -> dict[str, object]:
+        """``capture``, with whatever goes wrong turned into a stated reason."""
+        try:
+            if answer is None or answer is Ellipsis:
+                raise WrongForm("No answer yet.")
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                return {**self.request(), "value": self.capture(answer)}
+        except WrongForm as error:
+            return self.refusal(str(error))
+        except (Exception, SystemExit) as error:
+            return self.refusal(f"Reading the answer raised {described_error(error)}.")
+
+    def refusal(self, reason: str) -> dict[str, object]:
+        return {**self.request(), "problem": read_text(reason, 300)}
+
+    def read(self, reduced: object) -> Any:
+        if not isinstance(reduced, dict) or reduced.get("kind") != self.kind:
+            raise WrongForm(DAMAGED)
+        if "problem" in reduced:
+            raise WrongForm(read_text(reduced["problem"], 300))
+        return self.parse(reduced.get("value"))
+
+
+@dataclass(frozen=True)
+class Key(ABC):
+    """The right answer, and the answer that each known mistake gives."""
+
+    right: Any
+    mistakes: Mapping[Mistake, Any] = field(default_factory=dict, kw_only=True)
+    hint: str = field(default="", kw_only=True)  # for a wrong answer that matches no mistake
+    why: str = field(default="", kw_only=True)  # for a right answer
+
+    @property
+    @abstractmethod
+    def form(self) -> Form: ...
+
+    @abstractmethod
+    def compare(self, given: Any) -> Judgement:
+        """Judge what the form has read."""
+
+    @abstractmethod
+    def as_code(self, name: str, answer: Any) -> str:
+        """What a student would type to give ``answer``, which is a value of ``mistakes``."""
+
+    @property
+    def known_mistakes(self) -> Mapping[Mistake, Any]:
+        return self.mistakes
+
+    @property
+    def right_answer(self) -> Any:
+        """The right answer, as a later question's key receives it."""
+        return self.right
+
+    def carry(self, given: Any) -> Any:
+        """A wrong answer in the same shape, or None if no marks may follow from it."""
+        return None
+
+    def judge(self, reduced: object) -> Judgement:
+        try:
+            given = self.form.read(reduced)
+        except WrongForm as error:
+            return Judgement(0.0, str(error))
+        return self.compare(given)
+
+    def mark(self, answer: object) -> Judgement:
+        """Reduce and judge in one process, as self-checks and practice do."""
+        return self.judge(self.form.reduce(answer))
+
+    def correct(self, answer: str) -> Judgement:
+        return Judgement(1.0, sentences("Right.", self.why), answer=answer)
+
+    def wrong(
+        self, score: float, answer: str, opening: str, matches: Sequence[Mistake]
+    ) -> Judgement:
+        if not matches:
+            return Judgement(score, sentences(opening, self.hint), answer=answer)
+        if len(matches) == 1:
+            (mistake,) = matches
+            message = sentences(opening, mistake.message)
+            return Judgement(score, message, mistake.name, mistake.lesson, answer)
+        names = " or ".join(mistake.name for mistake in matches)
+        quoted = " or ".join(f'"{mistake.name}"' for mistake in matches)
+        doubt = f"More than one slip leads there: it may be {quoted}."
+        return Judgement(score, sentences(opening, doubt, self.hint), names, answer=answer)
+
+
+def explaining(
+    is_right: NDArray[np.bool_], agreements: Mapping[Mistake, NDArray[np.bool_]]
+) -> list[Mistake]:
+    """The mistakes that give the whole answer or, failing that, all of its wrong entries."""
+    whole = [mistake for mistake, agrees in agreements.items() if agrees.all()]
+    return whole or [mistake for mistake, agrees in agreements.items() if (agrees | is_right).all()]
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(part for part in parts if part)
+
+
+def listed(items: Sequence[object]) -> str:
+    *rest, last = map(str, items)
+    return f"{', '.join(rest)} and {last}" if rest else last

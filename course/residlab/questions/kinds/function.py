@@ -1,0 +1,126 @@
+"""A function, judged by what it returns for a few inputs."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ..judgement import Judgement, Mistake, WrongForm
+from .base import THREE_DECIMALS, Form, Key, explaining, sentences
+from .plain import (
+    DAMAGED,
+    Floats,
+    agree,
+    decode,
+    described,
+    described_error,
+    encode,
+    read_list,
+    read_text,
+    shown,
+    to_floats,
+)
+
+Outcome = Floats | str  # the numbers that a call returned, or why there were none
+
+
+@dataclass(frozen=True)
+class FunctionForm(Form):
+    kind = "function"
+    inputs: Sequence[Sequence[Any]]  # the arguments of each call; a list arrives as an array
+
+    def request(self) -> dict[str, object]:
+        return {"kind": self.kind, "inputs": json.dumps(self.inputs)}
+
+    def capture(self, answer: Any) -> object:
+        if not callable(answer):
+            raise WrongForm(f"Found {described(answer)} where a function is needed.")
+        return [_call(answer, arguments) for arguments in self.inputs]
+
+    def parse(self, value: object) -> list[Outcome]:
+        outcomes = [
+            read_text(outcome, 200) if isinstance(outcome, str) else decode(outcome)
+            for outcome in read_list(value, len(self.inputs))
+        ]
+        if len(outcomes) != len(self.inputs):
+            raise WrongForm(DAMAGED)
+        if all(isinstance(outcome, str) for outcome in outcomes):
+            raise WrongForm(_report(self.inputs[0], outcomes[0]))
+        return outcomes
+
+
+def _call(function: Callable[..., object], arguments: Sequence[Any]) -> object:
+    try:
+        result = function(*(np.array(a) if isinstance(a, list) else a for a in arguments))
+        if result is None:
+            return "returned nothing (it needs a return statement)"
+        return encode(to_floats(result))
+    except WrongForm:
+        return "did not return real numbers"
+    except (Exception, SystemExit) as error:
+        return f"raised {described_error(error)}"
+
+
+def _report(arguments: Sequence[Any], outcome: Outcome) -> str:
+    happened = outcome if isinstance(outcome, str) else f"returned {shown(outcome)}"
+    return f"Called with ({', '.join(map(str, arguments))}), your function {happened}."
+
+
+@dataclass(frozen=True)
+class Function(Key):
+    """``right`` and the mistakes are functions. Each of ``inputs`` earns an equal share."""
+
+    inputs: Sequence[Sequence[Any]] = field(kw_only=True)
+    tolerance: float = field(default=THREE_DECIMALS, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not self.inputs or not all(isinstance(call, tuple | list) for call in self.inputs):
+            raise InputError("inputs must be a list of calls, such as [(0, 2.0), (3, 1.5)].")
+
+    @property
+    def form(self) -> FunctionForm:
+        return FunctionForm(self.inputs)
+
+    def _outcomes(self, function: object) -> list[Outcome]:
+        try:
+            outcomes: list[Outcome] = self.form.read(self.form.reduce(function))
+        except WrongForm as error:
+            raise InputError(f"A function of the key fails. {error}") from None
+        return outcomes
+
+    @cached_property
+    def _expected(self) -> list[Outcome]:
+        outcomes = self._outcomes(self.right)
+        for arguments, outcome in zip(self.inputs, outcomes, strict=True):
+            if isinstance(outcome, str) or not np.isfinite(outcome).all():
+                raise InputError(f"The right function fails. {_report(arguments, outcome)}")
+        return outcomes
+
+    @cached_property
+    def _mistaken(self) -> dict[Mistake, list[Outcome]]:
+        return {mistake: self._outcomes(function) for mistake, function in self.mistakes.items()}
+
+    def _agreement(self, given: list[Outcome], expected: list[Outcome]) -> Any:
+        def same(one: Outcome, other: Outcome) -> bool:
+            # math.log(0) raises where np.log(0) ends in NaN, and the mistake is the same.
+            first, second = ([np.nan] if isinstance(o, str) else o for o in (one, other))
+            return len(first) == len(second) and bool(agree(first, second, self.tolerance).all())
+
+        return np.array([same(*pair) for pair in zip(given, expected, strict=True)])
+
+    def compare(self, given: list[Outcome]) -> Judgement:
+        is_right = self._agreement(given, self._expected)
+        answer = f"right on {is_right.sum()} of {len(given)} calls"
+        if is_right.all():
+            return self.correct(answer)
+        agreements = {name: self._agreement(given, gives) for name, gives in self._mistaken.items()}
+        first = int(np.argmin(is_right))
+        opening = sentences(f"It is {answer}.", _report(self.inputs[first], given[first]))
+        return self.wrong(float(is_right.mean()), answer, opening, explaining(is_right, agreements))
+
+    def as_code(self, name: str, answer: Any) -> str:
+        return f"from {answer.__module__} import {answer.__name__} as {name}"

@@ -1,0 +1,149 @@
+"""A number, or a list of numbers with partial credit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import InputError
+from .. import mistakes as slips
+from ..judgement import Judgement, Mistake, WrongForm
+from .base import THREE_DECIMALS, Form, Key, explaining, listed
+from .plain import MOST_VALUES, Floats, agree, decode, encode, shown, to_floats
+
+
+@dataclass(frozen=True)
+class NumbersForm(Form):
+    kind = "numbers"
+    length: int
+
+    def capture(self, answer: Any) -> object:
+        return encode(to_floats(answer))
+
+    def parse(self, value: object) -> Floats:
+        numbers = decode(value)
+        if len(numbers) != self.length:
+            needed = "one number" if self.length == 1 else f"a list of {self.length} numbers"
+            raise WrongForm(f"The answer should be {needed}, but it holds {len(numbers)}.")
+        return numbers
+
+
+@dataclass(frozen=True)
+class NumberForm(NumbersForm):
+    kind = "number"
+    length: int = field(default=1, init=False)
+
+
+@dataclass(frozen=True)
+class Numbers(Key):
+    """Each entry within ``tolerance`` of its right value earns an equal share."""
+
+    tolerance: float = field(default=THREE_DECIMALS, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.values) <= MOST_VALUES or not np.isfinite(self.values).all():
+            raise InputError(f"The right answer must be 1 to {MOST_VALUES} finite numbers.")
+        if not self.tolerance >= 0:
+            raise InputError("The tolerance must be 0 or more.")
+        for mistake, gives in self.mistakes.items():
+            if np.size(gives) != self.form.length:
+                raise InputError(f"'{mistake.name}' must give {self.form.length} number(s).")
+        if len(self.values) != self.form.length:
+            raise InputError("Number takes one number. Use Numbers for a list.")
+
+    @property
+    def form(self) -> NumbersForm:
+        return NumbersForm(len(self.values))
+
+    @cached_property
+    def values(self) -> Floats:
+        return _flat(self.right)
+
+    @cached_property
+    def known_mistakes(self) -> Mapping[Mistake, Floats]:
+        """The author's mistakes and the slips of sign, less any that give the right answer."""
+        right = self.values
+        signs = {slips.SIGN_FLIPPED: -right, slips.SIGN_DROPPED: np.abs(right)}
+        if (right <= 0).all() or (right >= 0).all():
+            signs = {slips.WRONG_SIGN: -right}
+        return {
+            mistake: _flat(gives)
+            for mistake, gives in {**self.mistakes, **signs}.items()
+            if not agree(_flat(gives), right, self.tolerance).all()
+        }
+
+    def is_distinct(self) -> bool:
+        """Whether every known mistake can be told from the right answer and from the others."""
+        known = self.known_mistakes
+        pairs = combinations([self.values, *known.values()], 2)
+        apart = not any(agree(one, other, 5 * self.tolerance).all() for one, other in pairs)
+        return apart and all(mistake in known for mistake in self.mistakes)
+
+    @property
+    def right_answer(self) -> Any:
+        return self.values
+
+    def carry(self, given: Floats) -> Any:
+        # Zeros throughout would earn the next step's marks without any working.
+        return given if np.isfinite(given).all() and given.any() else None
+
+    def compare(self, given: Floats) -> Judgement:
+        is_right, answer = agree(given, self.values, self.tolerance), shown(given)
+        if is_right.all():
+            return self.correct(answer)
+        matches = self._known(given, is_right) or self._likely(given)
+        opening = _opening(answer, is_right, explained=bool(matches))
+        return self.wrong(float(is_right.mean()), answer, opening, matches)
+
+    def _known(self, given: Floats, is_right: NDArray[np.bool_]) -> list[Mistake]:
+        known = self.known_mistakes
+        if not known:
+            return []
+        agreements = agree(given, np.array(list(known.values())), self.tolerance)
+        return explaining(is_right, dict(zip(known, agreements, strict=True)))
+
+    def _likely(self, given: Floats) -> list[Mistake]:
+        if agree(np.sort(given), np.sort(self.values), self.tolerance).all():
+            return [slips.WRONG_ORDER]
+        is_whole = (self.values == self.values.round()).all()
+        if not is_whole and agree(given, self.values, 10 * self.tolerance).all():
+            return [slips.ROUNDED_EARLY]
+        return []
+
+    def as_code(self, name: str, answer: Any) -> str:
+        typed = [
+            repr(round(float(number), 3)) if np.isfinite(number) else f'float("{number}")'
+            for number in _flat(answer)
+        ]
+        return f"{name} = {typed[0]}" if len(typed) == 1 else f"{name} = [{', '.join(typed)}]"
+
+
+@dataclass(frozen=True)
+class Number(Numbers):
+    @property
+    def form(self) -> NumberForm:
+        return NumberForm()
+
+    @property
+    def right_answer(self) -> float:
+        return float(self.values[0])
+
+    def carry(self, given: Floats) -> float | None:
+        return None if super().carry(given) is None else float(given[0])
+
+
+def _flat(values: Any) -> Floats:
+    return np.asarray(values, dtype=float).ravel()
+
+
+def _opening(answer: str, is_right: NDArray[np.bool_], explained: bool) -> str:
+    if not is_right.any():
+        return f"You gave {answer}." if explained else f"You gave {answer}, which is not right."
+    wrong = (np.flatnonzero(~is_right) + 1).tolist()
+    if len(wrong) == 1:
+        return f"You gave {answer}. Entry {wrong[0]} is not right."
+    return f"You gave {answer}. Entries {listed(wrong)} are not right."
