@@ -5,5 +5,11 @@ from .counts import bands as bands
 from .counts import correct_model as correct_model
 from .dispersion import dispersion_and_zeros as dispersion_and_zeros
 from .mystery import mystery_model as mystery_model
+from .quantiles import envelopes as envelopes
+from .quantiles import jitter as jitter
+from .quantiles import quantile_interval as quantile_interval
 from .small_means import exposure as exposure
 from .small_means import zeros as zeros
+from .trends import group_averages as group_averages
+from .trends import smoother as smoother
+from .trends import trend as trend

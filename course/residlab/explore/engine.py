@@ -156,9 +156,12 @@ class _View:
         self.inputs = inputs
         self.image = ipywidgets.Image(
             format="png",
-            tooltip=alt,
-            layout={"width": f"{size['width']}px", "max_width": "100%"},
+            layout={"width": f"{size['width']}px", "max_width": "100%", "height": "auto"},
             **size,
+        )
+        # The image widget takes no alt text, so screen readers get it from an unseen stand-in.
+        self._stand_in = (
+            f'<div role="img" aria-label="{html.escape(alt)}" style="height:1px"></div>'
         )
         self.caption = ipywidgets.HTML(layout={"max_width": f"{size['width']}px"})
         row = ipywidgets.Box(
@@ -175,6 +178,7 @@ class _View:
 
     def say(self, text: str) -> None:
         self.caption.value = (
+            f"{self._stand_in}"
             '<p role="status" style="line-height: 1.5; min-height: 4.5em; margin: 0.4em 0">'
             f"{html.escape(text)}</p>"
         )

@@ -1,0 +1,107 @@
+"""A copy of the lessons as web pages that need no kernel, no scripts and no network."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbconvert import HTMLExporter
+from nbconvert.filters.markdown_mistune import MarkdownWithMath
+from nbformat import NotebookNode
+from pygments.formatters import HtmlFormatter
+
+from residlab.errors import InputError
+from residlab.locations import LESSONS
+from residlab.terminal import Progress
+from residlab.typeset import MathRenderer
+
+_OURS = b'<meta name="generator" content="residlab">'
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_CELL_SECONDS = 300
+
+
+def build_site(destination: Path, progress: Progress | None = None) -> Path:
+    """Run every lesson, write its page into ``destination``, and return the contents page."""
+    lessons = sorted(LESSONS.glob("*.ipynb"))
+    index = destination / "index.html"
+    pages = [destination / f"{lesson.stem}.html" for lesson in lessons]
+    for page in (index, *pages):
+        if page.exists() and _OURS not in page.read_bytes():
+            raise InputError(f"{page} exists, and residlab did not write it. Use another folder.")
+    destination.mkdir(parents=True, exist_ok=True)
+    contents = [
+        {"link": page.name, **_summary(nbformat.read(lesson, 4))}
+        for lesson, page in zip(lessons, pages, strict=True)
+    ]
+    for done, (lesson, page) in enumerate(zip(lessons, pages, strict=True)):
+        if progress:
+            progress(done, len(lessons))
+        body = render_lesson(run_lesson(lesson, RESIDLAB_STATIC="1"))
+        page.write_text(_page(contents, position=done, body=body), encoding="utf-8")
+    index.write_text(_page(contents), encoding="utf-8")
+    if progress:
+        progress(len(lessons), len(lessons))
+    return index
+
+
+def run_lesson(path: Path, **variables: str) -> NotebookNode:
+    """Execute a lesson in an empty folder, with these extra environment variables."""
+    notebook: NotebookNode = nbformat.read(path, 4)
+    # With no kernel folders to search, "python3" is this interpreter and not the user's own.
+    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    client = NotebookClient(notebook, manager, timeout=_CELL_SECONDS, store_widget_state=False)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        client.execute(cwd=folder, env=os.environ | variables, cleanup_kc=True)
+    return notebook
+
+
+def render_lesson(notebook: NotebookNode) -> str:
+    """The cells of an executed notebook as HTML, with MathML for their mathematics."""
+    exporter = HTMLExporter(
+        template_name="basic",
+        exclude_input_prompt=True,
+        exclude_output_prompt=True,
+        filters={"markdown2html": _markdown},
+    )
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            _make_still(output.get("data", {}))
+    return exporter.from_notebook_node(notebook)[0]
+
+
+def _make_still(data: dict[str, Any]) -> None:
+    if data.pop(_WIDGET, None) and set(data) <= {"text/plain"}:
+        data["text/markdown"] = "*This part is interactive. Open the lesson in JupyterLab for it.*"
+    if latex := data.pop("text/latex", None):
+        data.setdefault("text/markdown", latex)
+
+
+class _Renderer(MathRenderer):
+    def link(self, text: str, url: str, title: str | None = None) -> str:
+        return super().link(text, re.sub(r"^([\w-]+)\.ipynb", r"\1.html", url), title)
+
+
+def _markdown(source: str) -> str:
+    return MarkdownWithMath(_Renderer(escape=False)).render(source)
+
+
+def _summary(notebook: NotebookNode) -> dict[str, str]:
+    """A lesson opens with its title, then a paragraph that says what it is about."""
+    title, opening, *_ = notebook.cells[0].source.split("\n\n")
+    return {"title": title.removeprefix("# "), "opening": _markdown(opening)}
+
+
+def _page(contents: list[dict[str, str]], position: int | None = None, body: str = "") -> str:
+    source = Path(__file__).with_name("site.html.j2").read_text(encoding="utf-8")
+    light, dark = (
+        HtmlFormatter(style=name).get_style_defs(".highlight") for name in ("xcode", "github-dark")
+    )
+    return jinja2.Template(source, autoescape=True).render(
+        contents=contents, position=position, body=body, light_code=light, dark_code=dark
+    )

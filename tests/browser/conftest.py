@@ -1,0 +1,35 @@
+"""Fixtures for tests that use real JupyterLab in Chromium."""
+
+import runpy
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+# The benchmarks share this file, and importlib mode puts no test folder on the import path.
+driver = runpy.run_path(str(Path(__file__).with_name("jupyterlab_driver.py")))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium. Module scope, because Playwright keeps an event loop running while it is open."""
+    with ExitStack() as stack:
+        try:
+            yield stack.enter_context(driver["chromium"]())
+        except driver["NoBrowser"] as reason:
+            pytest.skip(str(reason))
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1280, "height": 1000}) as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def start_lab(page):
+    """``start_lab(folder)`` serves that folder and returns a ``Lab`` that drives ``page``."""
+    with ExitStack() as stack:
+        yield lambda folder, **options: stack.enter_context(
+            driver["jupyterlab"](page, folder, **options)
+        )
