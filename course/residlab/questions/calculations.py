@@ -87,7 +87,9 @@ def expected_zeros(mean: ArrayLike, each: int = 1) -> Numbers:
         mistakes.SHARE_FOR_COUNT: zeros / len(means),
         mistakes.ZEROS_AT_AVERAGE_MEAN: len(means) * np.exp(-means.mean()),
     }
-    return _key(zeros, slips, "A count is zero with probability exp(−μ). Add these up.")
+    key = _key(zeros, slips, "A count is zero with probability exp(−μ). Add these up.")
+    # Probabilities kept to four decimals leave this much rounding in the total.
+    return replace(key, tolerance=key.tolerance + 5e-5 * len(means))
 
 
 @_quietly
@@ -148,17 +150,14 @@ def standard_scores(averages: ArrayLike, size: ArrayLike) -> Numbers:
 
 def quantile_limits(y: int, mean: float) -> Numbers:
     """F(y − 1) and F(y) of a Poisson count."""
-    # Index k + 1 is the count k, so that the count −1 has its probability of 0.
-    chance = np.exp(-mean) * np.cumprod([1, *(mean / np.arange(1, y + 2))])
-    chance = np.concatenate([[0], chance])
-    below = chance.cumsum()
+    counts = np.array([y - 1, y])
+    limits = stats.Poisson().cdf(counts, mean)
     slips = {
-        mistakes.SAME_QUANTILE_LIMITS: below[[y + 1, y + 1]],
-        mistakes.LIMITS_ONE_TOO_HIGH: below[y + 1 : y + 3],
-        mistakes.PROBABILITY_FOR_CUMULATIVE: chance[y : y + 2],
+        mistakes.SAME_QUANTILE_LIMITS: limits[[1, 1]],
+        mistakes.LIMITS_ONE_TOO_HIGH: stats.Poisson().cdf(counts + 1, mean),
+        mistakes.PROBABILITY_FOR_CUMULATIVE: stats.Poisson().pmf(counts, mean),
     }
-    hint = "F(y) adds the Poisson probabilities exp(−μ) μᵏ/k! from k = 0 to y."
-    return _key(below[y : y + 2], slips, hint)
+    return _key(limits, slips, "F(y) adds the Poisson probabilities exp(−μ) μᵏ/k! from k = 0 to y.")
 
 
 def quantile_residual(lower: float, upper: float, draw: float) -> Numbers:
