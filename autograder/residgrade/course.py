@@ -78,8 +78,12 @@ class Course:
         return [name for name in names if any(self.source(name).glob("*.ipynb"))]
 
     def submitters(self, assignment: str) -> list[str]:
-        excluded = self.config.CourseDirectory.get("student_id_exclude", "").split(",")
-        return [name for name in _fill_in(self.submitted("\0", assignment)) if name not in excluded]
+        names = _fill_in(self.submitted("\0", assignment))
+        return [name for name in names if name not in self.excluded_students]
+
+    @cached_property
+    def excluded_students(self) -> set[str]:
+        return set(self.config.CourseDirectory.get("student_id_exclude", "").split(","))
 
     def find_assignment(self, name: str) -> str:
         """The assignment's name, also when given as a path such as ``source/counts/``."""

@@ -20,6 +20,7 @@ class QuestionResult:
     points: float
     score: float | None  # None while it waits for a person
     manual: bool = False
+    title: str = ""
     message: str = ""  # the reason for the score, written for the student
     mistake: str | None = None  # the name of a known mistake
     lesson: str | None = None  # the section that helps, as "01-bands#Heading text"

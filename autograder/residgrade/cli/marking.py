@@ -1,0 +1,160 @@
+"""The commands that make, release, grade and return an assignment."""
+
+import json
+from pathlib import Path
+
+import click
+
+from residlab.terminal import progress_bar
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.option("--from", "checkout", type=FOLDER, help="A checkout, for the personal homework too.")
+def init(folder: Path, checkout: Path | None) -> None:
+    """Make a new course folder."""
+    from residgrade import scaffold
+
+    course = scaffold.init(folder, checkout)
+    click.echo(
+        f"Made a course in {folder}, with {', '.join(course.assignments())}.\n"
+        "Keep course.secret private, and back it up: personal homework is graded with it.\n"
+        "Next, in that folder: residgrade release counts"
+    )
+
+
+@click.command()
+@click.argument("assignment")
+@click.option("--drop-marks", is_flag=True, help="Discard the manual marks of a removed question.")
+@click.option("--sample", is_flag=True, help="Draw personal cases from the public sample secret.")
+@click.option("--no-proof", is_flag=True, help="Skip the checks of the master.")
+def release(assignment: str, drop_marks: bool, sample: bool, no_proof: bool) -> None:
+    """Prove an assignment's master, and make the students' copy."""
+    from residgrade.course import Course
+    from residgrade.release import Options, release
+
+    course = Course.open()
+    assignment = course.find_assignment(assignment)
+    with progress_bar(f"Releasing {assignment}"):
+        folder = release(course, assignment, Options(not no_proof, sample, drop_marks))
+    if not no_proof:
+        click.echo("The solutions earn full marks, a blank notebook earns none, and nothing leaks.")
+    click.echo(f"Wrote {folder}")
+    if course.submitters(assignment):
+        click.echo(f"Next: residgrade grade {assignment}")
+    elif not sample:
+        click.echo(
+            f"Post that folder in your LMS, or run: nbgrader release_assignment {assignment}"
+        )
+
+
+@click.command()
+@click.argument("assignment")
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1, 512), help="How many at once. [default: all cores]"
+)
+@click.option("--force", is_flag=True, help="Run every submission again, changed or not.")
+@click.option("--student", "students", multiple=True, metavar="ID", help="Grade only this student.")
+@click.option(
+    "--accept", multiple=True, metavar="ID", help="Grade this student's held work as it is."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--unconfined", is_flag=True, help="Run students' code with your own rights.")
+@click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
+def grade(
+    assignment: str,
+    jobs: int | None,
+    force: bool,
+    students: tuple[str, ...],
+    accept: tuple[str, ...],
+    scheduler: str | None,
+    unconfined: bool,
+    as_json: bool,
+) -> None:
+    """Grade what is new or has changed. Safe to interrupt, and to run again."""
+    from residgrade import grading
+    from residgrade.course import Course
+
+    course = Course.open()
+    course.grading.confined &= not unconfined
+    assignment = course.find_assignment(assignment)
+    with progress_bar(f"Grading {assignment}") as progress:
+        tally = grading.grade(
+            course,
+            assignment,
+            students=students or None,
+            accept=accept,
+            force=force,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    from residgrade.cli import summary
+
+    outcome = summary.summarise(course, assignment, tally)
+    if as_json:
+        click.echo(json.dumps(outcome, indent=1))
+    else:
+        summary.show(outcome)
+
+
+@click.command()
+@click.argument("assignment")
+@click.option("--student", "students", multiple=True, metavar="ID", help="Only for this student.")
+def feedback(assignment: str, students: tuple[str, ...]) -> None:
+    """Write each graded student's feedback page."""
+    from residgrade.course import Course
+
+    course = Course.open()
+    assignment = course.find_assignment(assignment)
+    with progress_bar("Writing feedback") as progress:
+        from residgrade.feedback import write_feedback
+
+        counts = write_feedback(course, assignment, students or None, progress)
+    click.echo(
+        f"Wrote feedback for {counts['written']} in {course.feedback('STUDENT', assignment)}"
+    )
+    if counts["unmarked"]:
+        click.echo(
+            f"{counts['unmarked']} still wait for marks in Formgrader, and their pages say so."
+        )
+    if counts["withheld"]:
+        click.echo(f"{counts['withheld']} get no page, as their work is held or not graded yet.")
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=FOLDER, required=False)
+@click.option("--students", type=click.IntRange(1, 10_000), default=12, show_default=True)
+def demo(folder: Path | None, students: int) -> None:
+    """Run a whole cycle on a simulated class."""
+    from residgrade.cli import summary
+    from residgrade.demo import ASSIGNMENT, free_folder, run_demo
+
+    course, tally, grades = run_demo(folder or free_folder(), students, progress_bar)
+    summary.show(summary.summarise(course, ASSIGNMENT, tally), next_step=False)
+    click.echo(
+        "\nThe class is simulated, and so are the marks for its written answers.\n"
+        f"Feedback pages: {course.feedback('STUDENT', ASSIGNMENT) / f'{ASSIGNMENT}.html'}\n"
+        f"Grades:         {grades}"
+    )
+
+
+@click.command()
+@click.argument("assignment")
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The zip to write."
+)
+def gradescope(assignment: str, output: Path | None) -> None:
+    """Build an autograder zip for Gradescope."""
+    from residgrade.course import Course
+    from residgrade.gradescope import build
+
+    course = Course.open()
+    assignment = course.find_assignment(assignment)
+    archive = build(course, assignment, output or Path(f"{assignment}-autograder.zip"))
+    click.echo(f"Wrote {archive}. It holds the keys: give it to Gradescope, and to no student.")
+
+
+COMMANDS = [init, release, grade, feedback, demo, gradescope]

@@ -1,0 +1,95 @@
+"""A whole cycle on a simulated class: release, fetch, submit, collect, grade, mark and return."""
+
+import logging
+import os
+import random
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nbgrader.auth import Authenticator
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.exchange import ExchangeFactory
+
+from residgrade import scaffold
+from residgrade.course import Course
+from residgrade.demo.simulated import SimulatedClass
+from residgrade.feedback import write_feedback
+from residgrade.files import write_atomically, write_folder
+from residgrade.grading import grade
+from residgrade.grading.batch import Tally
+from residgrade.grading.workers import can_confine
+from residgrade.ledger import load_results
+from residgrade.lms.table import as_text, grade_table
+from residgrade.release import release
+from residlab.terminal import Progress
+
+ASSIGNMENT = "counts"
+Stage = Callable[[str], AbstractContextManager[Progress]]
+
+
+def free_folder() -> Path:
+    names = (Path("residgrade-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def run_demo(folder: Path, students: int, stage: Stage) -> tuple[Course, Tally, Path]:
+    course = scaffold.init(folder)
+    # The submissions are our own, so the demo also runs where nothing can be confined.
+    course.grading.confined = can_confine()
+    with stage("1/5 Releasing"):
+        release(course, ASSIGNMENT)
+    with stage("2/5 Simulated students hand in") as progress:
+        _hand_in(course, students, progress)
+    with stage("3/5 Grading") as progress:
+        tally = grade(course, ASSIGNMENT, progress=progress)
+    with stage("4/5 Marking written answers") as progress:
+        _mark_written_answers(course, progress)
+    with stage("5/5 Writing feedback") as progress:
+        write_feedback(course, ASSIGNMENT, progress=progress)
+    grades = course.root / "grades.csv"
+    write_atomically(grades, as_text(grade_table(load_results(course, ASSIGNMENT))).encode())
+    return course, tally, grades
+
+
+def _hand_in(course: Course, students: int, progress: Progress) -> None:
+    work = SimulatedClass(course, ASSIGNMENT).submissions(students)
+    if os.name == "nt":  # nbgrader has no exchange there
+        for student, files in work:
+            write_folder(course.submitted(student, ASSIGNMENT), files)
+        return
+    _exchange(course, "ReleaseAssignment")
+    for done, (student, files) in enumerate(work, 1):
+        with TemporaryDirectory() as home:
+            _exchange(course, "FetchAssignment", student, assignment_dir=home)
+            write_folder(Path(home, ASSIGNMENT), files)
+            _exchange(course, "Submit", student, assignment_dir=home, cache=f"{home}/cache")
+        progress(done, students)
+    _exchange(course, "Collect", check_owner=False)
+
+
+def _exchange(course: Course, step: str, student: str = "*", **options: object) -> None:
+    config, log = course.config, logging.Logger("demo", logging.ERROR)
+    directory = CourseDirectory(
+        config=config, root=str(course.root), assignment_id=ASSIGNMENT, student_id=student
+    )
+    make = getattr(ExchangeFactory(config=config), step)
+    make(directory, Authenticator(config=config), config=config, log=log, **options).start()
+
+
+def _mark_written_answers(course: Course, progress: Progress) -> None:
+    """Stands in for the instructor in Formgrader."""
+    waiting = [result for result in load_results(course, ASSIGNMENT) if result.unmarked]
+    chance = random.Random(0)
+    with course.gradebook() as gradebook:
+        for done, result in enumerate(waiting, 1):
+            for name in result.unmarked:
+                place = (name, ASSIGNMENT, ASSIGNMENT, result.student)
+                mark = gradebook.find_grade(*place)
+                share = 1 if done == 1 else chance.choice([0.5, 1])
+                mark.manual_score, mark.needs_manual_grade = share * mark.max_score, False
+                gradebook.find_comment(*place).manual_comment = "A simulated mark, drawn at random."
+            progress(done, len(waiting))
+        gradebook.db.commit()

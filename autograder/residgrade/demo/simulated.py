@@ -1,0 +1,65 @@
+"""Simulated students, who answer rightly, make the known mistakes, or leave questions blank."""
+
+import copy
+import json
+import random
+import re
+from collections.abc import Iterator
+
+from residgrade.course import Course
+from residgrade.grading.blueprint import read_notebook
+from residgrade.grading.sheet import Json, joined
+from residlab.questions import simulated_answers
+
+DELIMITER = re.compile(r"^.*(?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
+Files = dict[str, bytes]
+
+
+class SimulatedClass:
+    def __init__(self, course: Course, assignment: str, seed: int = 0) -> None:
+        self.filename = f"{assignment}.ipynb"
+        self.released = read_notebook(course.release(assignment) / self.filename)
+        master = read_notebook(course.source(assignment) / self.filename)
+        self.solutions = {
+            name: DELIMITER.sub("", joined(cell["source"])) for name, cell in _answers(master)
+        }
+        self.mistakes = simulated_answers(assignment)
+        self.chance = random.Random(seed)
+
+    def notebook(self, skill: float, effort: float = 0.95) -> Json:
+        """``effort`` is the chance of trying a question, and ``skill`` that of then being right."""
+        notebook = copy.deepcopy(self.released)
+        for name, cell in _answers(notebook):
+            slips = list(self.mistakes.get(name.removeprefix("answer_"), {}).values())
+            if self.chance.random() < effort:
+                right = self.chance.random() < skill or not slips
+                # As in a real class, some mistakes are commoner than others.
+                weights = [1 / rank**2 for rank in range(1, len(slips) + 1)]
+                cell["source"] = (
+                    self.solutions[name] if right else self.chance.choices(slips, weights)[0]
+                )
+        return notebook
+
+    def submissions(self, students: int, mishaps: bool = True) -> Iterator[tuple[str, Files]]:
+        """The first is perfect and the second blank. Three more have a mishap with their file."""
+        for number in range(1, students + 1):
+            habits = {1: (1.0, 1.0), 2: (0.0, 0.0)}.get(
+                number, (self.chance.betavariate(5, 2), 0.95)
+            )
+            notebook, name = self.notebook(*habits), self.filename
+            mishap = number if mishaps else 0
+            if mishap == 4:
+                name = name.replace(".ipynb", " (1).ipynb")
+            if mishap == 6:
+                for cell in notebook["cells"]:
+                    cell["metadata"] = {}
+            data = json.dumps(notebook, indent=1).encode()
+            student = f"simulated-{number:0{len(str(students))}}"
+            yield student, {name: data[: len(data) // 2] if mishap == 8 else data}
+
+
+def _answers(notebook: Json) -> Iterator[tuple[str, Json]]:
+    for cell in notebook["cells"]:
+        marks = cell["metadata"].get("nbgrader", {})
+        if marks.get("solution"):
+            yield marks["grade_id"], cell

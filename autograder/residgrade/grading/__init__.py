@@ -1,0 +1,35 @@
+"""A submission's path: intake, recognise, repair, execute, judge, record. ``batch`` drives it."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from residgrade.course import Course
+from residgrade.grading.workers import open_runner
+from residlab.terminal import Progress
+
+if TYPE_CHECKING:
+    from residgrade.grading.batch import Tally
+
+
+def grade(
+    course: Course,
+    assignment: str,
+    *,
+    students: Collection[str] | None = None,
+    accept: Collection[str] = (),
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> "Tally":
+    """Grade every submission that has changed, or only those of ``students``.
+
+    ``accept`` names students whose work is to be graded although it was held over a doubt.
+    """
+    notebooks = course.source(assignment).glob("*.ipynb")
+    with course.lock(), open_runner(course, notebooks, jobs, scheduler) as runner:
+        # Imported here, because importing nbgrader then overlaps with the runner's warming up.
+        from residgrade.grading.batch import Batch
+
+        batch = Batch(course, assignment, runner.run, accept, force)
+        return batch.grade(students, runner.jobs, progress)

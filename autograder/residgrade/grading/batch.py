@@ -1,0 +1,227 @@
+"""Grading a class: many submissions run at once, and one thread judges and records them."""
+
+from collections.abc import Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from itertools import islice
+
+from residgrade.course import Course
+from residgrade.files import digest, write_folder
+from residgrade.grading.blueprint import Blueprint, load_blueprint, read_notebook, require_current
+from residgrade.grading.execute import Run, execute
+from residgrade.grading.extras import Extras
+from residgrade.grading.folder import kept_files, working_files
+from residgrade.grading.held import Held
+from residgrade.grading.inert import graded_notebook
+from residgrade.grading.intake import Submission, read_submission
+from residgrade.grading.judge import Judge, Marks
+from residgrade.grading.recognise import recognise
+from residgrade.grading.record import Recorder
+from residgrade.grading.repair import Rebuilt, describe_stops, not_handed_in, rebuild
+from residgrade.grading.sheet import Sheet
+from residgrade.lms import known_ids
+from residgrade.records import Record
+from residgrade.results import Status
+from residgrade.secret import require_secret, seal_of
+from residlab.errors import InputError
+from residlab.terminal import Progress
+
+
+@dataclass
+class Tally:
+    executed: int = 0  # student code was run
+    rejudged: int = 0  # from the outputs of an earlier run
+    unchanged: int = 0
+    held: int = 0
+
+
+@dataclass
+class Attempt:
+    """One student's submission, on its way from a worker thread to the recording one."""
+
+    student: str
+    record: Record  # starts as held, with the earlier answers' fingerprints
+    unchanged: bool = False
+    ran: bool = False
+    time: datetime | None = None
+    notebooks: list[Rebuilt] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    def hold(self, held: Held) -> None:
+        conditions = "" if held.transient else self.record.conditions
+        self.record = replace(self.record, notes=[str(held)], conditions=conditions)
+        self.notebooks = []
+
+
+class Batch:
+    def __init__(
+        self, course: Course, assignment: str, run: Run, accept: Collection[str], force: bool
+    ) -> None:
+        self.course, self.assignment = course, assignment
+        self.run, self.accept, self.force = run, accept, force
+        self.blueprint = load_blueprint(course, assignment)
+        require_current(course, self.blueprint)
+        self.blueprint.require_keys()
+        self.judge = Judge(self.blueprint.keys, _secret(course, self.blueprint))
+        self.extras = Extras(course, assignment)
+        self.aliases = known_ids(course) if self.blueprint.keys.personal else {}
+        self.other_sheets = list(_other_sheets(course, assignment))
+        self.conditions = digest(asdict(course.grading.run_limits()), course.grading.executor)
+        self.file_mode = int(str(self.extras.converter.permissions), 8)
+
+    def grade(self, only: Collection[str] | None, jobs: int, progress: Progress | None) -> Tally:
+        students = self.course.submitters(self.assignment)
+        if unknown := sorted({*self.accept, *(only or ())} - set(students)):
+            raise InputError(f"{unknown[0]!r} has no submission of {self.assignment}.")
+        students = students if only is None else [name for name in students if name in only]
+        tally = Tally()
+        # One more thread than jobs, so that a job is ready whenever a core falls free.
+        pool = ThreadPoolExecutor(jobs + 1)
+        try:
+            with self.course.gradebook() as gradebook:
+                recorder = Recorder(gradebook, self.assignment)
+                for done, attempt in enumerate(self._attempts(students, recorder, pool, jobs), 1):
+                    self._conclude(attempt, recorder, tally)
+                    if progress:
+                        progress(done, len(students))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        return tally
+
+    def _attempts(
+        self, students: list[str], recorder: Recorder, pool: ThreadPoolExecutor, jobs: int
+    ) -> Iterator[Attempt]:
+        """Only a few are under way at a time, so memory does not grow with the class."""
+        waiting = iter(students)
+        pending: set[Future[Attempt]] = set()
+        while True:
+            for student in islice(waiting, 3 * jobs + 1 - len(pending)):
+                allowed = self.extras.converter.create_student or recorder.knows(student)
+                previous, scored = recorder.previous(student), recorder.has_scores(student)
+                pending.add(pool.submit(self._attempt, student, previous, scored, allowed))
+            if not pending:
+                return
+            finished, pending = wait(pending, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in finished)
+
+    def _attempt(
+        self, student: str, previous: Record | None, scored: bool, allowed: bool
+    ) -> Attempt:
+        conditions = digest(self.conditions, sorted(self.aliases.get(student, ())))
+        record = Record(Status.HELD, [], "", self.blueprint.fingerprint, conditions)
+        attempt = Attempt(student, replace(record, answers=previous.answers if previous else {}))
+        try:
+            submission = read_submission(self.course, student, self.assignment)
+            same = previous is not None and previous.work == submission.fingerprint
+            accepted = student in self.accept or bool(previous and same and previous.accepted)
+            attempt.record = replace(attempt.record, work=submission.fingerprint, accepted=accepted)
+            if previous and scored and not self.force and self._still_holds(previous, attempt):
+                attempt.unchanged = True
+            elif not allowed:
+                raise Held("the student is not in the gradebook (c.Autograde.create_student)")
+            else:
+                self._run(attempt, submission)
+        except Held as held:
+            attempt.hold(held)
+        return attempt
+
+    def _still_holds(self, previous: Record, attempt: Attempt) -> bool:
+        folder = self.course.autograded(attempt.student, self.assignment)
+        return (
+            previous.status != Status.HELD
+            and replace(previous, status=Status.HELD, notes=[], reasons={}) == attempt.record
+            and all((folder / f"{sheet.name}.ipynb").exists() for sheet in self.blueprint.sheets)
+        )
+
+    def _run(self, attempt: Attempt, submission: Submission) -> None:
+        sheets, student = self.blueprint.sheets, attempt.student
+        attempt.time = submission.time(self.course)
+        found = recognise(submission, sheets, self.other_sheets, attempt.record.accepted)
+        attempt.repairs = found.repairs + [
+            f"the link {link} was left out" for link in submission.links[:5]
+        ]
+        for sheet in sheets:
+            chosen = found.notebooks.get(sheet.name)
+            notebook = rebuild(sheet, chosen.cells) if chosen else not_handed_in(sheet)
+            attempt.notebooks.append(notebook)
+            where = f"in {sheet.name}.ipynb, " if len(sheets) > 1 else ""
+            attempt.repairs += [where + repair for repair in notebook.repairs]
+        files = working_files(
+            self.blueprint, submission, [c.path for c in found.notebooks.values()]
+        )
+        memo = self.course.state / "runs" / self.assignment / f"{digest(student)[:32]}.json"
+        if self.force:
+            memo.unlink(missing_ok=True)
+        self.extras.call_hook("pre_convert_hook", student)
+        self.extras.apply(self.extras.before, attempt.notebooks, student)
+        written, attempt.ran = execute(attempt.notebooks, files, self.run, memo, self.conditions)
+        self.extras.apply(self.extras.after, attempt.notebooks, student)
+        attempt.files = kept_files(self.blueprint, files | written) | submission.receipts
+
+    def _conclude(self, attempt: Attempt, recorder: Recorder, tally: Tally) -> None:
+        if attempt.unchanged:
+            tally.unchanged += 1
+            return
+        student = attempt.student
+        try:
+            if attempt.notebooks:
+                own_ids = (
+                    None if attempt.record.accepted else {student, *self.aliases.get(student, ())}
+                )
+                marks = self.judge.mark(attempt.notebooks, student, own_ids)
+        except Held as held:
+            attempt.hold(held)
+        if not attempt.notebooks:
+            recorder.save_held(student, attempt.record)
+            tally.held += 1
+            return
+        for notebook in attempt.notebooks:
+            name = notebook.sheet.name
+            attempt.files[f"{name}.ipynb"] = graded_notebook(notebook, marks[name])
+        # The files go first: until the record follows, the next run does this student again.
+        write_folder(
+            self.course.autograded(student, self.assignment), attempt.files, self.file_mode
+        )
+        recorder.save(student, _graded_record(attempt, marks), marks, attempt.time)
+        self.extras.call_hook("post_convert_hook", student)
+        tally.executed += attempt.ran
+        tally.rejudged += not attempt.ran
+
+
+def _graded_record(attempt: Attempt, marks: Marks) -> Record:
+    stops = [note for notebook in attempt.notebooks for note in describe_stops(notebook)]
+    return replace(
+        attempt.record,
+        status=Status.REPAIRED if attempt.repairs else Status.GRADED,
+        notes=attempt.repairs + stops,
+        reasons={
+            name: {cell: mark.reason for cell, mark in cells.items()}
+            for name, cells in marks.items()
+        },
+        answers={
+            name: {cell: mark.answer_fingerprint for cell, mark in cells.items()}
+            for name, cells in marks.items()
+        },
+    )
+
+
+def _secret(course: Course, blueprint: Blueprint) -> bytes | None:
+    if not blueprint.keys.personal:
+        return None
+    name = blueprint.assignment
+    secret = require_secret(course, name, seal_of(blueprint.sheets[0].metadata))
+    for file, data in blueprint.keys.release_files(secret).items():
+        if blueprint.files.get(file) != data:
+            raise InputError(
+                f"keys/{name}.py no longer draws the cases in release/{name}/{file}, so its "
+                "answers would be for other data. Undo the change to how cases are drawn."
+            )
+    return secret
+
+
+def _other_sheets(course: Course, assignment: str) -> Iterator[Sheet]:
+    for other in course.assignments():
+        for path in course.release(other).glob("*.ipynb") if other != assignment else []:
+            yield Sheet.build(path.stem, read_notebook(path), {}, {})

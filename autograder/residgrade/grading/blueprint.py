@@ -1,0 +1,126 @@
+"""Everything about an assignment that is the same for every student."""
+
+import json
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+
+from residgrade.course import Course
+from residgrade.files import digest
+from residgrade.grading.sheet import Json, Sheet, joined, with_points
+from residlab.errors import InputError
+from residlab.questions import Keys, load_keys
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    assignment: str
+    sheets: tuple[Sheet, ...]
+    files: dict[str, bytes]  # laid over the student's files, as nbgrader does
+    editable_files: dict[str, bytes]  # used only where the student hands in none
+    keys: Keys
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever a score could."""
+        marked = [
+            (sheet.name, name, cell.full_source if cell.cell_type == "code" else "", cell.points)
+            for sheet in self.sheets
+            for name, cell in sheet.named.items()
+        ]
+        return digest(marked, self.files, self.editable_files, self.keys.fingerprint)
+
+    @cached_property
+    def points(self) -> float:
+        return sum(sum(sheet.points.values()) for sheet in self.sheets)
+
+    def require_keys(self) -> None:
+        for sheet in self.sheets:
+            for cell in sheet.cells:
+                if cell.question is not None and cell.question not in self.keys.names:
+                    raise InputError(
+                        f"{sheet.name}.ipynb, cell {cell.name}: the question {cell.question!r} "
+                        f"has no key. Define it in keys/{self.assignment}.py."
+                    )
+
+
+class NotReleased(InputError):
+    def __init__(self, assignment: str, cause: str) -> None:
+        super().__init__(f"{cause} Run `residgrade release {assignment}` first.")
+
+
+def load_blueprint(course: Course, assignment: str) -> Blueprint:
+    """Join the released notebooks with the tests and points in the gradebook."""
+    from nbgrader.api import MissingEntry
+
+    sheets = []
+    with course.gradebook() as gradebook:
+        try:
+            notebooks = gradebook.find_assignment(assignment).notebooks
+        except MissingEntry:
+            notebooks = []
+        if not notebooks:
+            raise NotReleased(assignment, f"The gradebook does not know {assignment} yet.")
+        for notebook in notebooks:
+            path = course.release(assignment) / f"{notebook.name}.ipynb"
+            if not path.exists():
+                raise NotReleased(assignment, f"{path} is missing.")
+            sources = {cell.name: cell.source for cell in notebook.source_cells}
+            graded = [*notebook.grade_cells, *notebook.task_cells]
+            points = {cell.name: cell.max_score for cell in graded}
+            sheet = Sheet.build(notebook.name, read_notebook(path), sources, points)
+            if sheet.named.keys() != sources.keys():
+                raise NotReleased(assignment, f"{path} does not match the gradebook.")
+            sheets.append(sheet)
+    files = side_files(course, course.release(assignment))
+    files |= side_files(course, course.source(assignment))
+    editable = course.config.Autograde.get("exclude_overwriting", {}).get(assignment, [])
+    kept = {name: files.pop(name) for name in editable if name in files}
+    return Blueprint(assignment, tuple(sheets), files, kept, load_keys(course.root, assignment))
+
+
+def require_current(course: Course, blueprint: Blueprint) -> None:
+    """Refuse to grade with a test or a weight that the instructor has since corrected."""
+    generated = course.config.InstantiateTests.get("autotest_delimiter", "AUTOTEST")
+    for sheet in blueprint.sheets:
+        path = course.source(blueprint.assignment) / f"{sheet.name}.ipynb"
+        for node in read_notebook(path)["cells"] if path.exists() else []:
+            marks, source = node["metadata"].get("nbgrader", {}), joined(node["source"])
+            if not (marks.get("grade") or marks.get("task")):
+                continue
+            cell = sheet.named.get(marks.get("grade_id"))
+            if (
+                cell is None
+                or cell.points != marks.get("points")
+                or (
+                    cell.is_test
+                    and generated not in source
+                    and with_points(source, 0).split() != with_points(cell.full_source, 0).split()
+                )
+            ):
+                cause = f"Cell {marks.get('grade_id')} of {path.name} changed after its release."
+                raise NotReleased(blueprint.assignment, cause)
+
+
+def read_notebook(path: Path) -> Json:
+    """Read one of the instructor's notebooks."""
+    try:
+        notebook: Json = json.loads(path.read_bytes())
+        if not all("metadata" in cell and "source" in cell for cell in notebook["cells"]):
+            raise ValueError("a cell is incomplete")
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a readable notebook: {error}") from error
+    return notebook
+
+
+def is_ignored(course: Course, name: str) -> bool:
+    return any(fnmatch(name, pattern) for pattern in course.directory.ignore)
+
+
+def side_files(course: Course, folder: Path) -> dict[str, bytes]:
+    """The files that lie beside the instructor's notebooks, by relative path."""
+    from nbgrader.utils import find_all_files
+
+    paths = map(Path, find_all_files(str(folder), [*course.directory.ignore, "*.ipynb"]))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

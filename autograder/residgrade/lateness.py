@@ -1,0 +1,40 @@
+"""Late penalties: the course's rate, or else its nbgrader plug-in."""
+
+import logging
+import math
+
+from nbgrader.plugins import LateSubmissionPlugin
+from nbgrader.preprocessors import AssignLatePenalties
+
+from residgrade.course import CONFIG_FILE, Course
+from residlab.errors import InputError
+
+SECONDS_A_DAY = 86_400
+
+
+class LatePolicy:
+    def __init__(self, course: Course) -> None:
+        self.rate = course.deadlines.penalty_per_day
+        self.grace = course.deadlines.grace_minutes * 60
+        stock = AssignLatePenalties(config=course.config, log=logging.getLogger("residgrade"))
+        stock.init_plugin()
+        self.plugin = stock.plugin_inst
+        has_plugin = (
+            type(self.plugin) is not LateSubmissionPlugin or self.plugin.penalty_method != "none"
+        )
+        if self.rate and has_plugin:
+            raise InputError(
+                f"{CONFIG_FILE} sets two late policies: c.Deadlines.penalty_per_day and an "
+                "nbgrader plug-in. Keep one."
+            )
+        self.is_active = bool(self.rate or has_plugin)
+
+    def penalty(self, student: str, score: float, seconds_late: float) -> float | None:
+        """For one notebook. Each day begun costs the rate's share of the score earned."""
+        if seconds_late <= self.grace or not self.is_active:
+            return None
+        if self.rate:
+            penalty = score * self.rate * math.ceil((seconds_late - self.grace) / SECONDS_A_DAY)
+        else:
+            penalty = self.plugin.late_submission_penalty(student, score, seconds_late)
+        return None if penalty is None else round(min(max(penalty, 0.0), score), 10)

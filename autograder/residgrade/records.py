@@ -1,0 +1,77 @@
+"""What nbgrader's tables have no place for: statuses, reasons, and what a grade was made from.
+
+It is one more table in the gradebook, so that a record and its scores are saved in one transaction.
+"""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sql
+
+from residgrade.results import Status
+from residlab.errors import InputError
+
+FORMAT = 1
+
+TABLE = sql.Table(
+    "residgrade_record",
+    sql.MetaData(),
+    sql.Column("assignment", sql.String(128), primary_key=True),
+    sql.Column("student", sql.String(128), primary_key=True),
+    sql.Column("format", sql.Integer, nullable=False),
+    sql.Column("record", sql.Text(2**24), nullable=False),
+)
+
+Session = Any  # nbgrader's scoped session, which has no annotations
+
+
+@dataclass(frozen=True)
+class Record:
+    status: Status
+    notes: list[str]
+    work: str  # the fingerprints of the submission,
+    marking: str  # of the tests, keys and points,
+    conditions: str  # and of the limits that it ran under
+    accepted: bool = False  # the instructor overruled a doubt about this very submission
+    # By notebook, then by cell: the fields of QuestionResult that are not in the gradebook.
+    reasons: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    # By notebook, then by cell: a fingerprint of the answer that a manual mark would be for.
+    answers: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+def create_table(session: Session) -> None:
+    TABLE.create(session.connection(), checkfirst=True)
+    session.commit()
+
+
+def has_table(session: Session) -> bool:
+    return bool(sql.inspect(session.connection()).has_table(TABLE.name))
+
+
+def load(session: Session, assignment: str, student: str) -> Record | None:
+    row = session.execute(sql.select(TABLE).where(_of(assignment, student))).one_or_none()
+    return None if row is None else _decode(row)
+
+
+def save(session: Session, assignment: str, student: str, record: Record) -> None:
+    session.execute(sql.delete(TABLE).where(_of(assignment, student)))
+    row = {"assignment": assignment, "student": student, "format": FORMAT}
+    session.execute(sql.insert(TABLE), {**row, "record": json.dumps(vars(record))})
+
+
+def rename_student(session: Session, assignment: str, old: str, new: str) -> None:
+    if has_table(session):
+        session.execute(sql.delete(TABLE).where(_of(assignment, new)))
+        session.execute(sql.update(TABLE).where(_of(assignment, old)).values(student=new))
+
+
+def _of(assignment: str, student: str) -> sql.ColumnElement[bool]:
+    return (TABLE.c.assignment == assignment) & (TABLE.c.student == student)
+
+
+def _decode(row: Any) -> Record:
+    if row.format > FORMAT:
+        raise InputError("This gradebook was written by a later residgrade. Upgrade residlab.")
+    fields = json.loads(row.record)
+    return Record(**{**fields, "status": Status(fields["status"])})

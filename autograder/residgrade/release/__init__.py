@@ -1,0 +1,27 @@
+"""Releasing an assignment: generate it, prove it, and only then store it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from residgrade.course import Course
+from residgrade.grading.workers import can_confine, open_runner
+
+
+@dataclass(frozen=True)
+class Options:
+    prove: bool = True
+    sample: bool = False  # draw personal cases from the public sample secret
+    drop_marks: bool = False  # let a dropped question take its manual marks with it
+    database: bool = True
+
+
+def release(course: Course, assignment: str, options: Options | None = None) -> Path:
+    masters = sorted(course.source(assignment).glob("*.ipynb"))
+    # Only the instructor's own code runs, so it need not be confined where nothing can be.
+    confined = course.grading.confined and can_confine()
+    with course.lock(), open_runner(course, masters, jobs=2, confined=confined) as runner:
+        # Imported here, because importing nbgrader then overlaps with the runner's warming up.
+        from residgrade.release.publish import publish
+
+        publish(course, assignment, masters, options or Options(), runner.run)
+    return course.release(assignment)

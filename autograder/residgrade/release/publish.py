@@ -1,0 +1,90 @@
+"""The steps of a release, in an order that leaves nothing behind when one of them fails."""
+
+from pathlib import Path
+
+import nbformat
+
+from residgrade.course import Course
+from residgrade.files import write_folder
+from residgrade.grading.blueprint import Blueprint, read_notebook, side_files
+from residgrade.grading.execute import Run
+from residgrade.grading.extras import Extras
+from residgrade.grading.judge import Judge
+from residgrade.release import Options
+from residgrade.release.generate import Draft, generate
+from residgrade.release.leaks import find_leaks
+from residgrade.release.proof import disprove
+from residgrade.release.register import register
+from residgrade.secret import SAMPLE, make_secret, read_secret, require_secret, seal, seal_of
+from residlab.errors import InputError
+from residlab.questions import load_keys
+
+SAMPLE_NOTICE = (
+    "> **Sample only.** The cases beside this notebook come from a public secret, so anyone can "
+    "work out their answers. Instructors: run `residgrade release` to draw your class's own."
+)
+
+
+def publish(
+    course: Course, assignment: str, masters: list[Path], options: Options, run: Run
+) -> None:
+    drafts = [generate(course, assignment, path) for path in masters]
+    keys = load_keys(course.root, assignment)
+    files = side_files(course, course.source(assignment))
+    secret = None
+    if keys.personal:
+        secret = _secret(course, assignment, options.sample)
+        pools = keys.release_files(secret)
+        _require_same_cases(course, assignment, pools)
+        files |= pools
+    blueprint = Blueprint(assignment, tuple(draft.sheet() for draft in drafts), files, {}, keys)
+    blueprint.require_keys()
+    if options.prove:
+        judge, extras = Judge(keys, secret), Extras(course, assignment)
+        faults = [*find_leaks(drafts, files), *disprove(blueprint, drafts, judge, extras, run)]
+        if faults:
+            raise InputError("\n  ".join([f"{assignment} was not released.", *faults]))
+    files = files | {f"{draft.name}.ipynb": _students_copy(draft, secret) for draft in drafts}
+    if not options.database:
+        write_folder(course.release(assignment), files)
+        return
+    with course.gradebook() as gradebook:
+        register(gradebook, assignment, drafts, options.drop_marks)
+        write_folder(course.release(assignment), files)
+        gradebook.db.commit()
+
+
+def _released_seal(course: Course, assignment: str) -> str | None:
+    """The seal of an earlier release to a real class."""
+    paths = course.release(assignment).glob("*.ipynb")
+    seals = {seal_of(read_notebook(path)["metadata"]) for path in paths} - {None, seal(SAMPLE)}
+    return seals.pop() if seals else None
+
+
+def _secret(course: Course, assignment: str, sample: bool) -> bytes:
+    if earlier := _released_seal(course, assignment):
+        if sample:
+            raise InputError(
+                f"release/{assignment} holds a class's cases; a sample would replace them."
+            )
+        return require_secret(course, assignment, earlier)
+    return SAMPLE if sample else read_secret(course) or make_secret(course)
+
+
+def _require_same_cases(course: Course, assignment: str, pools: dict[str, bytes]) -> None:
+    released = side_files(course, course.release(assignment))
+    changed = [name for name, data in pools.items() if released.get(name, data) != data]
+    if changed and _released_seal(course, assignment):
+        raise InputError(
+            f"keys/{assignment}.py now draws other cases than those in release/{assignment}/"
+            f"{changed[0]}. If no student has them yet, delete that folder and release again."
+        )
+
+
+def _students_copy(draft: Draft, secret: bytes | None) -> bytes:
+    notebook = draft.released
+    if secret is not None:
+        notebook.metadata["residgrade"] = {"seal": seal(secret)}
+    if secret == SAMPLE:
+        notebook.cells.insert(0, nbformat.v4.new_markdown_cell(SAMPLE_NOTICE, id="sample-notice"))
+    return f"{nbformat.writes(notebook)}\n".encode()

@@ -1,0 +1,61 @@
+"""``nbgrader export``, with a blank where nbgrader would write 0 for work that has no score yet."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+from nbgrader.api import Gradebook
+from nbgrader.plugins import ExportPlugin
+
+from residgrade.course import Course
+from residgrade.ledger import due_date, load_results
+from residgrade.lms.table import inert, status_of
+from residgrade.tables import stored_time
+from residlab.errors import InputError
+
+COLUMNS = (
+    "assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email",
+    "raw_score", "late_submission_penalty", "score", "max_score", "status",
+)  # fmt: skip
+
+
+class CsvExport(ExportPlugin):  # type: ignore[misc]
+    def export(self, gradebook: Gradebook) -> None:
+        course = Course(Path(self.parent.coursedir.root), self.config)
+        try:
+            rows = list(self._rows(course, gradebook))
+        except InputError as error:
+            self.parent.fail("%s", error)
+        with Path(self.to or "grades.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([COLUMNS, *rows])
+        self.log.info("Exported %d rows to %s", len(rows), file.name)
+
+    def _rows(self, course: Course, gradebook: Gradebook) -> Iterator[list[object]]:
+        emails = {student.id: student.email or "" for student in gradebook.students}
+        assignments, students = set(map(str, self.assignment)), set(map(str, self.student))
+        for name in [
+            assignment.name for assignment in gradebook.assignments if assignment.notebooks
+        ]:
+            if assignments and name not in assignments:
+                continue
+            due = stored_time(due_date(course, name))
+            for result in load_results(course, name):
+                if students and result.student not in students:
+                    continue
+                who = [
+                    result.student,
+                    result.last_name,
+                    result.first_name,
+                    emails.get(result.student, ""),
+                ]
+                score, penalty = result.score, result.late_penalty
+                scores = ["", "", ""] if score is None else [score + penalty, penalty, score]
+                yield [
+                    name,
+                    due,
+                    stored_time(result.submitted),
+                    *map(inert, who),
+                    *scores,
+                    result.points,
+                    status_of(result),
+                ]

@@ -1,0 +1,3 @@
+from residlab.cli import main
+
+main(prog_name="residlab")
