@@ -1,3 +1,4 @@
+from .effects import RandomEffect as RandomEffect
 from .families import FAMILIES as FAMILIES
 from .families import Binomial as Binomial
 from .families import Family as Family
@@ -9,8 +10,11 @@ from .fitted import Fitted as Fitted
 from .fitted import Kind as Kind
 from .fitted import Target as Target
 from .fitted import residuals as residuals
+from .fitting import FitWarning as FitWarning
+from .fitting import fit as fit
 from .links import LINKS as LINKS
 from .links import Link as Link
+from .model import Model as Model
 from .simulator import DEFECTS as DEFECTS
 from .simulator import Simulated as Simulated
 from .simulator import simulate as simulate

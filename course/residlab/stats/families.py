@@ -25,6 +25,14 @@ class Family(ABC):
     def variance(self, mean: Values, trials: Values = 1) -> Array: ...
 
     @abstractmethod
+    def variance_bend(self, trials: Values = 1) -> Values:
+        """The c in variance = mean + c mean^2."""
+
+    @abstractmethod
+    def mean_with_cdf(self, q: Values, y: Values, trials: Values = 1) -> Array:
+        """The mean at which P(Y <= y) is `q`."""
+
+    @abstractmethod
     def deviance(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         """Twice the log-likelihood lost by predicting `mean` instead of `y`."""
 
@@ -112,6 +120,12 @@ class Poisson(Family):
     def variance(self, mean: Values, trials: Values = 1) -> Array:
         return np.asarray(mean, dtype=float)
 
+    def variance_bend(self, trials: Values = 1) -> Values:
+        return 0.0
+
+    def mean_with_cdf(self, q: Values, y: Values, trials: Values = 1) -> Array:
+        return np.asarray(special.gammainccinv(y + 1, q))
+
     def deviance(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         return 2 * half_deviance(y, mean, y - mean)
 
@@ -138,6 +152,12 @@ class Binomial(Family):
 
     def variance(self, mean: Values, trials: Values = 1) -> Array:
         return np.asarray(mean * (trials - mean) / trials)
+
+    def variance_bend(self, trials: Values = 1) -> Values:
+        return -1 / trials
+
+    def mean_with_cdf(self, q: Values, y: Values, trials: Values = 1) -> Array:
+        return np.asarray(trials * special.betainccinv(y + 1, trials - y, q))
 
     def deviance(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         failures = half_deviance(trials - y, trials - mean, mean - y)
@@ -173,6 +193,12 @@ class NegativeBinomial(Family):
 
     def variance(self, mean: Values, trials: Values = 1) -> Array:
         return np.asarray(mean + mean * mean / self.theta)
+
+    def variance_bend(self, trials: Values = 1) -> Values:
+        return 1 / self.theta
+
+    def mean_with_cdf(self, q: Values, y: Values, trials: Values = 1) -> Array:
+        return np.asarray(self.theta * (1 / special.betaincinv(self.theta, y + 1, q) - 1))
 
     def deviance(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         # Written as a binomial deviance, whose two parts are positive and so cannot cancel.
