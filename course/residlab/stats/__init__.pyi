@@ -1,3 +1,8 @@
+from .adapters import Simulations as Simulations
+from .adapters import as_model as as_model
+from .diagnosis.checks import Check as Check
+from .diagnosis.procedure import diagnose as diagnose
+from .diagnosis.result import Diagnosis as Diagnosis
 from .effects import RandomEffect as RandomEffect
 from .families import FAMILIES as FAMILIES
 from .families import Binomial as Binomial

@@ -10,7 +10,7 @@ from scipy import special
 from residlab.errors import InputError
 
 from .arrays import Array, Values, numbers, require, unknown
-from .discrete import first_count, half_deviance, log_tail
+from .discrete import first_count, half_deviance, log_tail, running_sums
 
 UNDERFLOW = 1e-280
 
@@ -73,6 +73,31 @@ class Family(ABC):
         """P(Y > y), accurate where the cdf rounds to 1."""
         inside = np.where(np.less(y, 0), 1.0, self._sf(y, mean, trials))
         return np.where(np.less(y, self.largest(trials)), inside, 0.0)
+
+    def zero_probability(self, mean: Array, trials: Values = 1) -> Array:
+        bend = self.variance_bend(trials)
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.exp(-np.log1p(bend * mean) / bend if np.any(bend) else -mean))
+
+    def cdf_step(self, y: Array, mean: Array, trials: Values = 1) -> tuple[Array, Array]:
+        """P(Y < y) and P(Y <= y), for whole counts from 0 up."""
+        large = (y > 255) | (y < 0)
+        bend = self.variance_bend(trials)
+        rate = mean * mean / self.variance(mean, trials)
+        zero, rate, bends = (
+            np.broadcast_to(part, y.shape).ravel()
+            for part in (self.zero_probability(mean, trials), rate, bend)
+        )
+        sums = running_sums(
+            np.where(large, 0, y).ravel(), zero, rate, bends if np.ndim(bend) else bend
+        )
+        below, at = (part.reshape(y.shape) for part in sums)
+        if large.any():
+            family = self.select(y.shape, large)
+            counts, means, sizes = (pick(part, y.shape, large) for part in (y, mean, trials))
+            below[large] = family.cdf(counts - 1, means, sizes)
+            at[large] = family.pmf(counts, means, sizes)
+        return np.minimum(below, 1), np.minimum(below + at, 1)
 
     def log_cdf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         return self._log_tail(self.cdf(y, mean, trials), y, -1, mean, trials)

@@ -92,7 +92,7 @@ class Fitted:
 
     def quantile_limits(self) -> tuple[Array, Array]:
         """F(y - 1) and F(y), between which a randomised quantile residual is drawn."""
-        return self.cdf(self.y - 1), self.cdf(self.y)
+        return self.family.cdf_step(self.y, self.mean, self.trials)
 
     def residuals(self, kind: str = "pearson", seed: Seed = 0) -> Array:
         """Raw, Pearson, deviance or randomised quantile residuals, the last on the normal scale."""
@@ -105,12 +105,13 @@ class Fitted:
                 deviance = self.family.deviance(self.y, self.mean, self.trials)
                 values = np.sign(self.y - self.mean) * np.sqrt(deviance)
             case "quantile":
-                values = self._normal_scores(generator(seed).random(self.y.shape))
+                values = self.normal_scores(generator(seed).random(self.y.shape))
             case _:
                 raise unknown("residual kind", kind, KINDS)
         return np.asarray(values)
 
-    def _normal_scores(self, jitter: Array) -> Array:
+    def normal_scores(self, jitter: Values) -> Array:
+        """Quantile residuals, each the share `jitter` of the way between its two limits."""
         lower, upper = self.quantile_limits()
         uniform = lower + jitter * (upper - lower)
         scores = np.asarray(special.ndtri(uniform))

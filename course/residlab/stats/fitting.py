@@ -79,7 +79,7 @@ def _aliasing(design: Design, problem: Problem) -> Iterator[str]:
             f"{_listed(dropped)}."
         )
     if len(problem.basis.kept) >= len(design.y):
-        yield "The model has a coefficient for every row, so its residuals are zero by construction."
+        yield "The model has a coefficient for every row, so its residuals are all zero."
 
 
 def _separation(design: Design, problem: Problem, glm: Estimates, link: Link) -> Iterator[str]:

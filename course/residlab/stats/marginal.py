@@ -81,6 +81,9 @@ class Marginal(Fitted):
     def cdf(self, y: Values) -> Array:
         return self._in_blocks(y, Marginal._bulk_cdf)
 
+    def quantile_limits(self) -> tuple[Array, Array]:
+        return self.cdf(self.y - 1), self.cdf(self.y)
+
     def log_cdf(self, y: Values) -> Array:
         return self._log_tail(y, self.cdf(y), "log_cdf")
 

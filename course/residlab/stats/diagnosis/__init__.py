@@ -1,0 +1,1 @@
+"""Tests of a fitted model, each calibrated against simulations from it."""

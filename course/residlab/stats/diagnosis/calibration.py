@@ -1,0 +1,65 @@
+"""P-values from the rank of the data's statistic among its simulations'.
+
+In every array the data come first. All are treated alike, which is what makes the ranks valid.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Each response's p-value, and how far out it lies, to break ties between tests."""
+
+    p_values: Array
+    distance: Array
+
+    @property
+    def key(self) -> Array:
+        return np.asarray(self.p_values - self.distance / (1 + self.distance) / len(self.distance))
+
+
+def _share_at_most(values: Array) -> Array:
+    return np.searchsorted(np.sort(values), values, side="right") / len(values)
+
+
+def rank(values: Array, two_sided: bool) -> Ranking:
+    """Large values are suspect, and small ones too if `two_sided`."""
+    p_values = _share_at_most(-values)
+    if two_sided:
+        p_values = np.minimum(2 * np.minimum(p_values, _share_at_most(values)), 1)
+    low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
+    reach = np.where(values > middle, high - middle, middle - low)
+    gap = np.abs(values - middle) if two_sided else np.maximum(values - middle, 0)
+    return Ranking(p_values, gap / (reach + 1e-6 * gap + 1e-300))
+
+
+def combine(rankings: Sequence[Ranking]) -> tuple[Ranking, Array]:
+    """The test of the smallest p-value, and each member's p-value adjusted for the others.
+
+    This is Westfall and Young's single-step method, which allows for how the tests overlap.
+    """
+    keys = np.array([ranking.key for ranking in rankings])
+    least = keys.min(axis=0)
+    distances = np.array([ranking.distance for ranking in rankings])
+    distance = distances[keys.argmin(axis=0), np.arange(len(least))]
+    adjusted = np.maximum((least <= keys[:, :1]).mean(axis=1), [r.p_values[0] for r in rankings])
+    p_values = np.maximum(_share_at_most(least), np.min([r.p_values for r in rankings], axis=0))
+    return Ranking(p_values, distance), adjusted
+
+
+def squared_distance(components: Array) -> Array:
+    """Each response's Mahalanobis distance from the rest, for components of variance up to 1.
+
+    The ridge keeps out the directions that the fit has already forced to zero.
+    """
+    centred = components - components.mean(axis=0)
+    count, size = centred.shape
+    if size > max(count / 10, 5):
+        return np.asarray((centred**2 / (centred.var(axis=0) + 0.02)).sum(axis=1))
+    covariance = centred.T @ centred / count + 0.02 * np.eye(size)
+    return np.asarray(np.vecdot(centred, np.linalg.solve(covariance, centred.T).T))

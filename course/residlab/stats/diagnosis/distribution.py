@@ -1,0 +1,165 @@
+"""Tests of the response's distribution: dispersion, zeros, uniformity, outliers, a user's own."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from residlab.errors import InputError
+
+from ..arrays import Array, numbers
+from .checks import Check, Probe, number
+from .evidence import Evidence, Subject
+
+_WIDER = {
+    "poisson": "try family='negative_binomial', or a random effect for any grouping left out",
+    "binomial": "try a random effect for any grouping left out, or one for each row",
+    "negative_binomial": "look for outliers, or for a grouping left out",
+    None: "try a family with more variance, or a random effect for any grouping left out",
+}
+
+
+class Dispersion(Probe):
+    name = "dispersion"
+
+    def __init__(self, subject: Subject) -> None:
+        self.df = subject.df
+        self.family = subject.model.family.name if subject.model else None
+        if subject.binary:
+            self.skipped = (
+                "A 0/1 outcome's variance follows from its mean, so overdispersion cannot be seen "
+                "in ungrouped Bernoulli data."
+            )
+
+    def measure(self, evidence: Evidence) -> Array:
+        return np.asarray(np.vecdot(evidence.pearson, evidence.pearson)[:, None] / self.df)
+
+    def word(self, check: Check, measured: Array) -> Check:
+        ratio = check.statistic / max(check.expected, 1e-12)
+        reading = (
+            f"The residuals have {number(ratio)} times the variance of a true model's (Pearson "
+            f"statistic over degrees of freedom {number(check.statistic)}; {check.usual})."
+        )
+        advice = (
+            f"The counts vary more than the model allows, so its standard errors are too small: "
+            f"{_WIDER[self.family]}."
+            if check.above
+            else "The counts vary less than the model allows. Look for duplicated rows, a ceiling "
+            "on the counts, or more terms than the data support."
+        )
+        return check.saying(ratio, "variance ratio", reading, advice)
+
+
+class Zeros(Probe):
+    name = "zeros"
+
+    def __init__(self, subject: Subject) -> None:
+        if subject.binary:
+            self.skipped = (
+                "In 0/1 data the number of zeros is the number of failures, which the fit has "
+                "already matched."
+            )
+
+    def measure(self, evidence: Evidence) -> Array:
+        chance = evidence.zero_probability
+        seen, expected = np.count_nonzero(evidence.y == 0, axis=1), chance.sum(axis=1)
+        spread = np.sqrt(np.abs(expected - np.vecdot(chance, chance)) + 0.25)
+        # Within half a zero of expectation no whole number could be closer.
+        excess = np.where(np.abs(seen - expected) > 0.5, (seen - expected) / spread, 0)
+        return np.column_stack([excess, seen, expected, spread])
+
+    def word(self, check: Check, measured: Array) -> Check:
+        _, seen, expected, spread = measured[0]
+        low, usual, high = (
+            max(expected + spread * value, 0) for value in (check.low, check.expected, check.high)
+        )
+        reading = (
+            f"{seen:,.0f} of the counts {'is' if seen == 1 else 'are'} zero; a true model with "
+            f"these means usually gives {low:,.0f} to {high:,.0f}."
+        )
+        advice = (
+            "There are more zeros than the model expects. Plain overdispersion does that too, so "
+            "allow for it first; if they remain, ask whether some rows could never have had an "
+            "event (a zero-inflated or hurdle model)."
+            if check.above
+            else "There are fewer zeros than the model expects. Ask whether rows with no events "
+            "went unrecorded (a zero-truncated model)."
+        )
+        ratio = (seen + 0.5) / (usual + 0.5)
+        return check.saying(ratio, "zeros, observed / expected", reading, advice)
+
+
+class Uniformity(Probe):
+    name = "uniformity"
+    two_sided = False
+
+    def measure(self, evidence: Evidence) -> Array:
+        rows = evidence.uniform.shape[1]
+        gaps = np.sort(evidence.uniform, axis=1) - (np.arange(rows) + 0.5) / rows
+        return np.asarray(np.abs(gaps).max(axis=1, keepdims=True) + 0.5 / rows)
+
+    def word(self, check: Check, measured: Array) -> Check:
+        reading = (
+            f"The quantile residuals stray from uniform by up to {number(check.statistic)} in "
+            f"cumulative probability; {check.usual}."
+        )
+        advice = (
+            "The distribution has the wrong shape. A QQ plot and a rootogram show which counts "
+            "are too common."
+        )
+        return check.saying(check.statistic, "largest gap from uniform", reading, advice)
+
+
+class Outliers(Probe):
+    name = "outliers"
+    two_sided = False
+
+    def __init__(self, subject: Subject) -> None:
+        self.labels = subject.data.index
+
+    def measure(self, evidence: Evidence) -> Array:
+        at = np.arange(len(evidence.y)), evidence.extreme_row
+        return np.column_stack([evidence.extremity, at[1], evidence.y[at], evidence.mean[at]])
+
+    def word(self, check: Check, measured: Array) -> Check:
+        _, position, count, mean = measured[0]
+        row = self.labels[int(position)]
+        reading = (
+            f"The most surprising count is {count:,.0f} in row {row}, where the mean is "
+            f"{number(mean)}. It is {number(check.statistic)} standard deviations out; "
+            f"{check.usual}."
+        )
+        advice = (
+            f"Check row {row} for a recording error, and refit without it to see whether it "
+            "matters. Overdispersion also makes outliers, so do not delete it for being extreme."
+        )
+        return check.saying(check.statistic, "largest residual, in SDs", reading, advice)
+
+
+class Own(Probe):
+    """A user's function of the counts, or of the counts and their fitted means."""
+
+    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise InputError(f"The statistic '{name}' must be a function of the counts.")
+        self.name, self.function = name, function
+        self.takes_mean = inspect.isfunction(function) and (
+            function.__code__.co_argcount - len(function.__defaults__ or ()) == 2
+        )
+
+    def measure(self, evidence: Evidence) -> Array:
+        arguments = (evidence.y, evidence.mean)[: 1 + self.takes_mean]
+        # Copies, because a function that sorts in place would otherwise change the data.
+        results = [self.function(*map(np.array, row)) for row in zip(*arguments, strict=True)]
+        values = numbers(results, f"The statistic '{self.name}'")
+        if values.ndim != 1:
+            raise InputError(f"The statistic '{self.name}' must return one number.")
+        return values[:, None]
+
+    def word(self, check: Check, measured: Array) -> Check:
+        reading = f"{self.name} is {number(check.statistic)}; {check.usual}."
+        advice = f"The model does not reproduce {self.name}. Ask which assumption governs it."
+        return check.saying(
+            check.statistic - check.expected, "observed - expected", reading, advice
+        )

@@ -1,0 +1,142 @@
+"""`diagnose`: simulate from a model, refit, and see where the data rank."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from residlab.errors import InputError
+
+from ..adapters import FEWEST_SIMULATIONS, Simulations, as_model
+from ..arrays import Array, Seed, generator, whole_number
+from ..model import MAX_REPLICATES
+from ..variables import column, factor
+from .calibration import combine
+from .checks import Probe, skipped
+from .dependence import Grouping, Ordering
+from .distribution import Dispersion, Outliers, Own, Uniformity, Zeros
+from .evidence import Subject
+from .reading import read, verdict
+from .result import Diagnosis
+from .trend import Trend
+
+Names = str | Iterable[str] | None
+Progress = Callable[[int, int], object]
+
+
+def diagnose(
+    model: Any,
+    *,
+    seed: Seed = 0,
+    refits: int = 249,
+    groups: Names = None,
+    order: Names = None,
+    covariates: Names = None,
+    statistics: Mapping[str, Callable[..., Any]] | None = None,
+    simulations: ArrayLike | None = None,
+    level: float = 0.05,
+    progress: Progress | None = None,
+) -> Diagnosis:
+    """Test dispersion, zeros, trend, uniformity and outliers against refitted simulations.
+
+    `model` comes from `fit` or statsmodels. It can also be a `Simulations`, or the observed counts
+    with another fitter's `simulations`. `groups` and `order` name columns in which to look for
+    left-over dependence, and `covariates` adds columns to the trend test. `statistics` maps names
+    to your own functions f(y) or f(y, mean). `progress(done, total)` is called as refits finish.
+    """
+    if simulations is not None:
+        model = Simulations(model, simulations)
+    subject = Subject(model if isinstance(model, Simulations) else as_model(model))
+    count = whole_number(refits, "refits", FEWEST_SIMULATIONS, MAX_REPLICATES)
+    count = len(model.simulated) if isinstance(model, Simulations) else count
+    if not isinstance(level, float) or not 1 / (count + 1) <= level < 1:
+        raise InputError(
+            f"With {count} simulations, level must be from {1 / (count + 1):.3g} to 1."
+        )
+    if subject.df < 1:
+        raise InputError("The model has a parameter for every row, which leaves nothing to test.")
+
+    trend = Trend(subject, _names(covariates, "covariates"))
+    probes = [Dispersion(subject), Zeros(subject), trend, Uniformity(), Outliers(subject)]
+    probes += _dependence(subject, _names(groups, "groups"), _names(order, "order"))
+    probes += _own(statistics, [probe.name for probe in probes])
+    measured, kept = _measure(subject, probes, count, generator(seed), progress)
+
+    checks, rankings = {}, {}
+    for probe in probes:
+        if probe.skipped:
+            checks[probe.name] = skipped(probe.name, probe.skipped)
+            continue
+        checks[probe.name], ranking = probe.judge(measured[probe.name])
+        if ranking:
+            rankings[probe.name] = ranking
+    for name, adjusted in zip(rankings, combine(list(rankings.values()))[1], strict=True):
+        checks[name] = replace(checks[name], adjusted_p_value=float(adjusted))
+    overall = min(checks[name].adjusted_p_value for name in rankings)
+    flagged = tuple(name for name in rankings if checks[name].adjusted_p_value <= level)
+    lost = f"{count - kept} of the {count} refits did not converge and were left out."
+    return Diagnosis(
+        title=subject.title,
+        tests=checks,
+        trends=trend.table,
+        p_value=overall,
+        flagged=flagged,
+        verdict=verdict(subject, flagged, len(rankings), overall),
+        reading=read(subject, checks, level),
+        notes=subject.notes + (lost,) * (kept < count),
+        refits=kept,
+        level=level,
+    )
+
+
+def _names(given: Names, argument: str) -> list[str]:
+    if given is None or isinstance(given, str):
+        return [] if given is None else [given]
+    if not isinstance(given, list | tuple) or not all(isinstance(name, str) for name in given):
+        raise InputError(f"{argument} takes the name of a column of the data, or a list of names.")
+    return list(dict.fromkeys(given))
+
+
+def _dependence(subject: Subject, groups: list[str], order: list[str]) -> list[Probe]:
+    known = subject.clusters
+    labels = {n: known[n] if n in known else factor(column(subject.data, n)) for n in groups}
+    return [
+        *(Grouping(name, labels[name], name in known) for name in groups),
+        *(Ordering(name, column(subject.data, name), labels | known) for name in order),
+    ]
+
+
+def _own(statistics: Mapping[str, Callable[..., Any]] | None, taken: list[str]) -> list[Probe]:
+    if not isinstance(statistics, Mapping | None):
+        raise InputError('statistics maps names to functions, as in {"largest": np.max}.')
+    probes: list[Probe] = [Own(str(name), rule) for name, rule in (statistics or {}).items()]
+    for probe in probes:
+        if probe.name in taken:
+            raise InputError(f"'{probe.name}' is a built-in test; give yours another name.")
+    return probes
+
+
+def _measure(
+    subject: Subject,
+    probes: list[Probe],
+    count: int,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> tuple[dict[str, Array], int]:
+    """Every test's measurements, the data's first, and the number of simulations behind them."""
+    running = [probe for probe in probes if not probe.skipped]
+    parts: dict[str, list[Array]] = {probe.name: [] for probe in running}
+    done = kept = -1
+    for evidence, converged in subject.evidence(count, rng):
+        for probe in running:
+            parts[probe.name].append(probe.measure(evidence)[converged])
+        done, kept = done + len(converged), kept + int(converged.sum())
+        if progress:
+            progress(done, count)
+    if kept < max(count / 2, FEWEST_SIMULATIONS):
+        raise InputError(
+            f"Only {kept} of {count} refits converged, too few to judge by. Simplify the model."
+        )
+    return {name: np.vstack(arrays) for name, arrays in parts.items()}, kept

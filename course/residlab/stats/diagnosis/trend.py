@@ -1,0 +1,115 @@
+"""The test for a trend in the Pearson residuals, against the fitted mean and each covariate."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.legendre import legvander
+
+from ..arrays import Array
+from ..basis import orthonormal
+from ..elimination import apply, summing_matrix
+from ..variables import Variable, column
+from .calibration import Ranking, combine, rank, squared_distance
+from .checks import Check, Probe, number, skipped
+from .evidence import Evidence, Subject
+
+FITTED = "fitted mean"
+DEGREE = 4
+BINS = 100
+
+
+class Covariate:
+    """Orthonormal contrasts: between a factor's levels, or polynomials in a number's rank."""
+
+    def __init__(self, values: Variable) -> None:
+        self.curves: Array | None = None
+        if isinstance(values, pd.Categorical):
+            bins = values.codes.astype(np.int64)
+        else:
+            ranks = pd.Series(values, dtype=float).rank()
+            places = ((ranks - 0.5) / ranks.count() * BINS) // 1
+            bins, centres = pd.factorize(places)
+        sizes = np.bincount(bins[bins >= 0])
+        self.sums, self.root_sizes = summing_matrix(bins, len(sizes)), np.sqrt(sizes)
+        if len(sizes) > 1 and not isinstance(values, pd.Categorical):
+            curves = legvander((centres.to_numpy() + 0.5) * 2 / BINS - 1, DEGREE)
+            self.curves = orthonormal(curves * self.root_sizes[:, None]).columns[1:]
+            self.curves /= np.sqrt(len(sizes))
+
+    def components(self, residuals: Array) -> Array:
+        scores: Array = apply(self.sums, residuals) / self.root_sizes
+        if self.curves is not None:
+            return np.asarray(scores @ self.curves.T)
+        flat = self.root_sizes / np.linalg.norm(self.root_sizes)
+        return np.asarray(scores - np.outer(scores @ flat, flat))
+
+
+def _fitted_components(axis: Array, residuals: Array) -> Array:
+    """The same for the fitted mean, which every refit moves. Squashing it stands in for ranking."""
+    centred = axis - axis.mean(axis=1, keepdims=True)
+    variance = np.vecdot(centred, centred)[:, None] / axis.shape[1]
+    squashed = centred / np.sqrt(centred**2 + 1.5 * variance + 1e-8)
+    powers = np.ones((len(axis), DEGREE + 1, axis.shape[1]))
+    for degree in range(DEGREE):
+        np.multiply(powers[:, degree], squashed, out=powers[:, degree + 1])
+    gram = powers @ powers.mT + 1e-6 * axis.shape[1] * np.eye(DEGREE + 1)
+    return np.linalg.solve(np.linalg.cholesky(gram), powers @ residuals[..., None])[:, 1:, 0]
+
+
+class Trend(Probe):
+    name = "trend"
+
+    def __init__(self, subject: Subject, further: Iterable[str]) -> None:
+        self.rows, self.in_model = len(subject.y), subject.covariates if subject.model else ()
+        names = dict.fromkeys([*subject.covariates, *further])
+        self.covariates = {name: Covariate(column(subject.data, name)) for name in names}
+        self.table = pd.DataFrame(
+            np.nan, [FITTED, *names], ["p_value", "adjusted_p_value", "effect"]
+        )
+
+    def measure(self, evidence: Evidence) -> Array:
+        # Scaled to variance 1, so that overdispersion alone is not taken for a trend.
+        pearson = evidence.pearson
+        scaled = pearson / np.sqrt(np.vecdot(pearson, pearson)[:, None] / self.rows + 1e-4)
+        parts = [_fitted_components(evidence.axis, scaled)]
+        parts += [covariate.components(scaled) for covariate in self.covariates.values()]
+        self.ends = np.cumsum([part.shape[1] for part in parts])[:-1]
+        return np.hstack(parts)
+
+    def judge(self, measured: Array) -> tuple[Check, Ranking | None]:
+        parts = np.split(measured, self.ends, axis=1)
+        free = [index for index, part in enumerate(parts) if part.var(axis=0).sum() > 1e-3]
+        if not free:
+            reason = "The model gives each distinct row of covariates its own mean, so no trend "
+            return skipped(self.name, reason + "can remain against them."), None
+        distances = np.array([squared_distance(parts[index]) for index in free])
+        singles = [rank(distance, two_sided=False) for distance in distances]
+        ranking, adjusted = combine(singles)
+        sizes = [np.linalg.norm(parts[i][0] - parts[i][1:].mean(axis=0)) for i in free]
+        p_values = [single.p_values[0] for single in singles]
+        self.table.iloc[free] = np.column_stack([p_values, adjusted, sizes / np.sqrt(self.rows)])
+        # Where the evidence is as strong, a covariate says more than the fitted mean does.
+        best = min(range(len(free)), key=lambda i: (p_values[i], free[i] == 0, singles[i].key[0]))
+        self.strongest = free[best]
+        check = Check.of(self.name, distances[best], singles[best])
+        return self.word(replace(check, p_value=float(ranking.p_values[0])), measured), ranking
+
+    def word(self, check: Check, measured: Array) -> Check:
+        name, effect = self.table.index[self.strongest], self.table["effect"].iloc[self.strongest]
+        against = name if self.strongest else "the fitted mean"
+        reading = (
+            f"The average Pearson residual moves most clearly with {against}, by {number(effect)} "
+            "of the residuals' standard deviation."
+        )
+        if not self.strongest:
+            remedy = "Try another link, an interaction, or an offset for unequal exposure."
+        elif name not in self.in_model:
+            remedy = f"Try adding {name} to the model, as an offset if it measures exposure."
+        elif self.covariates[name].curves is None or len(self.covariates[name].root_sizes) < 3:
+            remedy = f"Try an interaction with {name}."
+        else:
+            remedy = f"Try a curve such as poly({name}, 2), a transformation, or another link."
+        advice = f"Plot the residuals against {against}, with group averages. {remedy}"
+        return check.saying(effect, "trend, in residual SDs", reading, advice)
