@@ -1,6 +1,7 @@
 from .binary import funnel as funnel
 from .binary import stripes as stripes
 from .clusters import clusters as clusters
+from .clusters import two_means as two_means
 from .counts import bands as bands
 from .counts import correct_model as correct_model
 from .dispersion import dispersion_and_zeros as dispersion_and_zeros

@@ -1,0 +1,126 @@
+"""Lesson 7: the two means of a mixed model, and the residuals that go with each."""
+
+import warnings
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy import special
+
+from residlab import stats
+from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.engine import Explorer, Update
+from residlab.explore.parts import Cloud, Strokes, legend_below
+from residlab.plots import style, summaries
+
+_SDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4)
+_TARGETS = {"Conditional": "conditional", "Marginal": "marginal", "Clusters ignored": "ignored"}
+_AT_ZERO = {"color": style.VERMILION, "lw": 1.8, "ls": "--"}
+_ONE_CLUSTER = {"color": style.SKY, "lw": 0.8}
+_AVERAGE = {"color": style.INK, "marker": "_", "ms": 7, "mew": 1.8, "ls": "none"}
+
+
+def two_means(sd: float = 0.5) -> Explorer:
+    """Clusters' own curves, their average, and the curve of a cluster whose effect is zero."""
+    return Explorer(
+        _means_scene,
+        {"sd": Slider("Cluster SD σ", _SDS, sd)},
+        "Mean curves of 15 clusters against x, for counts on the left and probabilities on the "
+        "right. As the clusters spread, the marginal count rises above that of a zero effect, "
+        "and the marginal probability becomes flatter than it.",
+    )
+
+
+def _means_scene(figure: Figure) -> Update:
+    left, right = figure.subplots(1, 2, sharex=True)
+    left.set(xlim=(-2, 2), ylim=(0, 14), xlabel="x", ylabel="Mean count", title="Log link")
+    right.set(ylim=(0, 1), xlabel="x", ylabel="Probability", title="Logit link")
+    x = np.linspace(-2, 2, 21)
+    effects = special.ndtri((np.arange(15) + 0.5) / 15)[:, None]
+    nodes, weights = np.polynomial.hermite_e.hermegauss(30)
+    weights /= weights.sum()
+    panels = [
+        (inverse, eta, [Strokes(ax, **look) for look in (_ONE_CLUSTER, style.SUMMARY, _AT_ZERO)])
+        for ax, inverse, eta in ((left, np.exp, np.log(2) + 0.5 * x), (right, special.expit, 2 * x))
+    ]
+    legend_below(
+        left,
+        ("Conditional: one cluster", _ONE_CLUSTER),
+        ("Marginal: average of all", style.SUMMARY),
+        ("Effect set to 0", _AT_ZERO),
+    )
+
+    def update(sd: float) -> str:
+        marginal = []
+        for inverse, eta, (own, average, at_zero) in panels:
+            marginal.append(weights @ inverse(eta + sd * nodes[:, None]))
+            own.set(x, inverse(eta + sd * effects))
+            average.set(x, marginal[-1])
+            at_zero.set(x, inverse(eta))
+        return (
+            f"Left, at x = 0: a cluster with effect 0 has mean 2, and the marginal mean is "
+            f"{marginal[0][10]:.2f}. Right, at x = 1: a cluster with effect 0 has probability "
+            f"{special.expit(2):.2f}, and the marginal probability is {marginal[1][15]:.2f}."
+        )
+
+    return update
+
+
+def clusters(
+    sd: float = 0.8, count: int = 20, size: int = 10, target: str = "conditional"
+) -> Explorer:
+    """Clustered Poisson counts, refitted on every move, and their residuals for each target."""
+    controls = {
+        "sd": Slider("Cluster SD σ", _SDS, sd),
+        "target": Choice("Residuals", _TARGETS, target),
+        "count": Slider("Clusters", (5, 10, 15, 20, 30, 40), count),
+        "size": Slider("Rows in each", (2, 3, 5, 10, 20, 30), size),
+        "seed": Redraw(),
+    }
+    return Explorer(
+        _residuals_scene,
+        controls,
+        "Pearson residuals of clustered counts, against fitted means on the left and by cluster "
+        "on the right, with each cluster's average marked. Conditional averages hug zero. "
+        "Marginal residuals, and those of a model without clusters, rise and fall cluster by "
+        "cluster.",
+        refits=True,
+    )
+
+
+def _residuals_scene(figure: Figure) -> Update:
+    left, right = figure.subplots(1, 2, sharey=True)
+    left.set(xscale="log", xlim=(0.08, 120), ylim=(-4, 7))
+    left.set_xticks([0.1, 1, 10, 100], ["0.1", "1", "10", "100"])
+    left.minorticks_off()
+    right.set(xlim=(0, 1), xticks=[], xlabel="Cluster")
+    for ax in (left, right):
+        ax.axhline(0, **style.ZERO)
+    by_mean, by_cluster, averages = Cloud(left), Cloud(right, alpha=0.5), Cloud(right, _AVERAGE, 1)
+    legend_below(left, ("One row", style.POINTS), ("Cluster average", _AVERAGE))
+
+    def update(sd: float, target: str, count: int, size: int, seed: int) -> str:
+        data, _, formula = stats.simulate(
+            count * size, intercept=1, clusters=count, cluster_sd=sd, seed=seed
+        )
+        ignored = target == "ignored"
+        # With little spread the estimate of the SD is often 0, which the caption reports.
+        with warnings.catch_warnings(action="ignore", category=stats.FitWarning):
+            model = stats.fit(formula if ignored else f"{formula} + (1 | cluster)", data)
+        fitted = model.fitted(None if ignored else target)
+        values, cluster = fitted.residuals(), data["cluster"].to_numpy()
+        means = summaries.group_means(values, cluster)
+        left.set_xlabel("Fitted mean" if ignored else f"{target.capitalize()} fitted mean")
+        left.set_ylabel(("" if ignored else f"{target.capitalize()} ") + "Pearson residual")
+        by_mean.set(np.clip(fitted.mean, 0.085, 115), values)
+        by_cluster.set((cluster + 0.5) / count, values)
+        averages.set((np.arange(count) + 0.5) / count, means)
+        estimate = "The model has no cluster effects."
+        if not ignored:
+            estimate = f"The model estimates σ as {model.random_effects['cluster'].sd.iloc[0]:.2f}."
+        return (
+            f"{estimate} The squared residuals average {np.mean(values**2):.2f}. The cluster "
+            f"averages have standard deviation {means.std(ddof=1):.2f}; averages of {size} "
+            f"independent residuals of variance 1 would have {size**-0.5:.2f}."
+        )
+
+    return update

@@ -1,0 +1,89 @@
+"""Lesson 6: overdispersion and excess zeros, one dial each."""
+
+import warnings
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from residlab import stats
+from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.engine import Explorer, Update
+from residlab.explore.parts import OPEN_POINTS, Cloud, Strokes, legend_below
+from residlab.plots import style
+
+_ROWS = 400
+_COUNTS = np.arange(17)
+_FAMILIES = {"Poisson": "poisson", "Negative binomial": "negative_binomial"}
+
+
+def dispersion_and_zeros(
+    overdispersion: float = 0, excess_zeros: float = 0, family: str = "poisson"
+) -> Explorer:
+    """Counts with extra variance or extra zeros, refitted on every move."""
+    controls = {
+        "overdispersion": Slider(
+            "Extra variance 1/θ", (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5), overdispersion
+        ),
+        "excess_zeros": Slider(
+            "Extra zeros π", (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5), excess_zeros
+        ),
+        "family": Choice("Fitted family", _FAMILIES, family),
+        "seed": Redraw(),
+    }
+    return Explorer(
+        _scene,
+        controls,
+        "Left: Pearson residuals of 400 simulated counts against their fitted means. Right: a "
+        "hanging rootogram, whose bars end near zero when the model fits. Extra variance makes a "
+        "wave in the ends of the bars; extra zeros pull the first bar down alone.",
+        refits=True,
+    )
+
+
+def _scene(figure: Figure) -> Update:
+    left, right = figure.subplots(1, 2)
+    left.set(xlim=(0, 10), ylim=(-4, 8), xlabel="Fitted mean", ylabel="Pearson residual")
+    right.set(xlim=(-0.7, 16.7), ylim=(-9, 14.5), xticks=_COUNTS[::2], xlabel="Count")
+    right.set_ylabel("Square root of frequency")
+    left.axhline(0, **style.ZERO)
+    zeros, others = Cloud(left, OPEN_POINTS), Cloud(left)
+    bars = Strokes(right, color="#B5B5B5", lw=10)
+    Strokes(right, **style.ZERO).set([-1, 17], [0, 0])
+    curve = Strokes(right, **style.SUMMARY)
+    legend_below(
+        left,
+        ("y > 0", style.POINTS),
+        ("y = 0", OPEN_POINTS),
+        ("Expected frequency", style.SUMMARY),
+        ("Observed frequency", {"color": "#B5B5B5", "marker": "s", "ms": 8, "ls": "none"}),
+    )
+
+    def update(overdispersion: float, excess_zeros: float, family: str, seed: int) -> str:
+        data, _, formula = stats.simulate(
+            _ROWS,
+            intercept=1.5,
+            slope=0.25,
+            overdispersion=overdispersion,
+            excess_zeros=excess_zeros,
+            seed=seed,
+        )
+        # A negative binomial fitted to Poisson counts warns that theta is infinite, as it is.
+        with warnings.catch_warnings(action="ignore", category=stats.FitWarning):
+            model = stats.fit(formula, data, family)
+        fitted = model.fitted()
+        values, zero = fitted.residuals(), fitted.y == 0
+        zeros.set(fitted.mean[zero], values[zero])
+        others.set(fitted.mean[~zero], values[~zero])
+        expected = fitted.pmf(_COUNTS[:, None]).sum(axis=1)
+        observed = (_COUNTS[:, None] == fitted.y).sum(axis=1)
+        bars.between(_COUNTS, np.sqrt(expected), _COUNTS, np.sqrt(expected) - np.sqrt(observed))
+        curve.set(_COUNTS, np.sqrt(expected))
+        return (
+            f"The dispersion statistic is {model.pearson_chi2 / model.df_residual:.2f}. There are "
+            f"{observed[0]} zeros, where the fitted model expects {expected[0]:.0f}, and "
+            f"{observed[1]} ones, where it expects {expected[1]:.0f}. The slope, truly 0.25, is "
+            f"estimated as {model.coefficients['x']:.2f} with standard error "
+            f"{model.standard_errors['x']:.3f}."
+        )
+
+    return update

@@ -1,0 +1,217 @@
+"""Does the model generate data shaped like these? Q-Q plots, rootograms and predictive checks."""
+
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from scipy import special
+
+from residlab import stats
+from residlab.errors import InputError
+from residlab.plots import frames, reference, style, summaries
+from residlab.stats.arrays import Array, generator, unknown
+
+Statistic = Callable[[Array], Any]
+
+STATISTICS: dict[str, tuple[str, Statistic]] = {
+    "zeros": ("Number of zeros", lambda y: np.count_nonzero(y == 0)),
+    "max": ("Largest count", np.max),
+    "mean": ("Mean of the counts", np.mean),
+    "variance": ("Variance of the counts", lambda y: np.var(y, ddof=1)),
+}
+_ENVELOPES = {"simultaneous": summaries.simultaneous_range, "pointwise": summaries.pointwise_range}
+_MOST_RANKS = 400
+_MOST_BARS = 36
+
+
+def qq(
+    model: Any,
+    *,
+    target: str | None = None,
+    envelope: str = "simultaneous",
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot sorted quantile residuals against normal quantiles, in an envelope from refits.
+
+    Under a true model, all the points stay inside a simultaneous envelope 95% of the time. A
+    pointwise one promises that only of each point alone.
+    """
+    if envelope not in _ENVELOPES:
+        raise unknown("envelope", envelope, _ENVELOPES)
+    model = stats.as_model(model)
+    fitted = model.fitted(target)
+    size = len(fitted.y)
+    ranks = _ranks(size)
+    x = special.ndtri((ranks + 0.5) / size)
+    observed = np.sort(fitted.residuals("quantile", seed))[ranks]
+    jitter = generator(seed).spawn(1)[0]
+    simulated = [
+        np.sort(chunk.residuals("quantile", jitter))[:, ranks]
+        for chunk in reference.refits(model, fitted.target, seed)
+    ]
+    allowed = _ENVELOPES[envelope](np.vstack(simulated))
+    outside = allowed.excludes(observed)
+
+    ax = style.axes(ax)
+    ax.fill_between(x, *allowed, **style.ENVELOPE, label=f"95% {envelope} envelope")
+    ax.plot(x[[0, -1]], x[[0, -1]], **style.ZERO)
+    ax.plot(x[~outside], observed[~outside], **style.POINTS)
+    if outside.any():
+        ax.plot(x[outside], observed[outside], **style.FLAGGED | {"ms": 3.5}, label="Outside it")
+    thinned = f" ({len(ranks)} of {size:,} shown)" * (len(ranks) < size)
+    ax.set(xlabel=f"Normal quantile{thinned}", ylabel=frames.residual_label(fitted, "quantile"))
+    return frames.finish(
+        ax,
+        f"Q-Q plot of {frames.in_sentence(ax.get_ylabel())}s, from {observed[0]:.1f} to "
+        f"{observed[-1]:.1f}. Points outside the 95% {envelope} envelope: {outside.sum()} of "
+        f"{len(ranks)}.",
+    )
+
+
+def _ranks(size: int) -> Array:
+    """All ranks, or for many rows a set that is even along the axis, and so keeps both tails."""
+    if size <= _MOST_RANKS:
+        return np.arange(size)
+    end = special.ndtri(0.5 / size)
+    spread = special.ndtr(np.linspace(end, -end, _MOST_RANKS)) * size
+    return np.unique(spread.astype(int))
+
+
+def rootogram(
+    model: Any, *, target: str | None = None, seed: int = 0, ax: Axes | None = None
+) -> Axes:
+    """Hang a bar for how often each count occurs from how often the model expects it.
+
+    Both are square roots. A bar that ends below zero is a count that occurs too often.
+    """
+    model = stats.as_model(model)
+    fitted = model.fitted(target)
+    chunks = reference.simulations(model, fitted, seed)
+    first = next(chunks)
+    starts = _bar_starts(fitted.y, first)
+    simulated = np.vstack([_frequencies(chunk, starts) for chunk in chain([first], chunks)])
+    observed, expected = _frequencies(fitted.y[None], starts)[0], simulated.mean(axis=0)
+    allowed = summaries.pointwise_range(simulated)
+    outside, top, x = allowed.excludes(observed), np.sqrt(expected), np.arange(len(starts))
+    ends, names = top - np.sqrt(observed), _bar_names(starts, fitted)
+
+    ax = style.axes(ax)
+    ax.use_sticky_edges = False
+    ax.bar(x, top - ends, 0.8, ends, color="#D9D9D9", ec=style.GREY, lw=0.6, label="Observed")
+    low, high = (np.repeat(top - np.sqrt(np.maximum(limit, 0)), 2) for limit in allowed)
+    sides = np.repeat(x, 2) + np.tile([-0.5, 0.5], len(x))
+    ax.fill_between(sides, low, high, **style.ENVELOPE, label="95% range of a bar's end")
+    ax.plot(x, top, **style.SUMMARY, marker="o", ms=3, label="Expected")
+    ax.axhline(0, **style.ZERO)
+    if outside.any():
+        ax.plot(x[outside], ends[outside], **style.FLAGGED | {"ms": 4.5}, label="Outside it")
+    step = -(-len(x) * (max(map(len, names)) + 2) // 48)
+    ax.set_xticks(x[::step], names[::step])
+    ax.set(xlabel="Count", ylabel=_predicted(fitted, "Square root of frequency"))
+    return frames.finish(
+        ax,
+        f"Hanging rootogram. Count {names[0]} occurs {observed[0]:,} times, where the model "
+        f"expects {expected[0]:,.1f}. Bars that end outside their 95% range: {outside.sum()} of "
+        f"{len(x)}.",
+    )
+
+
+def _predicted(fitted: stats.Fitted, label: str) -> str:
+    return f"{label} ({fitted.target})" if fitted.is_mixed else label
+
+
+def _bar_starts(y: Array, simulated: Array) -> Array:
+    """The lowest count in each bar. Zero has a bar to itself, and the last bar has no end."""
+    top = int(max(np.quantile(y, 0.99, method="higher"), np.quantile(simulated, 0.995), 1))
+    if max(y.max(), top) < _MOST_BARS:
+        return np.arange(int(max(y.max(), top)) + 1)
+    bottom = int(max(min(np.quantile(y, 0.005), np.quantile(simulated, 0.005)), 1))
+    width = -(-(top - bottom + 1) // _MOST_BARS)
+    return np.r_[0, np.arange(bottom, top + 1, width)]
+
+
+def _frequencies(samples: Array, starts: Array) -> Array:
+    """For each sample, how many of its counts fall in each bar."""
+    if starts[-1] == len(starts) - 1:
+        bar = np.minimum(samples, starts[-1]).astype(int)
+    else:
+        bar = np.searchsorted(starts, samples, side="right") - 1
+    bar += len(starts) * np.arange(len(samples))[:, None]
+    return np.bincount(bar.ravel(), minlength=len(samples) * len(starts)).reshape(-1, len(starts))
+
+
+def _bar_names(starts: Array, fitted: stats.Fitted) -> list[str]:
+    names = [
+        str(start) if start == end else f"{start}–{end}"
+        for start, end in zip(starts, starts[1:] - 1, strict=False)
+    ]
+    is_most = fitted.family.name == "binomial" and starts[-1] >= fitted.trials.max()
+    return [*names, str(starts[-1]) + "+" * (not is_most)]
+
+
+def predictive(
+    model: Any,
+    statistic: str | Statistic,
+    *,
+    name: str | None = None,
+    target: str | None = None,
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Place a statistic of the observed counts among its values in simulated data sets.
+
+    ``statistic`` is a function of the counts, or "zeros", "max", "mean" or "variance". Nothing is
+    refitted, so the p-value errs on the large side; ``diagnose`` gives a calibrated one.
+    """
+    if callable(statistic):
+        own_name = getattr(statistic, "__name__", "<lambda>").replace("_", " ").capitalize()
+        label, compute = own_name.replace("<lambda>", "Statistic"), statistic
+    elif statistic in STATISTICS:
+        label, compute = STATISTICS[statistic]
+    else:
+        raise unknown("statistic", statistic, STATISTICS)
+    model, label = stats.as_model(model), name or label
+    fitted = model.fitted(target)
+    observed = _one_number(compute, fitted.y.copy())
+    samples = chain.from_iterable(reference.simulations(model, fitted, seed))
+    simulated = np.array([_one_number(compute, sample) for sample in samples])
+    p_value = summaries.two_sided_p(observed, simulated)
+
+    ax = style.axes(ax)
+    title = f"{len(simulated)} simulations"
+    ax.hist(simulated, _bins(simulated), color=style.SKY, ec=style.BLUE, lw=0.4, label=title)
+    verdict = f"Observed: {_plain(observed)} (p = {p_value:.2g})"
+    ax.vlines(observed, 0, ax.get_ylim()[1], color=style.VERMILION, lw=2.2, label=verdict)
+    if np.all(simulated == simulated.round()):
+        ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    ax.set_xlabel(label, parse_math=False)
+    ax.set_ylabel(_predicted(fitted, "Simulated data sets"))
+    low, high = np.quantile(simulated, [0.025, 0.975], method="nearest")
+    return frames.finish(
+        ax,
+        f"{label}: a histogram of {title}, 95% of them from {_plain(low)} to {_plain(high)}. "
+        f"{verdict}.",
+    )
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+
+def _one_number(statistic: Statistic, y: Array) -> float:
+    value = np.asarray(statistic(y))
+    if value.size != 1 or value.dtype.kind not in "biuf" or not np.isfinite(value):
+        raise InputError(f"The statistic must give one finite number, but gave {value!s:.60}.")
+    return float(value.item())
+
+
+def _bins(values: Array) -> Any:
+    """Whole numbers get bins of whole width, or some bars would hold more values than others."""
+    if np.any(values != values.round()):
+        return 30
+    width = np.ceil((np.ptp(values) + 1) / 30)
+    return np.arange(values.min() - 0.5, values.max() + width, width)

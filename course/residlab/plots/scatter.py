@@ -1,0 +1,179 @@
+"""Every residual, against fitted means or a covariate, over the bands that counts allow."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from numpy.typing import ArrayLike
+
+from residlab import stats
+from residlab.plots import frames, style
+from residlab.plots.frames import Horizontal
+from residlab.stats import Fitted
+from residlab.stats.arrays import Array
+
+MOST_POINTS = 5000
+_MOST_BANDS = 30
+_BAND_POINTS = 150
+_CELLS = (150, 90)
+_SHADES = LinearSegmentedColormap.from_list("rows", ["#8FC3E6", style.BLUE, "#00263D"])
+
+
+def residuals(
+    model: Any,
+    against: Any = None,
+    *,
+    kind: str = "pearson",
+    target: str | None = None,
+    bands: bool = True,
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot residuals against fitted means, a column of the data, or any values, one a row.
+
+    ``target`` chooses both the residuals and the means of a mixed model. Bands and the floor are
+    drawn wherever the horizontal axis fixes them; elsewhere zeros get a marker of their own.
+    """
+    model = stats.as_model(model)
+    fitted = model.fitted(target)
+    return _plot(fitted, frames.horizontal(fitted, against, model.data), kind, bands, seed, ax)
+
+
+def points(
+    y: ArrayLike,
+    mean: ArrayLike,
+    family: str = "poisson",
+    kind: str = "pearson",
+    trials: ArrayLike | None = None,
+    *,
+    theta: float | None = None,
+    against: Any = None,
+    bands: bool = True,
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """The plot of ``residuals``, from plain counts and their fitted means."""
+    fitted = Fitted.of(np.ravel(y), mean, family, trials, theta)
+    return _plot(fitted, frames.horizontal(fitted, against), kind, bands, seed, ax)
+
+
+def _plot(
+    fitted: Fitted, axis: Horizontal, kind: str, bands: bool, seed: int, ax: Axes | None
+) -> Axes:
+    values = fitted.residuals(kind, seed)[axis.rows]
+    fitted, label = fitted.rows(axis.rows), frames.residual_label(fitted, kind)
+    ax = style.axes(ax)
+    axis.decorate(ax)
+    ax.set_ylabel(label)
+    ax.axhline(0, **style.ZERO)
+    bands = bands and kind.lower() != "quantile"
+    curves = _band_curves(fitted, axis) if bands else None
+    draw_points(ax, axis, values, zeros=fitted.y == 0 if bands and curves is None else None)
+    text = (
+        f"{label}s of {len(values):,} rows against {frames.in_sentence(axis.label)}, "
+        f"from {values.min():.2f} to {values.max():.2f}."
+    )
+    if curves is not None:
+        _draw_bands(ax, *curves, kind, int(fitted.y.max()))
+        text += " Each lies on the band of its count, and the lowest band is the floor of zeros."
+    return frames.finish(ax, text)
+
+
+def draw_points(
+    ax: Axes, axis: Horizontal, values: Array, *, zeros: Array | None = None, faint: bool = False
+) -> None:
+    """Dots, or for many rows a shaded grid in which a lone outlier still shows."""
+    x = axis.values
+    if axis.levels is not None:
+        x = x + np.random.default_rng(0).uniform(-0.25, 0.25, len(x))
+    if len(x) > MOST_POINTS:
+        _draw_density(ax, axis, x, values, faint)
+        return
+    look = style.POINTS | {
+        "alpha": float(np.clip(16 / np.sqrt(len(x)), 0.3, 0.8)) * (0.55 if faint else 1),
+        "ms": float(np.clip(14 / len(x) ** 0.22, 2.5, 6)),
+    }
+    if zeros is not None and zeros.any():
+        floor = look | {"color": style.VERMILION, "marker": "v", "ms": look["ms"] + 1}
+        ax.plot([], [], **floor, label="Count of 0, on the floor")
+        _draw_dots(ax, x[zeros], values[zeros], floor)
+        x, values = x[~zeros], values[~zeros]
+    if _draw_dots(ax, x, values, look) > 3:
+        ax.plot([], [], **look | {"ms": 8}, label="Larger dot: more rows")
+
+
+def _draw_dots(ax: Axes, x: Array, y: Array, look: dict[str, Any]) -> int:
+    """Rows that coincide make one larger dot. Returns the most rows in any dot."""
+    places, rows = np.unique(x + 1j * y.round(6), return_counts=True)
+    area = look["ms"] ** 2 * np.minimum(rows**0.75, 20)
+    shared = {name: look[name] for name in ("color", "marker", "alpha")}
+    ax.scatter(places.real, places.imag, area, linewidths=0, zorder=2, **shared)
+    return int(rows.max(initial=0))
+
+
+def _draw_density(ax: Axes, axis: Horizontal, x: Array, y: Array, faint: bool) -> None:
+    (columns, x_edges), (rows, y_edges) = map(_cells, (axis.straighten(x), y), _CELLS)
+    counts = np.bincount(rows * _CELLS[0] + columns, minlength=np.prod(_CELLS))
+    mesh = ax.pcolormesh(
+        axis.unstraighten(x_edges),
+        y_edges,
+        np.ma.masked_equal(counts.reshape(_CELLS[::-1]), 0),
+        cmap=_SHADES,
+        norm=LogNorm(1, max(counts.max(), 2)),
+        alpha=0.45 if faint else 1,
+        rasterized=True,
+    )
+    mesh.sticky_edges.x.clear()  # type: ignore[union-attr]
+    mesh.sticky_edges.y.clear()  # type: ignore[union-attr]
+    ax.autoscale_view(scalex=axis.levels is None)
+    ax.plot([], [], "s", color=style.BLUE, label=f"{len(x):,} rows (darker: more)")
+
+
+def _cells(values: Array, count: int) -> tuple[Array, Array]:
+    low, width = values.min(), float(np.ptp(values)) or 1.0
+    cell = np.minimum(((values - low) * (count / width)).astype(int), count - 1)
+    return cell, np.linspace(low, low + width, count + 1)
+
+
+def _band_curves(fitted: Fitted, axis: Horizontal) -> tuple[Array, Fitted] | None:
+    """Places along the axis and the distribution at each, if the one fixes the other."""
+    if axis.levels is not None or np.ptp(fitted.trials) > 0:
+        return None
+    straight = axis.straighten(axis.values)
+    low, high = straight.min(), straight.max()
+    if axis.is_fitted and not (fitted.is_mixed and fitted.target == "marginal"):
+        if low == high:
+            margin = 0.1 * (min(low, 1 - low) if fitted.family.name == "binomial" else low)
+            low, high = low - margin, high + margin
+        x = axis.unstraighten(np.linspace(low, high, _BAND_POINTS))
+        one = fitted.rows(np.zeros(len(x), dtype=int))
+        return x, replace(one, mean=np.clip(x, 1e-9, None) * one.trials * (1 - 1e-9))
+    order = np.argsort(straight)
+    by_rank = np.linspace(0, len(order) - 1, _BAND_POINTS).astype(int)
+    by_width = np.searchsorted(straight[order], np.linspace(low, high, _BAND_POINTS))
+    chosen = order[np.union1d(by_rank, np.minimum(by_width, len(order) - 1))]
+    x, sample = axis.values[chosen], fitted.rows(chosen)
+    if len(np.unique(x)) < 10 or not (_is_curve(x, sample.mean) and _is_curve(x, sample.variance)):
+        return None
+    return x, sample
+
+
+def _is_curve(x: Array, values: Array) -> bool:
+    steps = np.diff(values)
+    moves = abs(steps) > 1e-6 * abs(values[1:])
+    turns = np.count_nonzero(np.diff(np.sign(steps[moves])))
+    return turns <= 3 and not np.any(moves & (np.diff(x) == 0))
+
+
+def _draw_bands(ax: Axes, x: Array, along: Fitted, kind: str, largest: int) -> None:
+    is_binomial = along.family.name == "binomial"
+    last = int(along.trials.max()) if is_binomial else largest + 1
+    ax.set_ylim(ax.get_ylim())  # the points set the scale, and the curves run off it
+    ax.plot(x, along.at(0).residuals(kind), **style.FLOOR, zorder=1.5, label="Floor (count of 0)")
+    shown = min(last, _MOST_BANDS if last <= _MOST_BANDS else 10)
+    name = "Count of 1" if shown == 1 else f"Bands (counts of 1 to {shown})"
+    for count in range(1, shown + 1):
+        label = name if count == 1 else None
+        ax.plot(x, along.at(count).residuals(kind), **style.BANDS, zorder=1, label=label)

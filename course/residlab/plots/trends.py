@@ -1,0 +1,232 @@
+"""Averages of Pearson residuals, each beside the range that refitted simulations give.
+
+The simulations draw new cluster effects, so the ranges allow for clustering and for shrinkage.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from residlab import stats
+from residlab.errors import InputError
+from residlab.plots import frames, reference, style, summaries
+from residlab.plots.scatter import draw_points
+from residlab.plots.summaries import Range
+from residlab.stats.arrays import Array, whole_number
+
+_RANGE = "95% range under the model"
+_ENVELOPE = "95% simultaneous envelope"
+_MOST_LEVELS = 150
+_MOST_SIZES = 15
+_FEW_ROWS = 8
+_FEW_CLUSTERS = 4
+
+
+class _Trend:
+    """A model's Pearson residuals along one axis."""
+
+    def __init__(self, model: Any, against: Any, target: str | None, seed: int) -> None:
+        self.model = stats.as_model(model)
+        self.fitted = self.model.fitted(target)
+        self.axis = frames.horizontal(self.fitted, against, self.model.data)
+        self.residuals = self.fitted.residuals("pearson")[self.axis.rows]
+        self.seed = seed
+
+    def summarise(
+        self,
+        summary: Callable[[Array], Array],
+        envelope: Callable[[Array], Range] = summaries.pointwise_range,
+    ) -> tuple[Array, Range]:
+        chunks = reference.refitted_pearson(self.model, self.fitted, self.axis, self.seed)
+        values = summary(np.vstack([self.residuals, *chunks]))
+        return values[0], envelope(values[1:])
+
+    def cluster_numbers(self) -> Array | None:
+        """Each row's cluster, in the grouping that has fewest."""
+        if not self.model.clusters:
+            return None
+        coarsest = min(self.model.clusters.values(), key=lambda labels: len(labels.categories))
+        return np.asarray(coarsest.codes[self.axis.rows])
+
+    def start(self, ax: Axes | None, *, average: bool) -> Axes:
+        ax = style.axes(ax)
+        self.axis.decorate(ax)
+        ax.set_ylabel(frames.residual_label(self.fitted, "pearson", average=average))
+        ax.axhline(0, **style.ZERO)
+        return ax
+
+
+def averages(
+    model: Any,
+    against: Any = None,
+    *,
+    groups: int | None = None,
+    target: str | None = None,
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the average Pearson residual in ``groups`` ordered groups, or at each category."""
+    trend = _Trend(model, against, target, seed)
+    axis, size = trend.axis, len(trend.residuals)
+    if axis.levels is not None:
+        if len(axis.levels) > _MOST_LEVELS:
+            return _plot_sorted(trend, ax)
+        group = axis.values
+    else:
+        count = int(np.clip(np.sqrt(size) / 2, 6, 15)) if groups is None else groups
+        group = summaries.ordered_groups(axis.values, whole_number(count, "groups", 1, 1000))
+    x = axis.unstraighten(summaries.group_means(axis.straighten(axis.values), group))
+    observed, allowed = trend.summarise(lambda values: summaries.group_means(values, group))
+    ax = trend.start(ax, average=True)
+    _draw_averages(ax, x, observed, allowed, joined=axis.levels is None)
+    _label_sizes(ax, x, group, trend.cluster_numbers())
+    return frames.finish(
+        ax,
+        f"{ax.get_ylabel()} in {len(x)} groups by {frames.in_sentence(axis.label)}"
+        + (f": {', '.join(f'{value:.2f}' for value in observed)}" if len(x) <= _MOST_SIZES else "")
+        + f". Outside their {_RANGE}: {allowed.excludes(observed).sum()}.",
+    )
+
+
+def clusters(
+    model: Any, by: Any, *, target: str | None = None, seed: int = 0, ax: Axes | None = None
+) -> Axes:
+    """Plot each cluster's average Pearson residual, in order. ``by`` need not be in the model."""
+    model = stats.as_model(model)
+    if by is None:
+        raise InputError("Say which column holds the clusters.")
+    if isinstance(by, str) and by in model.clusters:
+        by = pd.Series(model.clusters[by], index=model.data.index, name=by)
+    trend = _Trend(model, by, target, seed)
+    if trend.axis.levels is None:
+        labels, codes = np.unique(trend.axis.values, return_inverse=True)
+        levels = [f"{label:.12g}" for label in labels]
+        trend.axis = replace(trend.axis, values=codes, levels=levels)
+    return _plot_sorted(trend, ax)
+
+
+def _plot_sorted(trend: _Trend, ax: Axes | None) -> Axes:
+    axis, levels = trend.axis, np.array(trend.axis.levels)
+    observed, allowed = trend.summarise(lambda values: summaries.group_means(values, axis.values))
+    outside, total = int(allowed.excludes(observed).sum()), len(levels)
+    ranks = np.linspace(0, total - 1, min(total, _MOST_LEVELS)).round().astype(int)
+    shown = np.argsort(observed)[ranks]
+    label = f"{axis.label}, in order of the average"
+    label += f" ({len(shown)} of {total:,} shown)" * (len(shown) < total)
+    trend.axis = replace(axis, label=label, levels=list(levels[shown]))
+    ax = trend.start(ax, average=True)
+    if total > 40:
+        ax.set_xticks([])
+    part = Range(allowed.low[shown], allowed.high[shown])
+    tally = f"Outside: {outside:,} of {total:,}"
+    _draw_averages(ax, np.arange(len(shown)), observed[shown], part, joined=False, tally=tally)
+    return frames.finish(
+        ax,
+        f"{ax.get_ylabel()} for each {axis.label}, from {observed.min():.2f} to "
+        f"{observed.max():.2f}. {outside:,} of {total:,} lie outside their {_RANGE}, where chance "
+        "would put about one in twenty.",
+    )
+
+
+def _draw_averages(
+    ax: Axes, x: Array, observed: Array, allowed: Range, *, joined: bool, tally: str = "Outside it"
+) -> None:
+    width = float(np.clip(170 / len(x), 1.5, 9))
+    ax.vlines(x, *allowed, color=style.SKY, alpha=0.5, lw=width, label=_RANGE)
+    size = float(np.clip(width + 1, 3, 6))
+    look = style.SUMMARY | {"marker": "o", "ms": size, "lw": 1, "ls": "-" if joined else "none"}
+    ax.plot(x, observed, **look)
+    if (outside := allowed.excludes(observed)).any():
+        ax.plot(x[outside], observed[outside], **style.FLAGGED | {"ms": size + 1}, label=tally)
+    bottom, top = ax.get_ylim()
+    if top - bottom < 1e-4:  # the model fits every group exactly: do not magnify rounding errors
+        ax.set_ylim(-1, 1)
+
+
+def _label_sizes(ax: Axes, x: Array, group: Array, cluster: Array | None) -> None:
+    """Say how much evidence stands behind each average."""
+    sizes = {"rows": np.bincount(group)}
+    if cluster is not None:
+        pairs = np.unique(cluster.astype(np.int64) * len(x) + group)
+        sizes["clusters"] = np.bincount(pairs % len(x))
+    ranges = (
+        f"{each.min():,}" + f"–{each.max():,}" * bool(np.ptp(each)) + f" {unit}"
+        for unit, each in sizes.items()
+    )
+    ax.plot([], [], "o", color=style.INK, ms=5, label=f"Average of {', '.join(ranges)}")
+    if sizes["rows"].max() > 2 * sizes["rows"].min() and len(x) <= _MOST_SIZES:
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(bottom - 0.07 * (top - bottom), top)
+        for place, rows in zip(x, sizes["rows"], strict=True):
+            look: dict[str, Any] = {"ha": "center", "fontsize": 7.5, "color": style.GREY}
+            ax.text(place, 0.015, f"n={rows:,}", transform=ax.get_xaxis_transform(), **look)
+
+
+def smooth(
+    model: Any,
+    against: Any = None,
+    *,
+    span: float = 0.5,
+    target: str | None = None,
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot Pearson residuals under a smoother, dashed where few rows or clusters support it.
+
+    ``span`` is the share of the rows behind each point of the curve. Under a true model, the
+    whole curve stays in its envelope 95% of the time. Categories, and covariates with
+    only a few values, have no curve to follow, so they get ``averages``.
+    """
+    if not isinstance(span, int | float) or not 0 < span <= 1:
+        raise InputError(f"span is a share of the rows, above 0 and at most 1, not {span!r}.")
+    trend = _Trend(model, against, target, seed)
+    axis = trend.axis
+    distinct = len(np.unique(axis.values))
+    if axis.levels is not None or distinct < 8:
+        return averages(trend.model, against, groups=distinct, target=target, seed=seed, ax=ax)
+    x = axis.straighten(axis.values)
+    grid = np.linspace(x.min(), x.max(), 80)
+    curve, allowed = trend.summarise(
+        lambda values: summaries.smoother(x, values, grid, span), summaries.simultaneous_range
+    )
+    sparse = _is_sparse(x, grid, trend.cluster_numbers())
+    grid = axis.unstraighten(grid)
+
+    ax = trend.start(ax, average=False)
+    draw_points(ax, axis, trend.residuals, faint=True)
+    ax.fill_between(grid, *allowed, **style.ENVELOPE | {"alpha": 0.45}, label=_ENVELOPE, zorder=2)
+    dashed = style.SUMMARY | {"ls": (0, (2, 2)), "lw": 1.3}
+    ax.plot(grid, curve, **dashed, label="Smoother, on sparse data" if sparse.any() else None)
+    if not sparse.all():
+        ax.plot(grid, np.where(sparse, np.nan, curve), **style.SUMMARY, label="Smoother")
+    _zoom(ax, trend.residuals, np.concatenate([curve, *allowed]))
+    return frames.finish(
+        ax,
+        f"{ax.get_ylabel()}s against {frames.in_sentence(axis.label)}. Their smoother runs between "
+        f"{curve.min():.2f} and {curve.max():.2f}, and is outside its {_ENVELOPE} over "
+        f"{allowed.excludes(curve).mean():.0%} of the axis. Data are sparse over "
+        f"{sparse.mean():.0%} of it.",
+    )
+
+
+def _is_sparse(x: Array, grid: Array, cluster: Array | None) -> Array:
+    reach = 0.08 * float(np.ptp(x))
+    sparse = summaries.units_nearby(x, np.arange(len(x)), grid, reach) < _FEW_ROWS
+    if cluster is not None:
+        sparse |= summaries.units_nearby(x, cluster, grid, reach) < _FEW_CLUSTERS
+    return sparse
+
+
+def _zoom(ax: Axes, residuals: Array, curves: Array) -> None:
+    """Keep a few huge residuals from flattening the curve, and say that they are off the scale."""
+    low, high = np.quantile(residuals, [0.02, 0.98])
+    low, high = min(low, curves.min()), max(high, curves.max())
+    bottom, top = ax.get_ylim()
+    bottom, top = max(bottom, low - 0.4 * (high - low)), min(top, high + 0.4 * (high - low))
+    if hidden := int(np.sum((residuals < bottom) | (residuals > top))):
+        ax.set_ylim(bottom, top)
+        ax.plot([], [], " ", label=f"Off the scale: {hidden:,}")

@@ -1,0 +1,2 @@
+from .game import Trainer as Trainer
+from .game import train as train
