@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 import nbformat
+import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
@@ -55,6 +56,8 @@ def run_lesson(path: Path, **variables: str) -> NotebookNode:
     notebook: NotebookNode = nbformat.read(path, 4)
     # With no kernel folders to search, "python3" is this interpreter and not the user's own.
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    if zmq.has("curve"):
+        manager.transport_encryption = "auto"  # or each kernel prints a warning
     client = NotebookClient(notebook, manager, timeout=_CELL_SECONDS, store_widget_state=False)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         client.execute(cwd=folder, env=os.environ | variables, cleanup_kc=True)
