@@ -1,10 +1,9 @@
 from . import calculations as calculations
 from . import misconceptions as misconceptions
 from . import mistakes as mistakes
-from .authoring import Draw as Draw
-from .authoring import Pool as Pool
 from .authoring import Question as Question
 from .authoring import question as question
+from .cases import Case as Case
 from .cases import homework as homework
 from .cases import normalise_id as normalise_id
 from .checking import ANSWER_MIME as ANSWER_MIME
@@ -19,5 +18,8 @@ from .kinds.expression import Expression as Expression
 from .kinds.function import Function as Function
 from .kinds.number import Number as Number
 from .kinds.number import Numbers as Numbers
+from .kinds.plain import Floats as Floats
 from .kinds.plot import Plot as Plot
+from .pools import Given as Given
+from .pools import pool as pool
 from .simulated import simulated_answers as simulated_answers

@@ -1,53 +1,13 @@
-"""What a key file is made of: questions, and pools of personal cases."""
+"""A question: a title, a key, and the lesson that helps."""
 
-import hmac
 import inspect
-import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from ..errors import InputError
-from .cases import Case
 from .kinds.base import Key
-
-_TRIES = 500
-
-
-@dataclass(frozen=True)
-class Draw:
-    """One personal case: what the student is ``given``, and the ``truth`` behind it."""
-
-    given: Mapping[str, Any]
-    truth: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """Personal cases. ``draw`` makes one from a random generator, or None to draw again."""
-
-    draw: Callable[[np.random.Generator], Draw | None]
-    size: int = 64
-
-    def __post_init__(self) -> None:
-        if self.size < 1:
-            raise InputError("A pool needs at least one case.")
-
-    def generate(self, secret: bytes, label: str) -> Draw:
-        """The case that belongs to ``label``, with its givens as a student will read them."""
-        rng = np.random.default_rng(int.from_bytes(hmac.digest(secret, label.encode(), "sha256")))
-        for _ in range(_TRIES):
-            if (drawn := self.draw(rng)) is not None:
-                given = json.dumps(drawn.given, default=_plain, allow_nan=False)
-                return Draw(json.loads(given), drawn.truth)
-        raise InputError(f"No fair case was found in {_TRIES} draws.")
-
-
-def _plain(value: Any) -> object:
-    return value.to_dict("list") if hasattr(value, "columns") else value.tolist()
 
 
 @dataclass(frozen=True)
@@ -71,7 +31,7 @@ class Question:
     def needs(self) -> tuple[str, ...]:
         return () if isinstance(self.key, Key) else tuple(inspect.signature(self.key).parameters)
 
-    def build(self, known: Mapping[str, Case | Any]) -> Key:
+    def build(self, known: Mapping[str, Any]) -> Key:
         if isinstance(self.key, Key):
             return self.key
         key = self.key(*(known[name] for name in self.needs))

@@ -4,7 +4,6 @@ Assignments, homework and practice all build their keys here, from their own num
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
 
@@ -89,7 +88,7 @@ def expected_zeros(mean: ArrayLike, each: int = 1) -> Numbers:
     }
     key = _key(zeros, slips, "A count is zero with probability exp(−μ). Add these up.")
     # Probabilities kept to four decimals leave this much rounding in the total.
-    return replace(key, tolerance=key.tolerance + 5e-5 * len(means))
+    return key.within(key.tolerance + 5e-5 * len(means))
 
 
 @_quietly
@@ -122,17 +121,19 @@ def expected_successes(probability: float, observations: int) -> Numbers:
 
 
 @_quietly
-def group_averages(groups: Sequence[Sequence[int]], means: ArrayLike) -> Numbers:
-    """The average Pearson residual in each group of Poisson counts."""
+def group_averages(groups: Sequence[Any], means: Sequence[Any]) -> Numbers:
+    """The average Pearson residual in each group, whose counts share a mean or have one each."""
     sizes = np.array([len(group) for group in groups])
-    each = poisson("pearson", np.concatenate(groups), np.repeat(_arrays(means, sizes)[0], sizes))
+    y = np.concatenate(groups)
+    mean = np.concatenate([np.broadcast_to(*pair) for pair in zip(means, sizes, strict=True)])
 
-    def averages(residuals: Any) -> Any:
-        return np.add.reduceat(residuals, sizes.cumsum() - sizes) / sizes
+    def averages(formula: formulas.Formula) -> Any:
+        return np.add.reduceat(formula(y, mean), sizes.cumsum() - sizes) / sizes
 
-    slips = {mistake: averages(gives) for mistake, gives in each.mistakes.items()}
-    slips[mistakes.SUM_FOR_MEAN] = averages(each.right) * sizes
-    return _key(averages(each.right), slips, f"{each.hint} Average these within each group.")
+    right = averages(formulas.pearson)
+    slips = {mistake: averages(slip) for mistake, slip in formulas.SLIPS["pearson"].items()}
+    slips[mistakes.SUM_FOR_MEAN] = right * sizes
+    return _key(right, slips, f"{formulas.HINTS['pearson']} Average these within each group.")
 
 
 def standard_scores(averages: ArrayLike, size: ArrayLike) -> Numbers:
@@ -145,7 +146,7 @@ def standard_scores(averages: ArrayLike, size: ArrayLike) -> Numbers:
     hint = "Divide each average by its standard error, 1/√n."
     # An average rounded to three decimals carries its rounding, times √n, into the score.
     tolerance = 0.0005 * (1 + float(np.sqrt(n.max())))
-    return replace(_key(average * np.sqrt(n), slips, hint), tolerance=tolerance)
+    return _key(average * np.sqrt(n), slips, hint).within(tolerance)
 
 
 def quantile_limits(y: int, mean: float) -> Numbers:
@@ -172,7 +173,7 @@ def quantile_residual(lower: float, upper: float, draw: float) -> Numbers:
     hint = "Find the point lower + u × (upper − lower), then its normal quantile."
     # Limits rounded to three decimals move the quantile by this much.
     tolerance = 0.0005 * (1 + 2 / normal.pdf(right))
-    return replace(_key(right, slips, hint), tolerance=tolerance)
+    return _key(right, slips, hint).within(tolerance)
 
 
 def dispersion(y: ArrayLike, mean: ArrayLike, coefficients: int) -> Numbers:

@@ -11,6 +11,10 @@ class Mistake:
     message: str
     lesson: str | None = None
 
+    def adding(self, sentence: str) -> "Mistake":
+        """The same mistake, with a word on this student's own case."""
+        return Mistake(self.name, f"{self.message} {sentence}", self.lesson)
+
 
 @dataclass(frozen=True)
 class Judgement:

@@ -1,7 +1,6 @@
 """An assignment's keys: loading them, releasing their cases and judging a student's answers."""
 
 import hashlib
-import json
 import runpy
 import traceback
 from collections.abc import Iterator, Mapping
@@ -14,18 +13,23 @@ import numpy as np
 
 from ..errors import InputError
 from . import open as packaged
-from .authoring import Draw, Pool, Question
-from .cases import FORMAT_VERSION, Case, case_index, file_name
+from .authoring import Question
+from .cases import file_name
 from .judgement import Judgement, KeyFailure, WrongForm
 from .kinds import FORMS
 from .kinds.base import Key, listed, sentences
+from .pools import Deck, Pool
 
 _NEVER_ARRIVED = "No answer arrived for this question: its test cell did not run to the end."
 
 
 class Keys:
     def __init__(
-        self, assignment: str, definitions: Mapping[str, object], source: bytes = b""
+        self,
+        assignment: str,
+        definitions: Mapping[str, object],
+        source: bytes = b"",
+        released: bytes = b"",
     ) -> None:
         self.assignment = assignment
         self.pools = {name: it for name, it in definitions.items() if isinstance(it, Pool)}
@@ -33,8 +37,8 @@ class Keys:
         self.names = tuple(self.questions)
         self.titles = {name: question.title for name, question in self.questions.items()}
         self.personal = bool(self.pools)
-        self._source = source
-        self._draws: dict[tuple[bytes, str, int], Draw] = {}
+        self._source, self._released = source, released
+        self._decks: dict[bytes, Deck] = {}
         self._keys: dict[object, Key] = {}
 
     @property
@@ -49,12 +53,11 @@ class Keys:
         """What goes to students beside the notebook: every case, without its truth."""
         if not self.personal:
             return {}
-        pools = {
-            name: [self._draw(secret, name, index).given for index in range(pool.size)]
-            for name, pool in self.pools.items()
-        }
-        text = json.dumps({"version": FORMAT_VERSION, "pools": pools}, separators=(",", ":"))
-        return {file_name(self.assignment): text.encode() + b"\n"}
+        deck, cases = self._deck(secret), {}
+        for name, pool in self.pools.items():
+            with self._blaming(name):
+                cases[name] = [deck.given(name, index) for index in range(pool.size)]
+        return {file_name(self.assignment): deck.file(cases)}
 
     def judge(
         self, answers: Mapping[str, object], *, secret: bytes | None, student_id: str
@@ -87,12 +90,11 @@ class Keys:
     ) -> tuple[dict[str, Key], dict[str, Any]]:
         known: dict[str, Any] = {}
         cases: dict[str, frozenset[object]] = {}  # which cases each name depends on
-        for name, pool in self.pools.items():
-            if not secret:
-                raise KeyFailure(f"{self.assignment} is personal, so it needs the course's secret.")
-            index = case_index(self.assignment, name, student_id, pool.size)
-            draw = self._draw(secret, name, index)
-            known[name] = Case({**draw.given, **draw.truth})
+        for name in self.pools:
+            deck = self._deck(secret)
+            index = deck.index(name, student_id)
+            with self._blaming(name):
+                known[name] = deck.case(name, index)
             cases[name] = frozenset([(secret, name, index)])
         keys = {}
         for name, question in self.questions.items():
@@ -104,12 +106,12 @@ class Keys:
             known[name] = keys[name].right_answer
         return keys, known
 
-    def _draw(self, secret: bytes, pool: str, index: int) -> Draw:
-        if (secret, pool, index) not in self._draws:
-            with self._blaming(pool):
-                label = f"{self.assignment}/{pool}/{index}"
-                self._draws[secret, pool, index] = self.pools[pool].generate(secret, label)
-        return self._draws[secret, pool, index]
+    def _deck(self, secret: bytes | None) -> Deck:
+        if not secret:
+            raise KeyFailure(f"{self.assignment} is personal, so it needs the course's secret.")
+        if secret not in self._decks:
+            self._decks[secret] = Deck(self.assignment, self.pools, secret, self._released)
+        return self._decks[secret]
 
     def _follow_through(
         self,
@@ -170,7 +172,9 @@ def load_keys(course_root: Path, assignment: str) -> Keys:
     except (Exception, SystemExit) as error:
         raise InputError(f"{path.parent}/{_where(error, path.name)}: {_reason(error)}") from error
     public = {name: value for name, value in definitions.items() if not name.startswith("_")}
-    keys = Keys(assignment, public, path.read_bytes())
+    cases = Path(course_root) / "release" / assignment / file_name(assignment)
+    released = cases.read_bytes() if cases.is_file() else b""
+    keys = Keys(assignment, public, path.read_bytes(), released)
     _check_definitions(keys, public, path)
     return keys
 

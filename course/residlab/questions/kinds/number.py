@@ -1,10 +1,10 @@
 """A number, or a list of numbers with partial credit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,6 +75,10 @@ class Numbers(Key):
             for mistake, gives in {**self.mistakes, **signs}.items()
             if not agree(_flat(gives), right, self.tolerance).all()
         }
+
+    def within(self, tolerance: float) -> Self:
+        """The same key with another tolerance."""
+        return replace(self, tolerance=tolerance)
 
     def is_distinct(self) -> bool:
         """Whether every known mistake can be told from the right answer and from the others."""

@@ -119,7 +119,7 @@ groups_reading = Question(
 )
 two_groups_pearson = Question(
     "Average residuals in two groups",
-    calculations.group_averages([[1, 2, 2], [2, 3, 3]], 2),
+    calculations.group_averages([[1, 2, 2], [2, 3, 3]], [2, 2]),
     "04-trends#Group averages",
 )
 two_groups_direction = Question(
