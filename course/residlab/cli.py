@@ -1,6 +1,7 @@
 """The ``residlab`` command. Each command imports its own work, which keeps --help quick."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -52,3 +53,63 @@ def html(folder: Path) -> None:
     with terminal.progress_bar("Running the lessons") as progress:
         index = build_site(folder, progress=progress)
     click.echo(f"Open {index}")
+
+
+@main.command()
+@click.argument("data", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("formula")
+@click.option("--family", required=True, help="poisson, binomial or negative_binomial.")
+@click.option("--link", help="For binomial: logit (the default), probit or cloglog.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write. By default a page is NAME-report.html here, and JSON is printed.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Write JSON instead of a page.")
+@click.option("--covariate", "covariates", multiple=True, help="Also test for a trend along it.")
+@click.option("--group", "groups", multiple=True, help="Also test for dependence within it.")
+@click.option("--order", help="Also test for dependence along this column, such as time.")
+@click.option("--sheet", help="The sheet to read, if a workbook holds several tables.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1.234.")
+@click.option("--refits", default=249, show_default=True, help="Simulations behind each test.")
+@click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
+def report(
+    data: Path,
+    formula: str,
+    output: Path | None,
+    as_json: bool,
+    sheet: str | None,
+    decimal: str | None,
+    **options: Any,
+) -> None:
+    """Fit a model to DATA and read its residuals.
+
+    DATA is a CSV, TSV or xlsx file of up to 100 MB. FORMULA is written as in R:
+
+    \b
+      residlab report ticks.csv "y ~ x + (1 | site)" --family poisson
+      residlab report trial.xlsx "cbind(dead, n - dead) ~ log(dose)" --family binomial
+    """
+    from residlab import report
+
+    as_json = as_json or (output is not None and output.suffix.lower() == ".json")
+    if output is None and not as_json:
+        output = Path(f"{data.stem}-report.html")
+    if output:
+        report.check_destination(output)
+    also = [*options["covariates"], *options["groups"], *filter(None, [options["order"]])]
+    with terminal.progress_bar("Reading"):
+        table = report.read_data(data, formula, also, sheet=sheet, decimal=decimal)
+    with terminal.progress_bar("Fitting and refitting") as progress:
+        analysis = report.analyse(table, formula, source=data.name, progress=progress, **options)
+    with terminal.progress_bar("Drawing") as progress:
+        text = report.to_json(analysis) if as_json else report.to_html(analysis, progress)
+    for note in analysis.model.notes:
+        click.echo(f"Note: {note}", err=True)
+    if output is None:
+        click.echo(text, nl=False)
+    else:
+        output.write_text(text, encoding="utf-8")
+        lines = (analysis.diagnosis.verdict, report.advice_from(analysis.leads), f"Wrote {output}")
+        click.echo("\n".join(filter(None, lines)))

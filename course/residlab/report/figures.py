@@ -1,0 +1,92 @@
+"""Which plots a report shows, and how to read each."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from residlab import plots
+from residlab.plots import style
+from residlab.report.analysis import Analysis
+
+_MOST_COVARIATES = 12
+_MOST_LEADS = 6
+_SIZE = (5.2, 3.6)
+
+
+class Section(NamedTuple):
+    heading: str
+    guide: str
+    panels: list[Callable[..., Any]]
+
+
+def sections(analysis: Analysis) -> list[Section]:
+    """Conditional plots come first, so that they share one set of refits."""
+    model = analysis.model
+
+    def panel(plot: Any, *arguments: Any, target: str = "conditional") -> Callable[..., Any]:
+        return partial(plot, model, *arguments, target=target, seed=analysis.seed)
+
+    trends = analysis.diagnosis.trends.sort_values("p_value", kind="stable")
+    tested = (*model.covariates, *analysis.covariates)
+    covariates = list(dict.fromkeys([*(name for name in trends.index if name in tested), *tested]))
+    more = len(covariates) > _MOST_COVARIATES
+    clear = [lead for lead in reversed(analysis.leads) if lead.stands_out and lead.column]
+    leads = list({lead.column: lead for lead in clear}.values())[::-1][:_MOST_LEADS]
+    is_binary = model.family.name == "binomial" and model.trials.max() == 1
+
+    def along(name: str) -> Callable[..., Any]:
+        # The fit all but zeroes the averages of its own categories, so show their spread.
+        values = model.data[name]
+        is_category = values.dtype.kind not in "iuf" or values.nunique() == 2
+        shows_spread = is_category and name in model.covariates and not is_binary
+        return panel(plots.residuals if shows_spread else plots.smooth, name)
+
+    found = [
+        Section(
+            "Against fitted means",
+            "Bands, stripes and a curved floor come from the counts themselves. A fault shows as "
+            "averages that leave their ranges in a run or a curve.",
+            [panel(plots.residuals), panel(plots.averages)],
+        ),
+        Section(
+            "Against covariates",
+            "A curve that leaves its envelope suggests a missing bend or interaction, though "
+            "overdispersion can push it out too. For categories, compare the spreads. The "
+            "clearest trends come first"
+            + (f", and {_MOST_COVARIATES} are shown." if more else "."),
+            [along(name) for name in covariates[:_MOST_COVARIATES]],
+        ),
+        Section(
+            "Columns that the model leaves out",
+            "Only those that stand out are drawn.",
+            [panel(plots.clusters if x.is_grouping else plots.smooth, x.column) for x in leads],
+        ),
+        Section(
+            "The shape of the distribution",
+            "Under a true model, all the points of the Q-Q plot stay in the envelope 95% of the "
+            + (
+                "time. A binary response can hardly fail this check."
+                if is_binary
+                else "time. In the rootogram, a bar that ends below zero is a count seen too often."
+            ),
+            [panel(plots.qq)] + [panel(plots.rootogram)] * (not is_binary),
+        ),
+        Section(
+            "Clusters",
+            "About one average in twenty falls outside its range by chance."
+            + " Marginal residuals keep each cluster's effect, so an unusual cluster shows here."
+            * model.is_mixed,
+            [panel(plots.clusters, name) for name in analysis.groups]
+            + [panel(plots.clusters, name, target="marginal") for name in model.clusters]
+            + [panel(plots.averages, target="marginal")] * model.is_mixed,
+        ),
+    ]
+    return [section for section in found if section.panels]
+
+
+def draw(panel: Callable[..., Any]) -> str:
+    """The panel as an ``<img>`` element that holds its own picture."""
+    figure, ax = style.subplots(size=_SIZE, pyplot=False)
+    figure.set_dpi(130)
+    panel(ax=ax)
+    return style.image_tag(style.png(figure), style.alt_text(figure))

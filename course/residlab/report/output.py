@@ -1,0 +1,90 @@
+"""An analysis as one self-contained page, or as JSON."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from residlab.errors import InputError
+from residlab.report.analysis import Analysis
+
+FORMAT_VERSION = 1
+_SIGNATURES = (b'<meta name="generator" content="residlab', b'"format": "residlab report"')
+
+
+def check_destination(path: Path) -> None:
+    """Refuse, before any work is done, to write where a report cannot or must not go."""
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} for the report.")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            start = file.read(1000)
+        if not any(signature in start for signature in _SIGNATURES):
+            raise InputError(f"{path} exists and is not an earlier report. Choose another with -o.")
+
+
+def to_json(analysis: Analysis) -> str:
+    model = analysis.model
+    effects = {
+        name: {
+            "levels": len(effect.modes),
+            "sd": _plain(effect.sd),
+            "correlation": _plain(effect.correlation),
+        }
+        for name, effect in model.random_effects.items()
+    }
+    content = {
+        "format": "residlab report",
+        "version": FORMAT_VERSION,
+        "data": analysis.source,
+        "seed": analysis.seed,
+        "model": {
+            "formula": model.formula,
+            "family": model.family.name,
+            "link": model.link.name,
+            "rows": len(model.y),
+            "converged": model.converged,
+            "notes": model.notes,
+            "coefficients": _plain(model.table()),
+            "random_effects": effects,
+            **_plain(pd.Series({"theta": model.theta, "loglik": model.loglik, "aic": model.aic})),
+        },
+        "diagnosis": analysis.diagnosis.to_dict(),
+        "leads": [asdict(lead) for lead in analysis.leads],
+        "untried_terms": analysis.untried,
+    }
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+
+def _plain(table: "pd.DataFrame | pd.Series[Any]") -> Any:
+    """Nested dictionaries, with null for what is not finite."""
+    return json.loads(table.to_json(orient="index", double_precision=15))
+
+
+def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = None) -> str:
+    import jinja2
+
+    from residlab.report import figures
+
+    sections = figures.sections(analysis)
+    panels = [panel for section in sections for panel in section.panels]
+    pictures = {}
+    for done, panel in enumerate(panels, 1):
+        pictures[panel] = figures.draw(panel)
+        if progress:
+            progress(done, len(panels))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("residlab.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    return environment.get_template("page.html.j2").render(
+        analysis=analysis,
+        sections=sections,
+        pictures=pictures,
+        version=metadata.version("residlab"),
+    )
