@@ -1,5 +1,7 @@
 """Lesson 5: randomised quantile residuals, and envelopes for them."""
 
+from functools import cache
+
 import numpy as np
 from matplotlib.figure import Figure
 from scipy import special
@@ -15,6 +17,7 @@ _LARGEST_COUNT = 7
 _SAMPLE_SIZE = 300
 _ENVELOPE_SIZES = (20, 30, 50, 75, 100, 150, 200)
 _SIMULATIONS = 2000
+_ENVELOPES = {"pointwise": summaries.pointwise_range, "simultaneous": summaries.simultaneous_range}
 _DRAW = {"color": style.VERMILION, "lw": 1.4, "ls": "--"}
 _OUTSIDE = style.FLAGGED | {"ms": 4}
 
@@ -136,40 +139,46 @@ def envelopes(size: int = 100, overdispersed: bool = False) -> Explorer:
     )
 
 
+@cache
+def _simulated_envelopes() -> dict[tuple[str, int], tuple[summaries.Range, float]]:
+    """Each kind of envelope at each size, and how often a right model leaves it somewhere."""
+    normals = np.random.default_rng(0).standard_normal((_SIMULATIONS, max(_ENVELOPE_SIZES)))
+    found = {}
+    for size in _ENVELOPE_SIZES:
+        simulated = np.sort(normals[:, :size])
+        for name, build in _ENVELOPES.items():
+            allowed = build(simulated)
+            found[name, size] = allowed, float(allowed.excludes(simulated).any(axis=1).mean())
+    return found
+
+
 def _envelopes_scene(figure: Figure) -> Update:
-    kinds = {"pointwise": summaries.pointwise_range, "simultaneous": summaries.simultaneous_range}
     panels = {}
-    for name, ax in zip(kinds, figure.subplots(1, 2, sharex=True, sharey=True), strict=True):
+    for name, ax in zip(_ENVELOPES, figure.subplots(1, 2, sharex=True, sharey=True), strict=True):
         ax.set(xlim=(-3, 3), ylim=(-4.3, 4.3), title=f"95% {name}", xlabel="Normal quantile")
         ax.axline((0, 0), slope=1, **style.ZERO)
         panels[name] = Area(ax), Cloud(ax), Cloud(ax, _OUTSIDE, alpha=1)
     figure.axes[0].set_ylabel("Sorted quantile residual")
     legend_below(ax, ("Envelope", style.ENVELOPE), ("Outside it", _OUTSIDE))
-    normals = np.random.default_rng(0).standard_normal((_SIMULATIONS, max(_ENVELOPE_SIZES)))
-    ranges, alarms = {}, {}
-    for size in _ENVELOPE_SIZES:
-        simulated = np.sort(normals[:, :size])
-        for name, build in kinds.items():
-            ranges[name, size] = build(simulated)
-            alarms[name, size] = ranges[name, size].excludes(simulated).any(axis=1).mean()
 
     def update(size: int, overdispersed: bool, seed: int) -> str:
         rng, mean = np.random.default_rng(seed), np.linspace(1, 5, size)
         truth = stats.NegativeBinomial(theta=3) if overdispersed else _POISSON
         values = np.sort(stats.residuals(truth.sample(rng, mean), mean, kind="quantile", seed=rng))
         x = special.ndtri((np.arange(size) + 0.5) / size)
-        tally = {}
+        tally, alarms = {}, {}
         for name, (area, inside, outside) in panels.items():
-            out = ranges[name, size].excludes(values)
-            area.set(x, *ranges[name, size])
+            allowed, alarms[name] = _simulated_envelopes()[name, size]
+            out = allowed.excludes(values)
+            area.set(x, *allowed)
             inside.set(x[~out], values[~out])
             outside.set(x[out], values[out])
             tally[name] = out.sum()
         return (
             f"Points outside: {tally['pointwise']} on the left, {tally['simultaneous']} on the "
             f"right. Of {_SIMULATIONS:,} simulated samples of {size} from a right model, "
-            f"{alarms['pointwise', size]:.0%} leave the pointwise envelope somewhere, and "
-            f"{alarms['simultaneous', size]:.0%} leave the simultaneous one."
+            f"{alarms['pointwise']:.0%} leave the pointwise envelope somewhere, and "
+            f"{alarms['simultaneous']:.0%} leave the simultaneous one."
         )
 
     return update

@@ -20,7 +20,7 @@ def zeros(mean: float = 1) -> Explorer:
     """What happens to the floor, and to the counts on it, as the mean shrinks towards zero."""
     return Explorer(
         _zeros_scene,
-        {"mean": Slider("Fitted mean", _MEANS, mean), "seed": Redraw()},
+        {"mean": Slider("Fitted mean", _MEANS, mean), "seed": Redraw(start=1)},
         "Left: Pearson residuals of simulated counts that share one mean, with the zeros in the "
         "lowest row. Right: the raw, Pearson and deviance residual of a zero against the fitted "
         "mean. All three curves rise to 0 as the mean shrinks.",

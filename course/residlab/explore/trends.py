@@ -152,12 +152,12 @@ def _groups_scene(figure: Figure) -> Update:
     return update
 
 
-def smoother(span: float = 0.2, size: int = 100) -> Explorer:
+def smoother(span: float = 0.3, size: int = 100) -> Explorer:
     """A smoother through the residuals of a right model, where the predictor thins out."""
     controls = {
         "span": Slider("Span", (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.8, 1), span),
         "size": Slider("Observations", _SIZES[2:], size),
-        "seed": Redraw(),
+        "seed": Redraw(start=7),
     }
     return Explorer(
         _smoother_scene,
@@ -179,7 +179,7 @@ def _smoother_scene(figure: Figure) -> Update:
         curves.append(Strokes(ax, **style.SUMMARY))
     entries = ("This sample's smoother", style.SUMMARY), ("Other samples' smoothers", style.BANDS)
     legend_below(left, *entries)
-    grid = np.linspace(0, 10, 60)
+    grid = np.linspace(0, 10, 101)
 
     def update(span: float, size: int, seed: int) -> str:
         x = np.log1p(-np.arange(size) / size)
@@ -192,7 +192,7 @@ def _smoother_scene(figure: Figure) -> Update:
         others.set(grid, smooth[1:])
         for curve in curves:
             curve.set(grid, smooth[0])
-        crowded, sparse = (np.sqrt(np.mean(smooth[:, place] ** 2)) for place in (6, -1))
+        crowded, sparse = (np.sqrt(np.mean(smooth[:, place] ** 2)) for place in (10, -1))
         return (
             f"The model is exactly right, so every bend is noise. Only {np.sum(x > 7)} of the "
             f"{size} observations lie beyond x = 7. The smoothers typically stray {crowded:.2f} "

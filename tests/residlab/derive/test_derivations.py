@@ -71,7 +71,7 @@ def test_poisson_results_match_the_numeric_residuals(derived, mean, count):
 
 
 def test_the_limit_and_the_deviance_gaps(derived):
-    assert derived["deviance_at_zero"]["limit"] == special.xlogy(0, 0)
+    assert float(derived["deviance_at_zero"]["limit"]) == special.xlogy(0, 0)
     gaps = np.array(derived["band_spacing"]["deviance_gaps_at_2"], float)
     np.testing.assert_allclose(gaps, np.diff(rl.residuals(range(5), 2, kind="deviance")))
 
