@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import PurePosixPath
 
@@ -56,3 +56,18 @@ def unused(stem: str, taken: Callable[[str], bool], suffix: str = "") -> str:
     """The name itself, or else the first of NAME-2, NAME-3, ... that is free."""
     names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
     return next(name for name in names if not taken(name))
+
+
+def is_notebook(path: str) -> bool:
+    """Browsers add .txt or .json when they save a notebook."""
+    return path.lower().endswith((".ipynb", ".ipynb.txt", ".ipynb.json"))
+
+
+def original_of(notebook: str, released: Iterable[str]) -> str | None:
+    """The released notebook whose name this is, but for what copying adds: ``HW1 (2)-1.ipynb``."""
+    added = r"(?: ?\(\d+\)|[ -]+copy ?\d*|-\d)*(?:\.ipynb)+(?:\.txt|\.json)?"
+    for name in sorted(released, key=len, reverse=True):
+        stem = re.escape(fold(name.removesuffix(".ipynb")))
+        if re.fullmatch(f"(?:copy[ _]of[ _])*{stem}{added}", fold(notebook)):
+            return name
+    return None

@@ -1,12 +1,11 @@
 """Grades as plain CSV: a row a student, a column a question."""
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from residgrade.results import Status, StudentResult
+from residgrade.results import StudentResult
+from residlab.tables.grid import Dialect, to_bytes
 
 _FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
 
@@ -21,6 +20,10 @@ def number(value: float | None, decimals: int = 4) -> str:
     return "" if value is None else f"{value:.{decimals}f}".rstrip("0").rstrip(".")
 
 
+def some(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
 def status_of(result: StudentResult) -> str:
     return "not marked yet" if result.unmarked else result.status.value
 
@@ -31,16 +34,13 @@ def reasons_of(result: StudentResult) -> list[str]:
 
 
 def why_no_score(result: StudentResult) -> str:
-    if result.status is Status.HELD:
-        return ": ".join(filter(None, ["held", " ".join(result.notes)]))
-    return reasons_of(result)[-1] if result.unmarked else result.status.value
+    if result.unmarked:
+        return reasons_of(result)[-1]
+    return ": ".join(filter(None, [result.status.value, "; ".join(result.notes)]))
 
 
-def as_text(rows: Iterable[Sequence[str]], separator: str = ",", quote_all: bool = False) -> str:
-    text = io.StringIO()
-    quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
-    csv.writer(text, delimiter=separator, quoting=quoting).writerows(rows)
-    return text.getvalue()
+def as_text(rows: list[list[str]]) -> str:
+    return to_bytes(rows, Dialect()).decode()
 
 
 def question_labels(results: Iterable[StudentResult]) -> dict[tuple[str, str], str]:

@@ -1,0 +1,262 @@
+"""``residgrade export``: scores into the LMS's own sheet, and feedback into its archive."""
+
+import io
+import time
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from residgrade.course import Course
+from residgrade.feedback import is_current
+from residgrade.files import digest, write_atomically
+from residgrade.ledger import load_results, load_schedule
+from residgrade.lms.columns import choose_column, identity, read_maximum, scale_factor
+from residgrade.lms.form import Form
+from residgrade.lms.history import Export, History
+from residgrade.lms.placing import Placer, stamp
+from residgrade.lms.register import Register, open_register, two_submissions
+from residgrade.lms.service import Service
+from residgrade.lms.sheet import Sheet, sheet_path
+from residgrade.lms.table import as_text, grade_table, number, why_no_score
+from residgrade.results import Status, StudentResult
+from residlab.errors import InputError
+
+FRESH_HOURS = 24
+
+
+@dataclass
+class ExportReport:
+    assignment: str
+    target: str
+    file: str = ""
+    column: str = ""
+    scale: float = 1.0
+    written: dict[str, float] = field(default_factory=dict)  # by student
+    blank: dict[str, str] = field(default_factory=dict)  # student -> why there is no grade
+    remarks: dict[str, str] = field(default_factory=dict)  # student -> what to know of a grade
+    notes: list[str] = field(default_factory=list)
+    feedback_file: str = ""
+    feedback: list[str] = field(default_factory=list)  # the students in that file
+
+
+def scores_digest(results: Sequence[StudentResult]) -> str:
+    return digest({one.student: one.score for one in results if one.score is not None})
+
+
+def export_table(
+    course: Course, assignment: str, output: Path | None, roster: Path | None = None
+) -> tuple[bytes, ExportReport]:
+    """The plain CSV, which is also written to ``output`` if there is one."""
+    if output:
+        _check_output(output, roster)
+    with course.lock():
+        if roster:
+            with open_register(course) as register:
+                _enrol(register, Sheet.read(roster), assignment, is_new=True)
+        results = load_results(course, assignment)
+        data = as_text(grade_table(results)).encode()
+        report = ExportReport(assignment, "csv", str(output or ""))
+        report.written = {one.student: one.score for one in results if one.score is not None}
+        report.blank = {one.student: why_no_score(one) for one in results if one.score is None}
+        if output:
+            write_atomically(output, data)
+            _record(course, report, results, "")
+    return data, report
+
+
+def export_sheet(
+    course: Course,
+    assignment: str,
+    service: Service,
+    output: Path,
+    *,
+    roster: Path | None = None,
+    column: str | None = None,
+    scale: bool | None = None,
+) -> ExportReport:
+    """Fill in the LMS's sheet. ``scale`` says what to do if its maximum is not ours."""
+    _check_output(output, roster, tabs="\t" in service.separators)
+    with course.lock():
+        sheet = _find_sheet(course, assignment, service, roster)
+        with open_register(course) as register:
+            history = register.histories[assignment]
+            kind = service.kind(assignment)
+            sheet.require_any({one.key for one in history.submitters.values() if one.kind == kind})
+            own = bool(roster) or sheet_path(course, service, assignment).exists()
+            chosen = choose_column(sheet, assignment, register.histories, column, own)
+            students = _enrol(register, sheet, assignment, is_new=bool(roster))
+        withheld = _withheld(course, history, sheet)
+        results = load_results(course, assignment)
+        factor = scale_factor(sheet, chosen, results[0].points, scale)
+        report = ExportReport(assignment, service.name, str(output), chosen.title, factor)
+        form = Form(sheet, chosen, output.suffix)
+        for at, student in students.items():
+            form.restore_zeros(at, register.roster.people[student])
+        _fill(form, students, results, withheld, report)
+        _list_strangers(results, set(students.values()), history, sheet, report)
+        stale = _why_stale(sheet, assignment, register.histories)
+        if stale:
+            report.notes.append(
+                f"{sheet.file} {stale}, so the file holds only the new grades. "
+                f"Anyone excused in {service.title} since then is not known here."
+            )
+        if any(one.status is Status.UNGRADED for one in results):
+            report.notes.append(f"Run `residgrade grade {assignment}`, and export again.")
+        if read_maximum(chosen) is None:
+            points = number(results[0].points)
+            report.notes.append(f"{sheet.file} gives no maximum. The scores are out of {points}.")
+        write_atomically(output, form.to_bytes(only_new_grades=bool(stale)))
+        if service.feedback_help:
+            _write_feedback(course, history, kind, results, report)
+        _record(course, report, results, identity(chosen))
+    return report
+
+
+def _check_output(output: Path, roster: Path | None, tabs: bool = False) -> None:
+    if roster and output.exists() and output.samefile(roster):
+        raise InputError(f"{output} is the downloaded sheet. Give the new file another name.")
+    if output.suffix.lower() in (".xlsx", ".zip", ".ipynb", *(() if tabs else (".xls",))):
+        raise InputError(f"The grades are written as CSV. Call the file {output.stem}.csv.")
+
+
+def _find_sheet(course: Course, assignment: str, service: Service, roster: Path | None) -> Sheet:
+    sheet = Sheet.read(roster) if roster else Sheet.remembered(course, service, assignment)
+    advice = f"Get it from {service.sheet_help}, and add --roster FILE."
+    if sheet is None:
+        raise InputError(f"The grades go into {service.title}'s own sheet. {advice}")
+    if sheet.service is not service:
+        raise InputError(f"{sheet.file} is not {service.title}'s grade sheet. {advice}")
+    return sheet
+
+
+def _enrol(register: Register, sheet: Sheet, assignment: str, is_new: bool) -> dict[int, str]:
+    students = register.learn(sheet, assignment)
+    try:
+        register.settle()
+    finally:
+        register.save()
+    if is_new:
+        sheet.remember(register.course, assignment)
+    return students
+
+
+def _withheld(course: Course, history: History, sheet: Sheet) -> dict[str, str]:
+    """The students whose score may not be for the work that counts. Fills in unknown times."""
+    times = sheet.submission_times(history.assignment, course.timezone)
+    has_deadline = bool(times) and load_schedule(course, history.assignment).due is not None
+    placer, reasons = Placer(course, history), {}
+    for one in history.submitters.values():
+        moment, current = times.get(one.label), one.current
+        if one.rival:
+            reasons[one.rival] = two_submissions(course, history.assignment, one)
+        elif moment and current and course.submitted(one.student, history.assignment).exists():
+            if moment.timestamp() > (
+                current.moment.timestamp() if current.moment else one.imported
+            ):
+                reasons[one.student] = "submitted again since the import; import a new download"
+            elif has_deadline and not current.time:
+                if all(seen.time < stamp(moment) for seen in one.seen):
+                    placer.retime(one, replace(current, time=stamp(moment)))
+                else:
+                    reasons[one.student] = "the sheet is older than the submission; get a new one"
+    history.save(course)
+    return reasons
+
+
+def _fill(
+    form: Form,
+    students: Mapping[int, str],
+    results: Sequence[StudentResult],
+    withheld: Mapping[str, str],
+    report: ExportReport,
+) -> None:
+    by_student = {result.student: result for result in results}
+    maximum = read_maximum(form.column)
+    for at, student in students.items():
+        result = by_student.get(student, StudentResult(student, Status.MISSING, 0))
+        reason, old = form.why_closed(at) or withheld.get(student), form.old_score(at)
+        if reason or result.score is None:
+            kept = "" if old is None else f" (the sheet's {number(old)} stays)"
+            report.blank[student] = (reason or why_no_score(result)) + kept
+            continue
+        score = report.written[student] = round(result.score * report.scale + 1e-9, 2)
+        form.fill(at, score, result)
+        if maximum is not None and score > maximum:
+            report.remarks[student] = f"{number(score)} is over the maximum; the LMS may refuse it"
+        elif old is not None and old != score:
+            report.remarks[student] = f"{number(score)} replaces the sheet's {number(old)}"
+
+
+def _list_strangers(
+    results: Sequence[StudentResult],
+    listed: set[str],
+    history: History,
+    sheet: Sheet,
+    report: ExportReport,
+) -> None:
+    holders = history.holders()
+    for result in results:
+        if result.student not in listed and result.status is not Status.MISSING:
+            one = holders.get(result.student)
+            doubt = (
+                f" ({one.doubt}; import with --match {one.key}=STUDENT)"
+                if one and one.doubt
+                else ""
+            )
+            report.blank[result.student] = f"has work, but no row in {sheet.file}{doubt}"
+
+
+def _why_stale(sheet: Sheet, assignment: str, histories: Mapping[str, History]) -> str:
+    """Uploading an old sheet whole would undo every grade that was entered since."""
+    others = set() if sheet.service.per_assignment else histories.keys() - {assignment}
+    for name in sorted(others):
+        export = histories[name].exports.get(sheet.service.name)
+        if export and export.time > sheet.downloaded:
+            return f"was downloaded before {name}'s grades were exported"
+    return "is over a day old" if time.time() - sheet.downloaded > FRESH_HOURS * 3600 else ""
+
+
+def _write_feedback(
+    course: Course,
+    history: History,
+    kind: str,
+    results: Sequence[StudentResult],
+    report: ExportReport,
+) -> None:
+    """Only pages that show the grade being uploaded go in."""
+    assignment, output = history.assignment, Path(report.file)
+    prefixes = {
+        one.student: one.feedback for one in history.submitters.values() if one.kind == kind
+    }
+    due = [one for one in results if one.student in report.written and prefixes.get(one.student)]
+    report.feedback = [one.student for one in due if is_current(course, assignment, one)]
+    if lacking := len(due) - len(report.feedback):
+        report.notes.append(
+            f"Feedback is not written, or is out of date, for {lacking}. To return it too, "
+            f"run `residgrade feedback {assignment}` and export again."
+        )
+    path, before = (
+        output.with_name(f"{output.stem}-feedback.zip"),
+        history.exports.get(report.target),
+    )
+    if report.feedback:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for student in report.feedback:
+                for page in sorted(course.feedback(student, assignment).glob("*.html")):
+                    archive.writestr(prefixes[student] + page.name, page.read_bytes())
+        write_atomically(path, buffer.getvalue())
+        report.feedback_file = str(path)
+    elif before and before.file == report.file:
+        path.unlink(missing_ok=True)  # the last export's, which no longer matches the grades
+
+
+def _record(
+    course: Course, report: ExportReport, results: Sequence[StudentResult], column: str
+) -> None:
+    history = History.load(course, report.assignment)
+    history.exports[report.target] = Export(
+        report.file, time.time(), scores_digest(results), column
+    )
+    history.save(course)

@@ -1,0 +1,162 @@
+import os
+import stat
+import zipfile
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from residgrade.lms.archive import Entry, open_archive
+from residgrade.lms.layout import lay_out
+from residgrade.lms.times import read_time
+from residlab.errors import InputError
+from support.lms import ADA, BO, CLASS, CY, Canvas, Moodle, write_zip, zipped
+
+canvas, moodle = Canvas(), Moodle()
+
+
+@pytest.mark.parametrize(
+    "name", ["../x.ipynb", "/x.ipynb", "C:\\x.ipynb", moodle.path(BO, "..\\..\\x.ipynb")]
+)
+def test_a_path_that_leaves_the_folder_is_refused(desk, name):
+    report = desk.take({moodle.path(ADA): b"ada", name: b"out"})
+    assert list(desk.submitted().values()) == [b"ada"]
+    assert [reason for _, reason in report.left_out] == ["refused: its path leaves the folder"]
+
+
+def test_a_link_in_a_zip_is_refused_and_its_student_is_not_missing(desk):
+    link = zipfile.ZipInfo(canvas.path(ADA))
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    report = desk.take({link: b"../../../source/hw/hw.ipynb"}, canvas.sheet(CLASS))
+    assert report.left_out == [(link.filename, "refused: it is a link")]
+    assert (desk.submitted(), desk.course.submitters("hw")) == ({}, ["aquill"])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links and pipes")
+def test_links_and_pipes_in_a_folder_are_refused(desk, tmp_path):
+    folder = tmp_path / "plain" / "aquill"
+    folder.mkdir(parents=True)
+    (folder / "hw.ipynb").symlink_to(desk.course.source("hw") / "hw.ipynb")
+    (folder / "keys").symlink_to(desk.course.source("hw"))
+    os.mkfifo(folder / "pipe")
+    assert len(desk.take(folder.parent).left_out) == 3
+    assert desk.submitted() == {}
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "cause"),
+    [
+        ("MAX_FILES", 2, "2 files"),
+        ("MAX_TOTAL_BYTES", 10**6, "GB"),
+        ("MAX_FILE_BYTES", 10**6, "100 times"),
+    ],
+)
+def test_an_archive_past_a_limit_is_refused(desk, monkeypatch, limit, value, cause):
+    monkeypatch.setattr(f"residgrade.lms.archive.{limit}", value)
+    with pytest.raises(InputError, match=cause):
+        desk.take({canvas.path(pupil): bytes(900_000) for pupil in CLASS})
+    assert desk.submitted() == {}
+
+
+def test_one_huge_file_does_not_stop_the_class(desk, monkeypatch):
+    monkeypatch.setattr("residgrade.lms.archive.MAX_FILE_BYTES", 10**6)
+    report = desk.take({canvas.path(ADA): b"ada", canvas.path(ADA, "big.csv"): bytes(10**6 + 1)})
+    assert list(desk.submitted().values()) == [b"ada"]
+    assert "limit of 1 MB" in report.left_out[0][1]
+
+
+def test_a_damaged_download_is_named_and_replaces_nothing(desk, tmp_path):
+    desk.take({canvas.path(ADA): b"ada"}, canvas.sheet(CLASS))
+    good = zipped({canvas.path(ADA): bytes(range(256))})
+    for content, cause in [
+        (good[:-30], "did not finish"),
+        (good[:200] + b"xx" + good[202:], "damaged"),
+    ]:
+        (tmp_path / "bad.zip").write_bytes(content)
+        with pytest.raises(InputError, match=cause):
+            desk.take(tmp_path / "bad.zip")
+    assert desk.work() == {"aquill": b"ada"}
+
+
+@pytest.mark.parametrize(
+    "spelling", ["Nu\u0301n\u0303ez".encode(), "Núñez".encode(), "Núñez".encode("cp437")]
+)
+def test_accents_survive_a_zip_that_does_not_state_its_encoding(tmp_path, spelling):
+    stand_in = "Z" * len(spelling)
+    (tmp_path / "a.zip").write_bytes(zipped({stand_in: b""}).replace(stand_in.encode(), spelling))
+    with open_archive(tmp_path / "a.zip") as archive:
+        assert list(archive.entries) == ["Núñez"]
+
+
+def test_a_name_that_is_in_the_zip_twice_loses_neither_file(desk, tmp_path):
+    path = write_zip(tmp_path / "a.zip", {moodle.path(CY): b"one"})
+    with zipfile.ZipFile(path, "a") as archive, pytest.warns(UserWarning, match="Duplicate"):
+        archive.writestr(moodle.path(CY), b"two")
+    desk.take(path)
+    assert sorted(desk.submitted().values()) == [b"one", b"two"]
+
+
+parts = st.sampled_from(
+    [
+        "a",
+        "A",
+        "é",
+        "e",
+        "a.",
+        "...",
+        " ",
+        "CON",
+        "nul.txt",
+        "a?",
+        "x" * 300,
+        "late.txt",
+        "hw.ipynb",
+    ]
+)
+
+
+@given(st.lists(st.lists(parts, min_size=1, max_size=3).map("/".join), unique=True, max_size=8))
+def test_every_file_gets_a_name_of_its_own_on_every_platform(paths):
+    work = lay_out([(path, path, Entry(1, path.encode)) for path in paths], ["hw.ipynb"])
+    assert sorted(work.files.values()) == sorted(path.encode() for path in paths)
+    names = [name.lower() for name in work.files]
+    assert len(set(names)) == len(names)
+    assert not any(other.startswith(f"{name}/") for name in names for other in names)
+    assert "late.txt" not in [name.partition("/")[0] for name in names]
+    for part in "/".join(names).split("/") if names else []:
+        assert part and part[-1] not in ". " and "?" not in part and len(part.encode()) < 255
+        assert part.partition(".")[0] not in ("con", "nul")
+
+
+@pytest.mark.parametrize(
+    ("text", "hour"),
+    [
+        ("Thursday, 5 March 2026, 11:07 PM", 23),
+        ("Thursday, March 5, 2026, 12:07\u202fAM", 0),
+        ("Donnerstag, 5. März 2026, 23:07", 23),
+        ("jeudi 5 mars 2026, 09:07", 9),
+        ("jueves, 5 de marzo de 2026, 23:07", 23),
+        ("Mar 5, 2026 907 AM", 9),
+        ("Mar 5, 2026 1207 PM", 12),
+        ("5 March, 2026 1107 p.m.", 23),
+        ("2026-03-05-23-07-00", 23),
+        ("2026-03-05 23:07", 23),
+    ],
+)
+def test_times_as_lmss_write_them(text, hour):
+    zone = ZoneInfo("Europe/Berlin")
+    assert read_time(text, zone) == datetime(2026, 3, 5, hour, 7, tzinfo=zone)
+
+
+def test_the_repeated_hour_is_read_in_the_students_favour():
+    moment = read_time("Nov 1, 2026 130 AM", ZoneInfo("America/New_York"))
+    assert moment == datetime(2026, 11, 1, 5, 30, tzinfo=UTC)
+
+
+def test_a_date_with_two_readings_is_refused(desk):
+    rows = moodle.sheet(CLASS)
+    rows[2][7] = "10/1/2026 10:22"
+    with pytest.raises(InputError, match=r"line 3, column 'Last modified \(submission\)'"):
+        desk.take({moodle.path(ADA): b""}, rows)
