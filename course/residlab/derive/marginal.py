@@ -8,21 +8,25 @@ eta, u = sympy.symbols("eta u", real=True)
 sigma, mu = sympy.symbols("sigma mu", positive=True)
 
 
-def _over_clusters(quantity: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-    """The average of a function of the cluster effect u: the integral, and its value."""
+def _over_clusters(power: int) -> sympy.Expr:
+    """The integral that averages a power of the conditional mean over the cluster effect u."""
     density = sympy.exp(-(u**2) / (2 * sigma**2)) / (sigma * sympy.sqrt(2 * sympy.pi))
-    apart = sympy.Mul(*map(sympy.UnevaluatedExpr, (quantity, density)), evaluate=False)
-    whole_line = (u, -sympy.oo, sympy.oo)
-    value = sympy.integrate(apart.doit(), whole_line).rewrite(sympy.erf)
-    return sympy.Integral(apart, whole_line), sympy.simplify(value)
+    parts = map(sympy.UnevaluatedExpr, (sympy.exp(power * (eta + u)), density))
+    return sympy.Integral(sympy.Mul(*parts, evaluate=False), (u, -sympy.oo, sympy.oo))
+
+
+def _evaluate(power: int) -> sympy.Expr:
+    # Moving u to the peak completes the square, which SymPy integrates many times faster.
+    integrand = _over_clusters(power).function.doit().subs(u, u + power * sigma**2)
+    constant, bell = sympy.expand(sympy.powsimp(integrand)).as_independent(u)
+    return sympy.powsimp(constant * sympy.integrate(bell, (u, -sympy.oo, sympy.oo)))
 
 
 def marginal_mean() -> Derivation:
     """The marginal mean and variance of a Poisson count with a log link."""
-    conditional = sympy.exp(eta + u)
-    integral, mean = _over_clusters(conditional)
-    _, square = _over_clusters(conditional**2)
-    between = sympy.simplify((square - mean**2) / mean**2)
+    conditional, integral = sympy.exp(eta + u), _over_clusters(1)
+    mean, square = _evaluate(1), _evaluate(2)
+    between = sympy.powsimp(square / mean**2) - 1
     steps = [
         Step("In a cluster whose effect is $u$, the mean is:", r"E[Y \mid u]", conditional),
         Step(
@@ -35,7 +39,7 @@ def marginal_mean() -> Derivation:
         Step(
             "Compare it with the mean of a cluster whose effect is 0. The ratio exceeds 1.",
             r"\mu \, / \, e^{\eta}",
-            sympy.simplify(mean / sympy.exp(eta)),
+            sympy.powsimp(mean / sympy.exp(eta)),
         ),
         Step(
             r"The marginal variance has two parts: $\mu$ from the Poisson counts within a "

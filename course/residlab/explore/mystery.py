@@ -33,14 +33,14 @@ REPAIRS = {
     "curve": Repair(
         "Add x²",
         "y ~ x + z + I(x^2)",
-        {"curvature": -0.3},
-        "The effect of x was curved, which made a hump against x.",
+        {"curvature": 0.3},
+        "The effect of x was curved, which made a valley against x.",
         "x",
     ),
     "interaction": Repair(
         "Add x × z",
         "y ~ x * z",
-        {"interaction": 0.3},
+        {"interaction": 0.35},
         "The effect of x depended on z, which made a slope against x × z.",
         "x × z",
     ),
@@ -128,7 +128,7 @@ def _is_fair(data: pd.DataFrame, answer: str) -> bool:
             return False
     if answer == "none":
         return abs(dispersion - 1) < 0.1
-    return answer != "variance" or dispersion > 1.8
+    return dispersion > (1.8 if answer == "variance" else 1.35)
 
 
 def _fit(data: pd.DataFrame, repair: str) -> stats.Model:

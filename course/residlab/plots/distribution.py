@@ -74,7 +74,7 @@ def qq(
 
 def _ranks(size: int) -> Array:
     """All ranks, or for many rows a set that is even along the axis, and so keeps both tails."""
-    if size <= _MOST_RANKS:
+    if size <= _MOST_RANKS * 3:
         return np.arange(size)
     end = special.ndtri(0.5 / size)
     spread = special.ndtr(np.linspace(end, -end, _MOST_RANKS)) * size

@@ -42,6 +42,8 @@ class Horizontal:
             ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if is_short else (1,)))
             ax.xaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
             ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+        elif not self.is_fitted and np.all(self.values == self.values.round()):
+            ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5], integer=True))
 
     def straighten(self, values: Array) -> Array:
         """Values on the scale on which the axis is evenly spaced."""
@@ -134,6 +136,12 @@ def label_levels(ax: Axes, levels: list[str]) -> None:
     ax.set_xlim(-0.6, len(levels) - 0.4)
 
 
+def include(ax: Axes, *heights: float) -> None:
+    """Widen the vertical axis without fixing it, since a later panel may share it."""
+    ax.update_datalim([(1, height) for height in heights], updatex=False)
+    ax.autoscale_view(scalex=False)
+
+
 def finish(ax: Axes, description: str) -> Axes:
     """Add the alternative text, and a legend in headroom where it hides no point."""
     if labels := ax.get_legend_handles_labels()[1]:
@@ -141,15 +149,15 @@ def finish(ax: Axes, description: str) -> Axes:
         letters = sum(max(map(len, part), default=0) for part in (labels[:rows], labels[rows:]))
         if letters > 16 * (ax.bbox.width / ax.figure.dpi - 0.6):  # too wide for two columns
             rows = len(labels)
-        bottom, top = ax.get_ylim()
-        ax.set_ylim(bottom, top + (top - bottom) * (0.03 + 0.075 * rows))
+        include(ax, ax.dataLim.y1 + np.ptp(ax.get_ylim()) * (0.04 + 0.075 * rows))
         ax.legend(
             loc="upper center",
             ncols=-(-len(labels) // rows),
             fontsize=8.5,
             labelcolor=style.INK,
             facecolor=style.PAPER,
-            edgecolor="none",
+            edgecolor="#CCCCCC",
+            frameon=True,
             framealpha=1,
             borderaxespad=0.1,
             columnspacing=1.2,

@@ -170,10 +170,11 @@ def _is_curve(x: Array, values: Array) -> bool:
 def _draw_bands(ax: Axes, x: Array, along: Fitted, kind: str, largest: int) -> None:
     is_binomial = along.family.name == "binomial"
     last = int(along.trials.max()) if is_binomial else largest + 1
-    ax.set_ylim(ax.get_ylim())  # the points set the scale, and the curves run off it
+    heights = ax.dataLim.intervaly.copy()
     ax.plot(x, along.at(0).residuals(kind), **style.FLOOR, zorder=1.5, label="Floor (count of 0)")
     shown = min(last, _MOST_BANDS if last <= _MOST_BANDS else 10)
     name = "Count of 1" if shown == 1 else f"Bands (counts of 1 to {shown})"
     for count in range(1, shown + 1):
         label = name if count == 1 else None
         ax.plot(x, along.at(count).residuals(kind), **style.BANDS, zorder=1, label=label)
+    ax.dataLim.intervaly = heights  # the points set the scale, and the curves run off it

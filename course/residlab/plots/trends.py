@@ -142,9 +142,10 @@ def _draw_averages(
     ax.plot(x, observed, **look)
     if (outside := allowed.excludes(observed)).any():
         ax.plot(x[outside], observed[outside], **style.FLAGGED | {"ms": size + 1}, label=tally)
-    bottom, top = ax.get_ylim()
-    if top - bottom < 1e-4:  # the model fits every group exactly: do not magnify rounding errors
-        ax.set_ylim(-1, 1)
+    if (
+        ax.dataLim.height < 1e-4
+    ):  # the model fits every group exactly: do not magnify rounding errors
+        frames.include(ax, -1, 1)
 
 
 def _label_sizes(ax: Axes, x: Array, group: Array, cluster: Array | None) -> None:
@@ -159,8 +160,7 @@ def _label_sizes(ax: Axes, x: Array, group: Array, cluster: Array | None) -> Non
     )
     ax.plot([], [], "o", color=style.INK, ms=5, label=f"Average of {', '.join(ranges)}")
     if sizes["rows"].max() > 2 * sizes["rows"].min() and len(x) <= _MOST_SIZES:
-        bottom, top = ax.get_ylim()
-        ax.set_ylim(bottom - 0.07 * (top - bottom), top)
+        frames.include(ax, ax.dataLim.y0 - 0.07 * ax.dataLim.height)
         for place, rows in zip(x, sizes["rows"], strict=True):
             look: dict[str, Any] = {"ha": "center", "fontsize": 7.5, "color": style.GREY}
             ax.text(place, 0.015, f"n={rows:,}", transform=ax.get_xaxis_transform(), **look)
@@ -197,13 +197,15 @@ def smooth(
     grid = axis.unstraighten(grid)
 
     ax = trend.start(ax, average=False)
-    draw_points(ax, axis, trend.residuals, faint=True)
+    shown = _on_scale(trend.residuals, np.concatenate([curve, *allowed]))
+    draw_points(ax, replace(axis, values=axis.values[shown]), trend.residuals[shown], faint=True)
     ax.fill_between(grid, *allowed, **style.ENVELOPE | {"alpha": 0.45}, label=_ENVELOPE, zorder=2)
     dashed = style.SUMMARY | {"ls": (0, (2, 2)), "lw": 1.3}
     ax.plot(grid, curve, **dashed, label="Smoother, on sparse data" if sparse.any() else None)
     if not sparse.all():
         ax.plot(grid, np.where(sparse, np.nan, curve), **style.SUMMARY, label="Smoother")
-    _zoom(ax, trend.residuals, np.concatenate([curve, *allowed]))
+    if not shown.all():
+        ax.plot([], [], " ", label=f"Points off the scale: {np.sum(~shown):,}")
     return frames.finish(
         ax,
         f"{ax.get_ylabel()}s against {frames.in_sentence(axis.label)}. Their smoother runs between "
@@ -221,12 +223,8 @@ def _is_sparse(x: Array, grid: Array, cluster: Array | None) -> Array:
     return sparse
 
 
-def _zoom(ax: Axes, residuals: Array, curves: Array) -> None:
-    """Keep a few huge residuals from flattening the curve, and say that they are off the scale."""
+def _on_scale(residuals: Array, curves: Array) -> Array:
+    """The residuals to draw: a few huge ones would flatten the curve."""
     low, high = np.quantile(residuals, [0.02, 0.98])
     low, high = min(low, curves.min()), max(high, curves.max())
-    bottom, top = ax.get_ylim()
-    bottom, top = max(bottom, low - 0.4 * (high - low)), min(top, high + 0.4 * (high - low))
-    if hidden := int(np.sum((residuals < bottom) | (residuals > top))):
-        ax.set_ylim(bottom, top)
-        ax.plot([], [], " ", label=f"Off the scale: {hidden:,}")
+    return np.asarray(abs(residuals - (low + high) / 2) <= high - low)

@@ -207,3 +207,13 @@ def test_a_notebook_shows_a_figure_with_its_alternative_text(monkeypatch):
     rl.plots.describe(ax, 'Counts <5 and "more"')
     DisplayFormatter().format(figure)
     assert re.search('alt="Counts &lt;5 and &quot;more&quot;"', shown[0]["text/html"])
+
+
+@pytest.mark.parametrize("plot", [rl.plots.residuals, rl.plots.averages, rl.plots.smooth])
+def test_panels_that_share_an_axis_cut_off_no_points(plot):
+    _, (left, right) = style.subplots(1, 2, pyplot=False, sharey=True)
+    plot(fitted(), "x", ax=left)
+    plot(fitted(curvature=0.6), "x", ax=right)
+    alone = draw(plot, fitted(curvature=0.6), "x")
+    assert right.get_ylim()[0] <= alone.dataLim.y0
+    assert right.get_ylim()[1] >= alone.dataLim.y1
