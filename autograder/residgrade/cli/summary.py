@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from residgrade.cli.printing import printable
 from residgrade.course import Course
 from residgrade.grading.batch import Tally
 from residgrade.grading.blueprint import load_blueprint
@@ -63,7 +64,7 @@ def show(outcome: dict[str, Any], next_step: bool = True) -> None:
         score = "" if row["score_so_far"] is None else f"{round(row['score_so_far'], 2):g}"
         status = Text(row["status"], COLOURS.get(row["status"], ""))
         table.add_row(
-            _printable(row["student"]), score + "+" * bool(row["unmarked"]), status, _notes(row)
+            printable(row["student"]), score + "+" * bool(row["unmarked"]), status, _notes(row)
         )
     if rows:
         console.print(table, "")
@@ -109,9 +110,4 @@ def _notes(row: dict[str, Any]) -> str:
         minutes = -(-int(row["seconds_late"]) // 60) or 1
         cost = f", -{round(row['late_penalty'], 2):g}" if row["late_penalty"] else ""
         late = [f"{minutes // 60} h {minutes % 60} min late{cost}"]
-    return _printable("; ".join([*row["notes"], *late]))
-
-
-def _printable(text: str) -> str:
-    """File names come from students, and may hold a terminal's control codes."""
-    return "".join(character if character.isprintable() else "?" for character in text)
+    return printable("; ".join([*row["notes"], *late]))

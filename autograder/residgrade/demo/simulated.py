@@ -20,9 +20,7 @@ class SimulatedClass:
         self.filename = f"{assignment}.ipynb"
         self.released = read_notebook(course.release(assignment) / self.filename)
         master = read_notebook(course.source(assignment) / self.filename)
-        self.solutions = {
-            name: DELIMITER.sub("", joined(cell["source"])) for name, cell in _answers(master)
-        }
+        self.solutions = {name: _solution(cell) for name, cell in _answers(master)}
         self.mistakes = simulated_answers(assignment)
         self.chance = random.Random(seed)
 
@@ -56,6 +54,12 @@ class SimulatedClass:
             data = json.dumps(notebook, indent=1).encode()
             student = f"simulated-{number:0{len(str(students))}}"
             yield student, {name: data[: len(data) // 2] if mishap == 8 else data}
+
+
+def _solution(cell: Json) -> str:
+    text = DELIMITER.sub("", joined(cell["source"])).strip()
+    # A model written answer is followed by a note for the marker.
+    return text.partition("\n\n")[0] if cell["cell_type"] == "markdown" else text
 
 
 def _answers(notebook: Json) -> Iterator[tuple[str, Json]]:

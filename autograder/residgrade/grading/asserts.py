@@ -7,7 +7,7 @@ from residgrade.grading.held import Held
 from residgrade.grading.sheet import Json, joined
 
 # np.float64(0.5), array(0.), tensor(False), np.False_ and R's "[1] FALSE" all wrap a plain value.
-WRAPPED = re.compile(r"(?:\[1\] )?(?:\w+\.)?(?:\w+\(\[?)?\s*([\w.+-]+?)_?\]?(?:, dtype=[\w.]+)?\)?")
+WRAPPED = re.compile(r"(?:\[1\] )?(?:np\.)?(?:\w+\(\[?)?\s*([\w.+-]+?)_?\]?(?:, dtype=[\w.]+)?\)?")
 
 
 def score_outputs(name: str, outputs: list[Json], points: float) -> float:

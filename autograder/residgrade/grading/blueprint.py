@@ -8,7 +8,7 @@ from pathlib import Path
 
 from residgrade.course import Course
 from residgrade.files import digest
-from residgrade.grading.sheet import Json, Sheet, joined, with_points
+from residgrade.grading.sheet import Json, Sheet, joined, wording
 from residlab.errors import InputError
 from residlab.questions import Keys, load_keys
 
@@ -96,7 +96,7 @@ def require_current(course: Course, blueprint: Blueprint) -> None:
                 or (
                     cell.is_test
                     and generated not in source
-                    and with_points(source, 0).split() != with_points(cell.full_source, 0).split()
+                    and wording(source) != wording(cell.full_source)
                 )
             ):
                 cause = f"Cell {marks.get('grade_id')} of {path.name} changed after its release."

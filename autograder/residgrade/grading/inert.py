@@ -7,7 +7,7 @@ beside a notebook from the same origin. So the copy itself must hold nothing act
 import json
 import mimetypes
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from residgrade.grading.judge import Mark
 from residgrade.grading.parse import pictures
@@ -51,7 +51,7 @@ def inert_output(output: Json) -> Json | None:
     if "data" not in output:
         return output
     bundle = output["data"]
-    cleaners = {
+    cleaners: dict[str, Callable[[str], str]] = {
         "text/plain": str,
         "text/latex": inert_tex,
         "text/markdown": inert_markdown,

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from residgrade.grading.parse import SubmittedCell
-from residgrade.grading.sheet import ReleasedCell, Sheet, telling_lines
+from residgrade.grading.sheet import ReleasedCell, Sheet, telling_lines, wording
 
 Places = dict[ReleasedCell, int]  # where each released cell is in the student's notebook
 
 
 def same_text(first: str, second: str) -> bool:
-    return first.split() == second.split()
+    return wording(first) == wording(second)
 
 
 def match_cells(sheet: Sheet, cells: Sequence[SubmittedCell]) -> Places:
@@ -71,9 +71,9 @@ def _match_text(
     by_text: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, cell in enumerate(cells):
         if index not in claimed:
-            by_text[tuple(cell.source.split())].append(index)
+            by_text[wording(cell.source)].append(index)
     for released in sheet.cells:
-        free = by_text[tuple(released.source.split())]
+        free = by_text[wording(released.source)]
         if free and not claims[released] and not released.is_answer:
             claims[released].append(index := free.pop(0))
             if not released.is_test:

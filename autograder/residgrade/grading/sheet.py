@@ -13,11 +13,17 @@ CHECK = re.compile(
     r"""(?P<call>^(?:rl|residlab)\.check\(\s*["'](?P<question>\w+)["'].*?\bpoints\s*=\s*)[\d.]+""",
     re.DOTALL | re.MULTILINE,
 )
+LONGEST_CHECK = 10_000  # characters; the pattern could take long on a student's larger cell
 
 
 def with_points(source: str, points: float) -> str:
     """The source of a test cell, with this number of points in its call to ``rl.check``."""
     return CHECK.sub(rf"\g<call>{points:g}", source)
+
+
+def wording(source: str) -> tuple[str, ...]:
+    """A cell's text, less what may differ without anyone's editing it: spacing and weight."""
+    return tuple((with_points(source, 0) if len(source) <= LONGEST_CHECK else source).split())
 
 
 def joined(text: str | list[str]) -> str:

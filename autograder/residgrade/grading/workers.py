@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from residgrade.course import Course
 from residgrade.run import CannotConfine, Runner
@@ -26,7 +26,7 @@ def open_runner(
     confined: bool | None = None,
 ) -> "Runner | ClusterRunner":
     settings = course.grading
-    options = {
+    options: dict[str, Any] = {
         "executor": settings.executor,
         "confined": settings.confined if confined is None else confined,
         "private": course.private_paths,

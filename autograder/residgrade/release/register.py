@@ -81,8 +81,8 @@ def _set_cells(
         marked = sum(grade.manual_score is not None for grade in grades)
         if marked and not drop_marks:
             raise InputError(
-                f"{notebook.name}.ipynb no longer has cell {cell.name}, which holds {marked} manual "
-                "marks. If you renamed it, give it back its id. --drop-marks discards them."
+                f"{notebook.name}.ipynb no longer has cell {cell.name}, which holds {marked} "
+                "manual marks. If you renamed it, give it back its id. --drop-marks discards them."
             )
         for row in [*grades, *comments, cell]:
             session.delete(row)

@@ -24,7 +24,7 @@ from residlab.errors import InputError
 
 class Takeover(NotebookExporter):
     def __init__(self, parent: Any, **options: Any) -> None:
-        super().__init__(parent=parent, **options)
+        super().__init__(parent=parent, **options)  # type: ignore[no-untyped-call]
         self.converter = parent
         parent.convert_notebooks = self._convert
 

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from nbformat import from_dict
 from nbformat.v4 import new_markdown_cell
 
 from residgrade.release import release
@@ -56,7 +57,10 @@ def test_every_fault_is_named_with_its_cell_and_nothing_is_released(new_course):
             "cell fixed: Solution region",
         ),
         (check("check_new", "rl.check('new', points=1)", 1), "cell check_new: .* no key"),
-        (check("test_total", "pass", 1) | {"id": "twin"}, "Duplicate grade id: test_total"),
+        (
+            from_dict(check("test_total", "pass", 1) | {"id": "twin"}),
+            "Duplicate grade id: test_total",
+        ),
     ],
 )
 def test_a_malformed_master_is_refused(new_course, cell, cause):

@@ -1,0 +1,40 @@
+# From this folder: conda env create -f environment.yml
+name: residlab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - babel>=2.16
+  - beautifulsoup4>=4.13
+  - click>=8.2
+  - filelock>=3.16
+  - formulaic>=1.1
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - jinja2>=3.1
+  - jupyterlab>=4.3
+  - latex2mathml>=3.77
+  - lazy-loader>=0.6
+  - matplotlib-base>=3.10
+  - nbconvert>=7.16.5
+  - nbgrader>=0.9.5,<0.10
+  - nh3>=0.2.21
+  - numpy>=2.0
+  - openpyxl>=3.1
+  - pandas>=2.2
+  - pillow>=11
+  - platformdirs>=4
+  - psutil>=6
+  - pygments>=2.18
+  - python-dateutil>=2.9
+  - rich>=13.9
+  - scipy>=1.14
+  - sqlalchemy>=2.0
+  - sympy>=1.13
+  - threadpoolctl>=3.5
+  - python-tzdata>=2024.2
+  - pip
+  # This adds residlab and, on Linux, pyseccomp.
+  - pip:
+      - --editable .

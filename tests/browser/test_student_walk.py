@@ -1,0 +1,67 @@
+"""A student fetches, answers, validates, submits and reads the feedback, all in JupyterLab."""
+
+from playwright.sync_api import expect
+
+from residgrade import scaffold
+from residgrade.feedback import write_feedback
+from residgrade.grading import grade
+from residgrade.release import Options, release
+from support.notebooks import run
+
+expect.set_options(timeout=60_000)
+
+
+def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
+    course = scaffold.init(tmp_path / "course")
+    release(course, "counts", Options(prove=False))
+    run(course.root, "nbgrader", "release_assignment", "counts")
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / "nbgrader_config.py").write_text(f"c.Exchange.root = {str(course.root / 'exchange')!r}")
+    lab = start_lab(home)
+    page = lab.page
+
+    def open_assignment_list():
+        lab.visit("lab?reset")
+        page.get_by_role("menuitem", name="Nbgrader").click()
+        page.get_by_role("menuitem", name="Assignment List").click()
+
+    open_assignment_list()
+    page.get_by_role("button", name="Fetch", exact=True).click()
+    expect(page.get_by_role("button", name="Submit")).to_be_visible()
+
+    lab.open("counts/counts.ipynb")
+    lab.run_all()
+    expect(page.locator(".jp-OutputArea-output[data-mime-type*=stderr]")).to_have_count(0)
+
+    def answer(name, code):
+        """By keyboard: replace the cell's text, then run it and the check below."""
+        page.locator(".jp-CodeCell .cm-content", has_text=name).first.focus()
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.insert_text(code)
+        page.keyboard.press("Shift+Enter")
+        page.keyboard.press("Shift+Enter")
+
+    answer("zero_raw", "zero_raw = -0.4")
+    answer("four_pearson", "four_pearson = -1.108")
+    diagnosis = page.locator(".jp-OutputArea-output", has_text="You gave -1.108")
+    expect(diagnosis).to_contain_text("deviance residual")
+    lab.command("docmanager:save")
+    page.get_by_role("button", name="Validate").click()
+    expect(page.locator(".jp-Dialog")).to_contain_text("failed")
+
+    open_assignment_list()
+    page.get_by_role("button", name="Submit").click()
+    expect(page.get_by_role("button", name="Fetch Feedback")).to_be_visible()
+
+    run(course.root, "nbgrader", "collect", "counts")
+    grade(course, "counts")
+    write_feedback(course, "counts")
+    run(course.root, "nbgrader", "release_feedback", "counts")
+
+    page.get_by_role("button", name="Fetch Feedback").click()
+    page.get_by_text("view feedback").click()
+    page.locator(".jp-DirListing-item", has_text="counts.html").dblclick()
+    feedback = page.frame_locator(".jp-HTMLViewer iframe")
+    expect(feedback.locator(".total")).to_contain_text("1 / ")
+    expect(feedback.locator("tr", has_text="You gave -1.108")).to_contain_text("deviance residual")
