@@ -1,0 +1,154 @@
+"""Run one notebook's cells under the limits, so that a bad cell loses only its own work."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from residgrade.run.folder import Folder
+from residgrade.run.model import MB, CellRun, Limits, RunFailure
+from residgrade.run.outputs import Transcript
+from residgrade.run.session import Crashed, Session
+from residgrade.run.usage import Meter, too_much_memory
+
+TICK = 0.025
+_TOO_QUICK_TO_MEASURE = 0.003
+_GRACE_SECONDS = 1.0  # to obey an interrupt
+_MOST_RESTARTS = 20
+_MOST_SLOWDOWN = 50  # past this, the machine is too busy for time limits to mean anything
+
+
+@dataclass(frozen=True)
+class _Stop:
+    reason: str
+    fatal: bool = False  # the process must be replaced
+    fair: bool = True
+
+
+class Notebook:
+    def __init__(
+        self,
+        start: Callable[[], Session],
+        folder: Folder,
+        limits: Limits,
+        abandoned: threading.Event,
+    ) -> None:
+        self._start, self._folder, self._limits = start, folder, limits
+        self._abandoned = abandoned
+        self._session: Session | None = None
+        self._finished: list[str] = []
+        self._seconds_left = limits.notebook_seconds
+        self._restarts = 0
+        self._given_up: str | None = None
+
+    def run(self, cells: list[str]) -> list[CellRun]:
+        transcript = Transcript(self._limits)
+        stops = []
+        try:
+            for code in cells:
+                transcript.start_cell()
+                stop = self._cell(code, transcript) if code.strip() else None
+                transcript.end_cell(stop.reason if stop else None)
+                stops.append(stop)
+        finally:
+            self._close()
+        return [
+            CellRun(outputs, stop.reason, stop.fair) if stop else CellRun(outputs)
+            for outputs, stop in zip(transcript.cells(), stops, strict=True)
+        ]
+
+    def _cell(self, code: str, transcript: Transcript) -> _Stop | None:
+        limits = self._limits
+        out_of_time = f"the notebook had used up its {limits.notebook_seconds:g} s"
+        if self._seconds_left <= 0:
+            self._given_up = out_of_time
+        if not self._session and not self._given_up:
+            self._given_up = self._restore()
+        if self._given_up:
+            return _Stop(f"was not run, because {self._given_up}", fair=False)
+        late = _Stop(f"ran for more than {limits.cell_seconds:g} s")
+        if self._seconds_left < min(limits.cell_seconds, limits.notebook_seconds):
+            late = _Stop(f"was cut short, because {out_of_time}", fair=False)
+        stop = self._execute(code, transcript, min(limits.cell_seconds, self._seconds_left), late)
+        self._seconds_left -= self._meter.charged
+        if stop or transcript.error:
+            self._folder.require_space()
+        if stop is None:
+            self._finished.append(code)
+        elif stop.fatal:
+            self._close()
+            self._folder.reset()
+            self._restarts += 1
+        return stop
+
+    def _restore(self) -> str | None:
+        """Start a process and replay the cells that finished, free of charge. Say why not."""
+        if self._restarts > _MOST_RESTARTS:
+            return f"more than {_MOST_RESTARTS} earlier cells had to be killed"
+        self._session = self._start()
+        self._meter = Meter(self._session, self._folder, self._limits)
+        if breach := self._meter.breach():
+            raise RunFailure(f"the limits are too low: before any cell, the kernel {breach}")
+        self._idle_tasks = self._meter.tasks
+        unseen = Transcript(self._limits)
+        for code in self._finished:
+            unseen.start_cell()
+            seconds = 2 * self._limits.cell_seconds
+            if stop := self._execute(code, unseen, seconds, _Stop("ran out of time")):
+                return f"an earlier cell {stop.reason} when it was run again"
+        return None
+
+    def _execute(
+        self, code: str, transcript: Transcript, seconds: float, late: _Stop
+    ) -> _Stop | None:
+        assert self._session
+        meter = self._meter
+        # What an earlier cell left running may be the real cause of a breach.
+        alone = meter.tasks <= self._idle_tasks
+        meter.start_cell()
+        try:
+            self._session.send(code)
+            breach = self._wait(transcript, seconds)
+            overran = not breach and not transcript.replied
+            if overran:
+                self._session.interrupt()
+                breach = self._wait(transcript, seconds + min(_GRACE_SECONDS, seconds))
+        except Crashed:
+            if meter.charged > seconds:
+                return _Stop(late.reason, fatal=True, fair=late.fair)
+            return _Stop("crashed the interpreter", fatal=True)
+        if breach:
+            suffix = "" if alone else ", together with what earlier cells left running"
+            return _Stop(breach + suffix, fatal=True, fair=alone)
+        if overran:
+            # Children that spin on would slow, and be charged to, the cells that follow.
+            clean = transcript.replied and meter.tasks <= self._idle_tasks
+            return _Stop(late.reason, fatal=not clean, fair=late.fair)
+        if transcript.error == "MemoryError" and meter.reserved() > self._limits.memory_mb * MB:
+            return _Stop(too_much_memory(self._limits), fatal=True)
+        return None
+
+    def _wait(self, transcript: Transcript, seconds: float) -> str | None:
+        """Take messages until the cell ends or has used ``seconds``. Return any breached cap."""
+        assert self._session
+        meter = self._meter
+        due = time.monotonic() + TICK
+        while True:
+            for kind, content in self._session.receive(TICK):
+                transcript.add(kind, content)
+            if transcript.replied:
+                return meter.breach() if meter.elapsed > _TOO_QUICK_TO_MEASURE else None
+            if time.monotonic() < due:
+                continue
+            if self._abandoned.is_set():
+                raise RunFailure("the grader has gone")
+            if (breach := meter.breach()) or meter.charged > seconds:
+                return breach
+            if meter.elapsed > _MOST_SLOWDOWN * max(seconds, 1):
+                raise RunFailure("the machine is too busy to run the code")
+            due = time.monotonic() + TICK
+
+    def _close(self) -> None:
+        if self._session:
+            self._session.close()
+            self._session = None

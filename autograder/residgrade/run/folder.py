@@ -1,0 +1,126 @@
+"""A job's private folder. Whatever is in it may have been made by hostile code."""
+
+import contextlib
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+from residgrade.run.model import MB, Limits, RunFailure
+
+_BLOCK = 4096
+
+
+class Folder:
+    def __init__(
+        self,
+        root: Path,
+        files: dict[str, bytes],
+        limits: Limits,
+        fonts: Sequence[Path] = (),
+        owner: int | None = None,
+    ) -> None:
+        self.root = root
+        self.work, self.home = work_and_home(root)
+        self._given = self._saved = {Path(name).as_posix(): data for name, data in files.items()}
+        self._fonts, self._owner = fonts, owner
+        self._room = limits.disk_mb * MB
+
+    def __enter__(self) -> Self:
+        try:
+            self.reset()
+        except OSError:
+            remove(self.root)
+            raise
+        self._room += sum(_cost(status) for _, status in _walk(self.root))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        remove(self.root)
+
+    def reset(self) -> None:
+        """Go back to the files that the current script started with."""
+        remove(self.root)
+        self.root.mkdir(mode=0o700)
+        self.work.mkdir()
+        self.home.mkdir()
+        for font_list in self._fonts:
+            shutil.copyfile(font_list, self.home / font_list.name)
+        for name, data in self._saved.items():
+            path = self.work / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+            if data.startswith((b"#!", b"\x7fELF")):
+                path.chmod(0o755)
+        if self._owner is not None:
+            for entry in [self.root, *(entry for entry, _ in _walk(self.root))]:
+                shutil.chown(entry, self._owner, self._owner)
+
+    def is_full(self, unlinked: int = 0) -> bool:
+        used = unlinked
+        try:
+            for _, status in _walk(self.root):
+                used += _cost(status)
+                if used >= self._room:
+                    break
+        except OSError:  # a folder that is unreadable or too deep could hide any amount
+            return True
+        return used >= self._room
+
+    def require_space(self) -> None:
+        """An error in a cell says nothing about the student if the machine's disk is full."""
+        if shutil.disk_usage(self.root.parent).free < MB:
+            raise RunFailure(f"the disk that holds {self.root.parent.parent} is full")
+
+    def save(self) -> None:
+        """Read the regular files back. No student process may be alive."""
+        self._saved = {}
+        room = self._room
+        with contextlib.suppress(OSError):
+            for path, status in _walk(self.root):
+                if not stat.S_ISREG(status.st_mode) or not Path(path).is_relative_to(self.work):
+                    continue
+                name = Path(path).relative_to(self.work)
+                owned = self._owner in (None, status.st_uid)  # no hard link to another's file
+                wanted = "__pycache__" not in name.parts and str(name).isprintable()
+                if owned and wanted and _cost(status) <= room:
+                    room -= _cost(status)
+                    with contextlib.suppress(PermissionError):
+                        self._saved[name.as_posix()] = Path(path).read_bytes()
+
+    def written(self) -> dict[str, bytes]:
+        return {name: data for name, data in self._saved.items() if self._given.get(name) != data}
+
+
+def work_and_home(root: Path) -> tuple[Path, Path]:
+    return root / "work", root / "home"
+
+
+def remove(folder: Path) -> None:
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists() and sys.platform != "win32":
+        # These cope with any depth and any modes, and follow no links.
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, folder], capture_output=True, check=False)
+
+
+def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    waiting = [str(root)]
+    while waiting:
+        changed = contextlib.suppress(FileNotFoundError, NotADirectoryError)
+        with changed, os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                with changed:
+                    status = entry.stat(follow_symlinks=False)
+                    if stat.S_ISDIR(status.st_mode):
+                        waiting.append(entry.path)
+                    yield entry.path, status
+
+
+def _cost(status: os.stat_result) -> int:
+    return max(status.st_size, _BLOCK)

@@ -1,0 +1,104 @@
+"""The warm process. It starts clean, imports the libraries, and never sees a job.
+
+    grader -> launcher -> supervisor (one for each job at a time; holds the job)
+                            -> forker (holds no job) -> student's shell
+                            -> student's kernel
+
+Each process ends when the line to its parent closes, and the launcher cleans up last.
+"""
+
+import os
+import pickle
+import socket
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from residgrade.run import processes, supervisor
+from residgrade.run.folder import remove
+from residgrade.run.model import CannotConfine, RunFailure
+from residgrade.run.settings import Settings, home_environment
+from residgrade.run.site import Site
+
+if TYPE_CHECKING:
+    from residgrade.run.shell import Shell
+
+
+def main() -> None:
+    settings: Settings = pickle.load(sys.stdin.buffer)
+    lines = [socket.socket(fileno=int(number)) for number in sys.argv[1:]]
+    scratch = None
+    try:
+        try:
+            scratch = Path(tempfile.mkdtemp(prefix="residgrade-", dir=settings.temporary))
+            site, shell = _prepare(settings, scratch)
+        except Exception as error:
+            failure = RunFailure(f"could not prepare to run code: {error}")
+            _refuse(lines, error if isinstance(error, CannotConfine) else failure)
+        else:
+            if lines:
+                _watch(lines, partial(_supervise, site, shell))
+            else:
+                supervisor.serve(site, None, sys.stdin.buffer, sys.stdout.buffer)
+    finally:
+        if scratch:
+            os.chdir(scratch.parent)
+            remove(scratch)
+
+
+def _prepare(settings: Settings, scratch: Path) -> tuple[Site, "Shell | None"]:
+    (home := scratch / "home").mkdir()
+    os.chdir(home)
+    os.environ.update(home_environment(home))
+    site = Site.prepare(settings, scratch)
+    if settings.executor == "kernel":
+        return site, None
+    from residgrade.run.warmup import warm_shell
+
+    return site, warm_shell(site)
+
+
+def _refuse(lines: list[socket.socket], error: Exception) -> None:
+    """Answer each line's first job with the reason why nothing can run."""
+    streams: list[tuple[IO[bytes], IO[bytes]]]
+    streams = [(line.makefile("rb"), line.makefile("wb")) for line in lines]
+    supervisor.refuse(streams or [(sys.stdin.buffer, sys.stdout.buffer)], error)
+
+
+def _watch(lines: list[socket.socket], supervise: Callable[[socket.socket], None]) -> None:
+    """Fork a supervisor for each line, and end whatever one of them leaves behind."""
+    processes.adopt_orphans()
+    supervisors = set()
+    while lines:
+        with lines.pop() as line:
+            if pid := os.fork():
+                supervisors.add(pid)
+                continue
+            try:
+                for other in lines:
+                    other.close()
+                supervise(line)
+            except Exception:
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+    while supervisors:
+        supervisors.discard(os.wait()[0])
+        processes.end_descendants(spare=supervisors)
+
+
+def _supervise(site: Site, shell: "Shell | None", line: socket.socket) -> None:
+    from residgrade.run.forked import Forker
+
+    processes.adopt_orphans()
+    forker = Forker(site, shell, close=line) if shell else None
+    supervisor.serve(site, forker, line.makefile("rb"), line.makefile("wb"))
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # unloading the libraries would keep the grader waiting

@@ -1,0 +1,57 @@
+"""What the two executors have in common: a student's process that runs one cell at a time."""
+
+import contextlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any
+
+from residgrade.run import processes
+from residgrade.run.model import MB, Json
+
+if TYPE_CHECKING:
+    from residgrade.run.confine.broker import Broker
+
+# A Jupyter message's type and content. "execute_reply" comes last, and ends the cell.
+Message = tuple[str, Json]
+MESSAGE_BYTES = 128 * MB
+
+
+class Crashed(Exception):
+    """The student's process ended, or no longer speaks the protocol."""
+
+
+class Session(ABC):
+    pid: int
+    broker: "Broker | None" = None
+
+    def __init__(self, spare: Collection[int]) -> None:
+        self._spare = spare
+
+    @abstractmethod
+    def send(self, code: str) -> None:
+        """Start a cell, without waiting on the student's process."""
+
+    @abstractmethod
+    def receive(self, seconds: float) -> Iterator[Message]:
+        """Some messages, or none after ``seconds``. Their content is not to be trusted."""
+
+    @abstractmethod
+    def interrupt(self) -> None: ...
+
+    def pids(self) -> list[int]:
+        """The student's processes: all that descend from this one, but for our own."""
+        return [pid for pid in processes.descendants() if pid not in self._spare]
+
+    def close(self) -> None:
+        # With no broker, no process can start a new group, so the killing cannot be outrun.
+        if self.broker:
+            self.broker.close()
+        processes.end_descendants(through=self._spare)
+
+
+def parse(text: bytes | bytearray) -> Any:
+    """JSON from a student's process, or None."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text.decode(errors="replace"), parse_constant=str)
+    return None

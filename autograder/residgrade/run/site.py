@@ -1,0 +1,73 @@
+"""What all of a runner's jobs share on this machine: scratch space, kernels and the sandbox."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager, NoSuchKernel
+
+from residgrade.run.model import RunFailure
+from residgrade.run.settings import Settings
+
+if TYPE_CHECKING:
+    from residgrade.run.confine import Sandbox
+
+_THIS_PYTHON = ("python", "python3", f"python3.{sys.version_info.minor}", sys.executable)
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    scratch: Path
+    fonts: tuple[Path, ...]
+    sandbox: "Sandbox | None"
+
+    @classmethod
+    def prepare(cls, settings: Settings, scratch: Path) -> Self:
+        sandbox = None
+        if settings.confined:
+            from residgrade.run.confine import Sandbox
+
+            sandbox = Sandbox(settings, scratch)
+        return cls(settings, scratch, _font_lists(settings.cache, scratch), sandbox)
+
+    def kernel(self, name: str) -> KernelSpec:
+        return _find_kernel(name, self.settings.kernel_folders)
+
+
+def is_this_python(spec: KernelSpec) -> bool:
+    """Whether the kernel is plain ipykernel in the grader's own environment."""
+    program, *arguments = spec.argv
+    beside = Path(program).parent == Path(sys.executable).parent
+    return (program in _THIS_PYTHON or beside) and "ipykernel_launcher" in arguments
+
+
+@cache
+def _find_kernel(name: str, folders: tuple[str, ...]) -> KernelSpec:
+    try:
+        return KernelSpecManager(kernel_dirs=list(folders)).get_kernel_spec(name)
+    except NoSuchKernel:
+        raise RunFailure(f"the kernel {name!r} is not installed on the grading machine") from None
+
+
+def _font_lists(cache_folder: Path, scratch: Path) -> tuple[Path, ...]:
+    """Matplotlib's list of fonts, which takes seconds to build, so it is kept between runs."""
+    folder = cache_folder / f"matplotlib-{version('matplotlib')}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        folder = scratch / "fonts"
+    if not any(folder.glob("fontlist-*.json")):
+        subprocess.run(
+            [sys.executable, "-c", "import matplotlib.font_manager"],
+            env={**os.environ, "MPLCONFIGDIR": str(folder)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+        )
+    return tuple(folder.glob("fontlist-*.json"))
