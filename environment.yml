@@ -14,6 +14,7 @@ dependencies:
   - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyterlab>=4.3
+  - jupyter_client>=8.6
   - latex2mathml>=3.77
   - lazy-loader>=0.6
   - matplotlib-base>=3.10
@@ -28,6 +29,7 @@ dependencies:
   - psutil>=6
   - pygments>=2.18
   - python-dateutil>=2.9
+  - pyzmq>=26
   - rich>=13.9
   - scipy>=1.14
   - sqlalchemy>=2.0

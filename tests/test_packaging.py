@@ -11,7 +11,11 @@ import yaml
 from support.notebooks import run
 
 ROOT = Path(__file__).parents[1]
-CONDA_NAMES = {"matplotlib-base": "matplotlib", "python-tzdata": "tzdata"}
+CONDA_NAMES = {
+    "jupyter_client": "jupyter-client",
+    "matplotlib-base": "matplotlib",
+    "python-tzdata": "tzdata",
+}
 
 
 def test_the_conda_environment_has_the_projects_requirements():

@@ -11,6 +11,7 @@ MATH_ATTRIBUTES = {
     "accent", "columnalign", "display", "displaystyle", "fence", "form", "linethickness",
     "mathvariant", "stretchy", "width",
 }  # fmt: skip
+MOST_TAGS = 8000  # the time to parse grows with the square of the nesting
 SAFE_STARTS = {"href": ("http://", "https://"), "src": ("data:image/",)}
 
 
@@ -18,7 +19,7 @@ def _keep_safe_address(tag: str, attribute: str, value: str) -> str | None:
     return value if value.startswith(SAFE_STARTS.get(attribute, "")) else None
 
 
-clean_html = nh3.Cleaner(
+_CLEANER = nh3.Cleaner(
     tags=(nh3.ALLOWED_TAGS | MATH_TAGS) - {"area", "map"},
     attributes={
         "a": {"href"},
@@ -29,4 +30,10 @@ clean_html = nh3.Cleaner(
     },
     url_schemes={"http", "https", "data"},
     attribute_filter=_keep_safe_address,
-).clean
+)
+
+
+def clean_html(html: str) -> str:
+    if html.count("<") > MOST_TAGS:
+        return "<p>(Too large to show.)</p>"
+    return _CLEANER.clean(html.encode(errors="replace").decode())

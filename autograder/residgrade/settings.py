@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from traitlets import Bool, Dict, Enum, Float, Int, TraitError, Unicode
+from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode
 from traitlets.config import Config, Configurable
 
 from residgrade.run import Limits
@@ -31,6 +31,7 @@ class Grading(Settings):
     confined = Bool(True).tag(config=True)
     executor = Enum(["auto", "fork", "kernel"], "auto").tag(config=True)
     limits = Dict(key_trait=Enum(list(asdict(Limits()))), value_trait=Int(min=1)).tag(config=True)
+    readable = List(Unicode()).tag(config=True)
     lessons_url = Unicode("http://localhost:8888/lab/tree/{lesson}.ipynb#{section}").tag(
         config=True
     )

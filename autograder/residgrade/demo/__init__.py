@@ -20,10 +20,10 @@ from residgrade.feedback import write_feedback
 from residgrade.files import write_atomically, write_folder
 from residgrade.grading import grade
 from residgrade.grading.batch import Tally
-from residgrade.grading.workers import can_confine
 from residgrade.ledger import load_results
 from residgrade.lms.table import as_text, grade_table
 from residgrade.release import release
+from residgrade.run import can_confine
 from residlab.terminal import Progress
 
 ASSIGNMENT = "counts"

@@ -39,7 +39,9 @@ def write_feedback(
                 }
                 for sheet in blueprint.sheets:
                     notebook = read_notebook(graded / f"{sheet.name}.ipynb")
-                    files[f"{sheet.name}.html"] = pages.render(sheet, notebook, result).encode()
+                    files[f"{sheet.name}.html"] = pages.render(sheet, notebook, result).encode(
+                        errors="replace"
+                    )
                 write_folder(folder, files)
                 counts["written"] += 1
                 counts["unmarked"] += bool(result.unmarked)

@@ -43,7 +43,7 @@ def _prose(source: str, attachments: str) -> Markup:
         return Markup(
             clean_html(markdown_html(source[:LONGEST_FORMATTED], json.loads(attachments)))
         )
-    except (InvalidNotebook, RecursionError):
+    except (InvalidNotebook, RecursionError, ValueError):
         return plain(source)
 
 

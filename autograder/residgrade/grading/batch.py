@@ -1,9 +1,12 @@
 """Grading a class: many submissions run at once, and one thread judges and records them."""
 
+import errno
 from collections.abc import Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from importlib.metadata import version
 from itertools import islice
 
 from residgrade.course import Course
@@ -18,6 +21,7 @@ from residgrade.grading.intake import Submission, read_submission
 from residgrade.grading.judge import Judge, Marks
 from residgrade.grading.recognise import recognise
 from residgrade.grading.record import Recorder
+from residgrade.grading.rehearsal import Rehearsed
 from residgrade.grading.repair import Rebuilt, describe_stops, not_handed_in, rebuild
 from residgrade.grading.sheet import Sheet
 from residgrade.lms import known_ids
@@ -49,10 +53,19 @@ class Attempt:
     repairs: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
 
-    def hold(self, held: Held) -> None:
-        conditions = "" if held.transient else self.record.conditions
-        self.record = replace(self.record, notes=[str(held)], conditions=conditions)
-        self.notebooks = []
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Whatever goes wrong with one submission holds that one, and the others go on."""
+        try:
+            yield
+        except Exception as error:
+            disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            if disk_full or isinstance(error, InputError):
+                raise  # the next submission would fare no better
+            failure = f"the grader failed on it ({type(error).__name__}: {str(error)[:200]})"
+            reason = str(error) if isinstance(error, Held) else failure
+            self.record = replace(self.record, notes=[reason])
+            self.notebooks = []
 
 
 class Batch:
@@ -60,15 +73,16 @@ class Batch:
         self, course: Course, assignment: str, run: Run, accept: Collection[str], force: bool
     ) -> None:
         self.course, self.assignment = course, assignment
-        self.run, self.accept, self.force = run, accept, force
+        self.accept, self.force = accept, force
         self.blueprint = load_blueprint(course, assignment)
         require_current(course, self.blueprint)
         self.blueprint.require_keys()
         self.judge = Judge(self.blueprint.keys, _secret(course, self.blueprint))
         self.extras = Extras(course, assignment)
+        self.run = Rehearsed(course, self.blueprint, run)
         self.aliases = known_ids(course) if self.blueprint.keys.personal else {}
         self.other_sheets = list(_other_sheets(course, assignment))
-        self.conditions = digest(asdict(course.grading.run_limits()), course.grading.executor)
+        self.conditions = _conditions(course)
         self.file_mode = int(str(self.extras.converter.permissions), 8)
 
     def grade(self, only: Collection[str] | None, jobs: int, progress: Progress | None) -> Tally:
@@ -112,7 +126,7 @@ class Batch:
         conditions = digest(self.conditions, sorted(self.aliases.get(student, ())))
         record = Record(Status.HELD, [], "", self.blueprint.fingerprint, conditions)
         attempt = Attempt(student, replace(record, answers=previous.answers if previous else {}))
-        try:
+        with attempt.holding():
             submission = read_submission(self.course, student, self.assignment)
             same = previous is not None and previous.work == submission.fingerprint
             accepted = student in self.accept or bool(previous and same and previous.accepted)
@@ -123,8 +137,6 @@ class Batch:
                 raise Held("the student is not in the gradebook (c.Autograde.create_student)")
             else:
                 self._run(attempt, submission)
-        except Held as held:
-            attempt.hold(held)
         return attempt
 
     def _still_holds(self, previous: Record, attempt: Attempt) -> bool:
@@ -165,29 +177,29 @@ class Batch:
             tally.unchanged += 1
             return
         student = attempt.student
-        try:
-            if attempt.notebooks:
-                own_ids = (
-                    None if attempt.record.accepted else {student, *self.aliases.get(student, ())}
-                )
-                marks = self.judge.mark(attempt.notebooks, student, own_ids)
-        except Held as held:
-            attempt.hold(held)
+        with attempt.holding():
+            marks = self._mark(attempt) if attempt.notebooks else {}
         if not attempt.notebooks:
             recorder.save_held(student, attempt.record)
             tally.held += 1
             return
-        for notebook in attempt.notebooks:
-            name = notebook.sheet.name
-            attempt.files[f"{name}.ipynb"] = graded_notebook(notebook, marks[name])
-        # The files go first: until the record follows, the next run does this student again.
-        write_folder(
-            self.course.autograded(student, self.assignment), attempt.files, self.file_mode
-        )
         recorder.save(student, _graded_record(attempt, marks), marks, attempt.time)
         self.extras.call_hook("post_convert_hook", student)
         tally.executed += attempt.ran
         tally.rejudged += not attempt.ran
+
+    def _mark(self, attempt: Attempt) -> Marks:
+        """Judge, and write the graded copy. Until its record follows, a new run does it again."""
+        student = attempt.student
+        own_ids = None if attempt.record.accepted else {student, *self.aliases.get(student, ())}
+        marks = self.judge.mark(attempt.notebooks, student, own_ids)
+        copies = {
+            f"{notebook.sheet.name}.ipynb": graded_notebook(notebook, marks[notebook.sheet.name])
+            for notebook in attempt.notebooks
+        }
+        folder = self.course.autograded(student, self.assignment)
+        write_folder(folder, attempt.files | copies, self.file_mode)
+        return marks
 
 
 def _graded_record(attempt: Attempt, marks: Marks) -> Record:
@@ -205,6 +217,13 @@ def _graded_record(attempt: Attempt, marks: Marks) -> Record:
             for name, cells in marks.items()
         },
     )
+
+
+def _conditions(course: Course) -> str:
+    """Everything but the code itself that could change what a run gives."""
+    settings = course.grading
+    limits = asdict(settings.run_limits())
+    return digest(limits, settings.executor, settings.readable, version("residlab"))
 
 
 def _secret(course: Course, blueprint: Blueprint) -> bytes | None:

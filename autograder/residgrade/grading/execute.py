@@ -58,7 +58,7 @@ def _run(job: Job, run: Run) -> Json:
     try:
         outcome = run(job)
     except RunFailure as failure:
-        raise Held(f"it could not be run: {failure}", transient=True) from failure
+        raise Held(f"it could not be run: {failure}") from failure
     for cells in outcome.scripts:
         if unreached := [cell for cell in cells if not cell.ran]:
             raise Held(f"{len(unreached)} of its cells were never run: {unreached[0].stopped}")

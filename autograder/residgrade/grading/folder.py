@@ -6,6 +6,8 @@ from residgrade.grading.blueprint import Blueprint
 from residgrade.grading.inert import inert_name
 from residgrade.grading.intake import RECEIPTS, Submission
 
+LONGEST_PATH = 250  # bytes
+
 
 def working_files(
     blueprint: Blueprint, submission: Submission, graded: list[str]
@@ -29,7 +31,7 @@ def kept_files(blueprint: Blueprint, files: dict[str, bytes]) -> dict[str, bytes
     return {
         name: data
         for name, data in kept.items()
-        if name not in reserved and len(Path(name).name.encode(errors="replace")) <= 255
+        if name not in reserved and len(name.encode(errors="replace")) <= LONGEST_PATH
     }
 
 

@@ -105,10 +105,4 @@ def _outputs(cell: Cell, marks: dict[str, Mark]) -> list[Json]:
             {"output_type": "stream", "name": "stdout", "text": mark.reason.get("message", "")},
             {"output_type": "execute_result", **score},
         ]
-    outputs = [output for output in map(inert_output, cell.outputs) if output]
-    if cell.stopped:
-        text = f"This cell was stopped: it {cell.stopped}."
-        outputs.append(
-            {"output_type": "error", "ename": "Stopped", "evalue": text, "traceback": [text]}
-        )
-    return outputs
+    return [output for output in map(inert_output, cell.outputs) if output]

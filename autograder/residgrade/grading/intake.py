@@ -54,6 +54,7 @@ def read_submission(course: Course, student: str, assignment: str) -> Submission
         while folders:
             for path in folders.pop().iterdir():
                 relative = path.relative_to(root)
+                name = relative.as_posix().encode(errors="replace").decode()
                 entries += 1
                 if entries > MOST_ENTRIES or len(relative.parts) > MOST_DEPTH:
                     raise Held(
@@ -65,7 +66,7 @@ def read_submission(course: Course, student: str, assignment: str) -> Submission
                 if stat.S_ISDIR(status.st_mode):
                     folders.append(path)
                 elif not stat.S_ISREG(status.st_mode):
-                    links.append(relative.as_posix())
+                    links.append(name)
                 elif (room := room - status.st_size) < 0:
                     raise Held(
                         f"it is larger than {course.directory.max_dir_size / 1000:g} MB "
@@ -73,7 +74,7 @@ def read_submission(course: Course, student: str, assignment: str) -> Submission
                     )
                 else:
                     with open(path, "rb", opener=_without_links) as file:
-                        files[relative.as_posix()] = file.read(status.st_size)
+                        files[name] = file.read(status.st_size)
     except OSError as error:
         raise Held(
             f"{Path(error.filename or root).name} cannot be read: {error.strerror}"

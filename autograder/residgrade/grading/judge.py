@@ -39,7 +39,7 @@ class Judge:
         try:
             judgements = self.keys.judge(answers, secret=self.secret, student_id=typed or student)
         except KeyFailure as failure:
-            raise Held(f"the key failed on it: {failure}", transient=True) from failure
+            raise Held(f"the key failed on it: {failure}") from failure
         answered = any(judgement.answer is not None for judgement in judgements.values())
         if answered and not typed and own_ids is not None:
             raise Held("it has answers but no student id, so they are for the example cases")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from residgrade.course import Course
-from residgrade.run import CannotConfine, Runner
+from residgrade.run import Runner
 from residlab.locations import OPEN_ASSIGNMENTS
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def open_runner(
         "executor": settings.executor,
         "confined": settings.confined if confined is None else confined,
         "private": course.private_paths,
+        "readable": [course.root / Path(path).expanduser() for path in settings.readable],
         "preload": imported_modules(masters),
     }
     if scheduler:
@@ -49,17 +50,9 @@ def imported_modules(notebooks: Iterable[Path]) -> list[str]:
         if "residlab" in names:  # its parts load only when they are used
             names |= {f"residlab.{part}" for part in RESIDLAB_PART.findall(text)}
             names |= {f"residlab.questions.open.{name}" for name in OPEN_ASSIGNMENTS}
+    if any(name.startswith("residlab.plots") for name in names):
+        names.add("matplotlib.pyplot")
     return sorted(names)
-
-
-def can_confine() -> bool:
-    try:
-        from residgrade.run.confine import require_support
-
-        require_support(True)
-    except (ImportError, CannotConfine):
-        return False
-    return True
 
 
 def usable_cores() -> int:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from residgrade.course import Course
-from residgrade.grading.workers import can_confine, open_runner
+from residgrade.grading.workers import open_runner
+from residgrade.run import can_confine
 
 
 @dataclass(frozen=True)

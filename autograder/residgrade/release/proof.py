@@ -8,8 +8,8 @@ from residgrade.grading.execute import Run, execute
 from residgrade.grading.extras import Extras
 from residgrade.grading.held import Held
 from residgrade.grading.judge import Judge, Marks
-from residgrade.grading.repair import Cell, Rebuilt
-from residgrade.grading.sheet import Sheet
+from residgrade.grading.rehearsal import filled
+from residgrade.grading.repair import Rebuilt
 from residgrade.release.generate import Draft
 
 
@@ -18,8 +18,8 @@ def disprove(
 ) -> Iterator[str]:
     """Names each test that the solutions fail, or that passes with no work at all."""
     pairs = list(zip(blueprint.sheets, drafts, strict=True))
-    solved = [_filled(sheet, _solutions(draft)) for sheet, draft in pairs]
-    blank = [_filled(sheet, {}) for sheet, _ in pairs]
+    solved = [filled(sheet, draft.master) for sheet, draft in pairs]
+    blank = [filled(sheet, None) for sheet, _ in pairs]
 
     def run_through(notebooks: list[Rebuilt]) -> None:
         extras.apply(extras.before, notebooks, "instructor")
@@ -57,16 +57,3 @@ def _faults(notebook: Rebuilt, solved: Marks, blank: Marks) -> Iterator[str]:
             yield f"{place}: the solution earns {earned}. {why}{first_error}"
         if free := blank[name][released.name].score:
             yield f"{place}: a blank notebook earns {free:g} of {released.points:g}."
-
-
-def _solutions(draft: Draft) -> dict[str, str]:
-    marked = [(cell.metadata.get("nbgrader", {}), cell.source) for cell in draft.master.cells]
-    return {marks["grade_id"]: source for marks, source in marked if marks.get("solution")}
-
-
-def _filled(sheet: Sheet, answers: dict[str, str]) -> Rebuilt:
-    cells = [
-        Cell(cell.cell_type, answers.get(cell.name or "", cell.full_source), cell)
-        for cell in sheet.cells
-    ]
-    return Rebuilt(sheet, cells, [])

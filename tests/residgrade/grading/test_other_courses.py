@@ -13,6 +13,7 @@ from support.notebooks import (
     configure,
     hand_in,
     marked,
+    master_cells,
     results,
     scores,
     write_master,
@@ -119,3 +120,35 @@ def test_the_stock_timeout_is_the_cell_limit(tmp_path):
 def test_a_mistake_in_the_configuration_is_named(tmp_path, line, cause):
     with pytest.raises(InputError, match=cause):
         configure(tmp_path, line)
+
+
+def test_what_confinement_keeps_from_the_master_is_no_class_of_zeros(new_course, tmp_path):
+    course, cells = new_course(), master_cells()
+    (tmp_path / "shared.txt").write_text("5050")
+    cells[5] = answer("total", f"total = int(open({str(tmp_path / 'shared.txt')!r}).read())")
+    write_master(course.root, cells)
+    Work(course).solved(total=cells[5].source).hand_in("ada")
+    with pytest.raises(
+        InputError, match=r"cell total of the master hw\.ipynb raised PermissionError"
+    ):
+        grade(course, "hw")
+    assert results(course)["ada"].status == Status.UNGRADED
+
+    grade(course := configure(course.root, f"c.Grading.readable = [{str(tmp_path)!r}]"), "hw")
+    assert results(course)["ada"].score_so_far == 10
+
+
+def test_an_unforeseen_failure_holds_one_student_only(new_course):
+    course = new_course("c.Autograde.sanitize_preprocessors = ['fragile.Fragile']")
+    (course.root / "fragile.py").write_text(
+        "from nbgrader.preprocessors import NbGraderPreprocessor\n"
+        "class Fragile(NbGraderPreprocessor):\n"
+        "    def preprocess(self, nb, resources):\n"
+        "        return {'bo': (nb, resources)}[resources['nbgrader']['student']]\n"
+    )
+    for student in ("ada", "bo"):
+        Work(course).solved().hand_in(student)
+    grade(course, "hw")
+    found = results(course)
+    assert found["ada"].notes == ("the grader failed on it (KeyError: 'ada')",)
+    assert (found["ada"].status, found["bo"].score_so_far) == (Status.HELD, 10)

@@ -1,0 +1,41 @@
+"""Short ways to run cells and read what they showed."""
+
+import sys
+import time
+
+import pytest
+
+from residgrade.run import Job, Script, can_confine
+
+needs_confinement = pytest.mark.skipif(not can_confine(), reason="needs Landlock and libseccomp")
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def run(runner, *cells, files=None):
+    return runner.run(Job([Script(list(cells))], files or {})).scripts[0]
+
+
+def of_type(cell, kind):
+    return [output for output in cell.outputs if output["output_type"] == kind]
+
+
+def result(cell):
+    """The text of the cell's value, or else all its outputs, to show why there is none."""
+    values = of_type(cell, "execute_result")
+    return values[-1]["data"]["text/plain"] if values else cell.outputs
+
+
+def errors(cell):
+    return [output["ename"] for output in of_type(cell, "error")]
+
+
+def printed(cell, name="stdout"):
+    return "".join(output["text"] for output in of_type(cell, "stream") if output["name"] == name)
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
