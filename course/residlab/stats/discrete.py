@@ -27,11 +27,11 @@ def log_tail(log_pmf: Callable[[Array], Array], first: Array, step: int) -> Arra
     So far out the probabilities fall almost geometrically; the second term is their curvature.
     """
     start, second, third = (log_pmf(first + step * ahead) for ahead in range(3))
-    with np.errstate(invalid="ignore", divide="ignore"):
+    with np.errstate(all="ignore"):
         ratio = np.exp(second - start)
         bend = np.expm1(third - 2 * second + start)
         total = 1 / (1 - ratio) + bend * ratio**2 / (1 - ratio) ** 3
-        return np.where(np.isfinite(second), start + np.log(total), start)
+        return np.where(total > 1, start + np.log(total), start)
 
 
 def first_count(reaches: Callable[[Array, Array], Array], guess: Array) -> Array:

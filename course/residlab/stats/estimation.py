@@ -95,5 +95,7 @@ class Refitter:
         patience = _patience(self.problem, self.start.size)
         parameters, converged = maximise(objective, start, 1e-4, patience, self.inverse)
         if self.problem.structure:
-            converged &= np.isfinite(objective.find_mode(parameters, np.arange(len(y))).log_prior)
+            mode = objective.find_mode(parameters, np.arange(len(y)))
+            found = np.isfinite(mode.log_prior)
+            objective.effects[found], converged = mode.effects[found], converged & found
         return Estimates(parameters, objective.effects, converged)

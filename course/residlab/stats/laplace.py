@@ -5,6 +5,7 @@ determinant uses the expected information.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,18 @@ class Problem:
             return np.full((*parameters.shape[:-1], 1), self.known_theta)
         return 1 / (self.split(parameters)[2] ** 2 + 1 / LARGEST_THETA)
 
+    def summarise(self, parameters: Array) -> Array:
+        """The level and spread of the fixed part, each random effect's SD, and root alpha."""
+        weights, entries, root_alpha = self.split(parameters)
+        level = weights @ self.column_means
+        spread = np.sqrt(np.abs(np.vecdot(weights, weights) - level**2) + 1e-9)
+        sds = np.linalg.norm(self.structure.root(entries), axis=2) if self.structure else entries
+        return np.column_stack([level, spread, sds, np.abs(root_alpha)])
+
+    @cached_property
+    def column_means(self) -> Array:
+        return np.asarray(self.basis.columns.mean(axis=1))
+
     def fixed(self, parameters: Array) -> Array:
         """The linear predictor with every random effect at zero."""
         eta: Array = self.split(parameters)[0] @ self.basis.columns
@@ -82,6 +95,7 @@ class Laplace:
 
     def __init__(self, problem: Problem, y: Array, effects: Array, tolerance: float) -> None:
         self.problem, self.y, self.effects, self.tolerance = problem, y, effects, tolerance
+        self.best = np.full(len(y), -np.inf)
 
     def evaluate(self, parameters: Array, which: Array) -> tuple[Array, Array]:
         """The log-likelihood and gradient of the responses `which`, one row of parameters each."""
@@ -95,6 +109,9 @@ class Laplace:
             mode = self.find_mode(parameters, which)
             point = mode.point
             value, gradient, alpha_slope = self._integrate(parameters, mode, problem.structure)
+            # Modes from a trial step that went downhill would be a bad place to start from.
+            kept = value > self.best[which] - 1e-3
+            self.effects[which[kept]], self.best[which[kept]] = mode.effects[kept], value[kept]
         if problem.has_theta and isinstance(point, NegativeBinomialLog):
             gradient.append(2 * root_alpha * (point.alpha_score() + alpha_slope)[:, None])
         return value, np.hstack(gradient)
@@ -127,7 +144,6 @@ class Laplace:
         found = size[:, 0] <= max(self.tolerance, 1e-6)
         log_prior = (np.vecdot(slope, step) - np.vecdot(effects, effects)) / 2
         effects = effects + step
-        self.effects[which[found]] = effects[found]
         return Mode(point, factor, blocks, effects, shift, np.where(found, log_prior, np.nan))
 
     def expected_factor(self, root: Array, mode: Mode) -> tuple[Factor, Array]:

@@ -1,6 +1,6 @@
 """P-values from the rank of the data's statistic among its simulations'.
 
-In every array the data come first. All are treated alike, which is what makes the ranks valid.
+In every array the data come first.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,35 @@ class Ranking:
     @property
     def key(self) -> Array:
         return np.asarray(self.p_values - self.distance / (1 + self.distance) / len(self.distance))
+
+
+class Alignment:
+    """Moves each simulation's statistic to where it would be had its fit matched the data's.
+
+    Some statistics mostly echo the estimates: in sparse clusters, the dispersion echoes the random
+    effects' variance. Refits scatter around the data's estimates, so the data would always rank
+    near the middle and the test would never reject. A regression across the refits, on `features`
+    that summarise each fit, takes that scatter out.
+    """
+
+    def __init__(self, features: Array) -> None:
+        # Clipping keeps one wild refit from steering the regression, and forbids extrapolation.
+        clipped = np.clip(features, *np.quantile(features, [0.01, 0.99], axis=0))
+        scaled = (clipped - clipped.mean(axis=0)) / (clipped.std(axis=0) + 1e-6)
+        terms = np.hstack([scaled, (scaled**2 - 1) / 2])
+        terms -= terms[1:].mean(axis=0)
+        _, sizes, directions = np.linalg.svd(terms[1:], full_matrices=False)
+        used = min(int(np.sum(sizes > 1e-3 * np.sqrt(len(terms)))), len(terms) // 15)
+        self.basis = terms @ directions[:used].T / sizes[:used]
+        leverage = np.minimum(np.vecdot(self.basis, self.basis) + 1 / len(terms), 0.75)
+        self.stretch = np.sqrt((1 + leverage[0]) / (1 - leverage[1:, None]))
+
+    def __call__(self, values: Array) -> Array:
+        """`values` has a column for each statistic. The data's row is returned unchanged."""
+        if not self.basis.size:
+            return values
+        fitted = values[1:].mean(axis=0) + self.basis @ (self.basis[1:].T @ values[1:])
+        return np.vstack([values[0], fitted[0] + (values[1:] - fitted[1:]) * self.stretch])
 
 
 def _share_at_most(values: Array) -> Array:

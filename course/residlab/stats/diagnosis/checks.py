@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..arrays import Array
-from .calibration import Ranking, rank
+from .calibration import Alignment, Ranking, rank
 from .evidence import Evidence
 
 
@@ -65,9 +65,21 @@ class Probe(ABC):
     def word(self, check: Check, measured: Array) -> Check:
         """Add the effect size, the reading, and what to try should the test reject."""
 
-    def judge(self, measured: Array) -> tuple[Check, Ranking | None]:
-        ranking = rank(measured[:, 0], self.two_sided)
-        return self.word(Check.of(self.name, measured[:, 0], ranking), measured), ranking
+    def aligned(self, statistic: Array, align: Alignment) -> Array:
+        return align(statistic)
+
+    def judge(self, measured: Array, align: Alignment) -> tuple[Check, Ranking | None]:
+        values = self.aligned(measured[:, :1], align)[:, 0]
+        ranking = rank(values, self.two_sided)
+        return self.word(Check.of(self.name, values, ranking), measured), ranking
+
+
+class PositiveProbe(Probe):
+    """A test whose statistic is a size, and so is aligned on the log scale."""
+
+    def aligned(self, statistic: Array, align: Alignment) -> Array:
+        shifted = np.exp(align(np.log(statistic + 1e-3))) - 1e-3
+        return np.vstack([statistic[0], np.maximum(shifted[1:], 0)])
 
 
 def skipped(name: str, reason: str) -> Check:

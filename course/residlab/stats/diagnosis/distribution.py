@@ -9,7 +9,8 @@ import numpy as np
 from residlab.errors import InputError
 
 from ..arrays import Array, numbers
-from .checks import Check, Probe, number
+from .calibration import Alignment
+from .checks import Check, PositiveProbe, Probe, number
 from .evidence import Evidence, Subject
 
 _WIDER = {
@@ -20,7 +21,7 @@ _WIDER = {
 }
 
 
-class Dispersion(Probe):
+class Dispersion(PositiveProbe):
     name = "dispersion"
 
     def __init__(self, subject: Subject) -> None:
@@ -69,6 +70,9 @@ class Zeros(Probe):
         excess = np.where(np.abs(seen - expected) > 0.5, (seen - expected) / spread, 0)
         return np.column_stack([excess, seen, expected, spread])
 
+    def aligned(self, statistic: Array, align: Alignment) -> Array:
+        return align(statistic) if statistic[0] else statistic
+
     def word(self, check: Check, measured: Array) -> Check:
         _, seen, expected, spread = measured[0]
         low, usual, high = (
@@ -90,7 +94,7 @@ class Zeros(Probe):
         return check.saying(ratio, "zeros, observed / expected", reading, advice)
 
 
-class Uniformity(Probe):
+class Uniformity(PositiveProbe):
     name = "uniformity"
     two_sided = False
 
@@ -111,7 +115,7 @@ class Uniformity(Probe):
         return check.saying(check.statistic, "largest gap from uniform", reading, advice)
 
 
-class Outliers(Probe):
+class Outliers(PositiveProbe):
     name = "outliers"
     two_sided = False
 
@@ -156,6 +160,10 @@ class Own(Probe):
         if values.ndim != 1:
             raise InputError(f"The statistic '{self.name}' must return one number.")
         return values[:, None]
+
+    def aligned(self, statistic: Array, align: Alignment) -> Array:
+        """Left as it is, because nothing is known of its scale or its ties."""
+        return statistic
 
     def word(self, check: Check, measured: Array) -> Check:
         reading = f"{self.name} is {number(check.statistic)}; {check.usual}."

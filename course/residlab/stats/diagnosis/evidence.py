@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..adapters import Simulations
 from ..arrays import Array
-from ..fitted import Fitted
+from ..estimation import Estimates
 from ..laplace import CHUNK_ENTRIES
 from ..model import Model
 from ..summary import describe
@@ -20,12 +20,15 @@ class Evidence:
 
     y: Array
     mean: Array
-    axis: Array  # the fitted mean on the scale of the link
+    # The fitted mean on the link's scale, without the random effects. Their estimates hold part of
+    # each row's own noise, so ordering by them would manufacture a trend.
+    axis: Array
     pearson: Array
     zero_probability: Array
     uniform: Array  # randomised quantile residuals
     extremity: Array  # each response's most surprising count, as an absolute normal score
     extreme_row: Array
+    features: Array  # a few numbers that summarise each fit
 
 
 class Subject:
@@ -58,13 +61,15 @@ class Subject:
             yield from _from_simulations(self.source, rng)
             return
         model = self.source
-        yield _from_fit(model, model.fitted("conditional")._select(None), rng), np.ones(1, bool)
+        yield _from_fit(model, model.y[None], model._estimates, rng), np.ones(1, bool)
         for y, estimates in model._refits(count, rng):
-            fitted = model._bundle(y, estimates, "conditional")
-            yield _from_fit(model, fitted, rng), estimates.converged
+            yield _from_fit(model, y, estimates, rng), estimates.converged
 
 
-def _from_fit(model: Model, fitted: Fitted, rng: np.random.Generator) -> Evidence:
+def _from_fit(model: Model, y: Array, estimates: Estimates, rng: np.random.Generator) -> Evidence:
+    fitted = model._bundle(y, estimates, "conditional")
+    eta = model.link.forward(fitted.mean / fitted.trials)
+    features = [eta.mean(axis=1), eta.std(axis=1), np.log(fitted.mean.mean(axis=1))]
     lower, upper = fitted.quantile_limits()
     distance = np.abs(lower + upper - 1)
     candidates = np.nonzero(distance >= np.minimum(distance.max(axis=1, keepdims=True), 1 - 1e-9))
@@ -73,12 +78,13 @@ def _from_fit(model: Model, fitted: Fitted, rng: np.random.Generator) -> Evidenc
     return Evidence(
         y=fitted.y,
         mean=fitted.mean,
-        axis=model.link.forward(fitted.mean / fitted.trials),
+        axis=model._problem.fixed(estimates.parameters) if model.is_mixed else eta,
         pearson=fitted.residuals("pearson"),
         zero_probability=fitted.family.zero_probability(fitted.mean, fitted.trials),
         uniform=lower + rng.random(lower.shape) * (upper - lower),
         extremity=scores.max(axis=1),
         extreme_row=scores.argmax(axis=1),
+        features=np.column_stack([*features, model._problem.summarise(estimates.parameters)]),
     )
 
 
@@ -106,5 +112,6 @@ def _from_simulations(
         )
         uniform = (ranks[start : start + height] + rng.random(y.shape)) / len(pooled)
         size = np.abs(pearson)
-        evidence = Evidence(y, means, axis, pearson, zero, uniform, size.max(1), size.argmax(1))
+        extremes = size.max(axis=1), size.argmax(axis=1)
+        evidence = Evidence(y, means, axis, pearson, zero, uniform, *extremes, y[:, :0])
         yield evidence, np.ones(len(y), bool)

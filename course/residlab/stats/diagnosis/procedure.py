@@ -13,7 +13,7 @@ from ..adapters import FEWEST_SIMULATIONS, Simulations, as_model
 from ..arrays import Array, Seed, generator, whole_number
 from ..model import MAX_REPLICATES
 from ..variables import column, factor
-from .calibration import combine
+from .calibration import Alignment, combine
 from .checks import Probe, skipped
 from .dependence import Grouping, Ordering
 from .distribution import Dispersion, Outliers, Own, Uniformity, Zeros
@@ -62,14 +62,15 @@ def diagnose(
     probes = [Dispersion(subject), Zeros(subject), trend, Uniformity(), Outliers(subject)]
     probes += _dependence(subject, _names(groups, "groups"), _names(order, "order"))
     probes += _own(statistics, [probe.name for probe in probes])
-    measured, kept = _measure(subject, probes, count, generator(seed), progress)
+    measured, features = _measure(subject, probes, count, generator(seed), progress)
+    align, kept = Alignment(features), len(features) - 1
 
     checks, rankings = {}, {}
     for probe in probes:
         if probe.skipped:
             checks[probe.name] = skipped(probe.name, probe.skipped)
             continue
-        checks[probe.name], ranking = probe.judge(measured[probe.name])
+        checks[probe.name], ranking = probe.judge(measured[probe.name], align)
         if ranking:
             rankings[probe.name] = ranking
     for name, adjusted in zip(rankings, combine(list(rankings.values()))[1], strict=True):
@@ -124,14 +125,15 @@ def _measure(
     count: int,
     rng: np.random.Generator,
     progress: Progress | None,
-) -> tuple[dict[str, Array], int]:
-    """Every test's measurements, the data's first, and the number of simulations behind them."""
+) -> tuple[dict[str, Array], Array]:
+    """Every test's measurements, and every fit's features, with the data's first."""
     running = [probe for probe in probes if not probe.skipped]
     parts: dict[str, list[Array]] = {probe.name: [] for probe in running}
-    done = kept = -1
+    features, done, kept = [], -1, -1
     for evidence, converged in subject.evidence(count, rng):
         for probe in running:
             parts[probe.name].append(probe.measure(evidence)[converged])
+        features.append(evidence.features[converged])
         done, kept = done + len(converged), kept + int(converged.sum())
         if progress:
             progress(done, count)
@@ -139,4 +141,4 @@ def _measure(
         raise InputError(
             f"Only {kept} of {count} refits converged, too few to judge by. Simplify the model."
         )
-    return {name: np.vstack(arrays) for name, arrays in parts.items()}, kept
+    return {name: np.vstack(arrays) for name, arrays in parts.items()}, np.vstack(features)

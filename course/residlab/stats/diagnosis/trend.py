@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..basis import orthonormal
 from ..elimination import apply, summing_matrix
 from ..variables import Variable, column
-from .calibration import Ranking, combine, rank, squared_distance
+from .calibration import Alignment, Ranking, combine, rank, squared_distance
 from .checks import Check, Probe, number, skipped
 from .evidence import Evidence, Subject
 
@@ -78,8 +78,8 @@ class Trend(Probe):
         self.ends = np.cumsum([part.shape[1] for part in parts])[:-1]
         return np.hstack(parts)
 
-    def judge(self, measured: Array) -> tuple[Check, Ranking | None]:
-        parts = np.split(measured, self.ends, axis=1)
+    def judge(self, measured: Array, align: Alignment) -> tuple[Check, Ranking | None]:
+        parts = np.split(align(measured), self.ends, axis=1)
         free = [index for index, part in enumerate(parts) if part.var(axis=0).sum() > 1e-3]
         if not free:
             reason = "The model gives each distinct row of covariates its own mean, so no trend "
