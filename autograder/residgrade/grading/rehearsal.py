@@ -1,4 +1,4 @@
-"""Running the master before any student, so that a fault of this machine is not a class of zeros."""
+"""Running the master first, so that a fault of this machine is not a class of zeros."""
 
 import re
 import threading
