@@ -58,7 +58,7 @@ def run_lesson(path: Path, **variables: str) -> NotebookNode:
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     if zmq.has("curve"):
         manager.transport_encryption = "auto"  # or each kernel prints a warning
-    client = NotebookClient(notebook, manager, timeout=_CELL_SECONDS, store_widget_state=False)
+    client = NotebookClient(notebook, manager, timeout=_CELL_SECONDS)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         client.execute(cwd=folder, env=os.environ | variables, cleanup_kc=True)
     return notebook

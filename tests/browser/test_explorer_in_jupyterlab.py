@@ -70,7 +70,7 @@ def test_a_student_moves_a_slider_by_mouse_and_keyboard(explorers, page):
     page.mouse.up()
     assert base64.b64decode(image.evaluate(PICTURE)) == rl.explore.bands(mean=10).frame().png
 
-    bands.get_by_role("slider").press("ArrowLeft")
+    page.keyboard.press("ArrowLeft")  # the handle keeps the focus, as lesson 1 promises
     expect(caption).to_contain_text("At mean 9.5")
     bands.get_by_label("Residual", exact=True).select_option(label="Raw")
     expect(caption).to_contain_text("The floor is at −9.500")

@@ -57,7 +57,9 @@ class Atlas:
     def __init__(self, figure: Figure, level_name: str, top: float, redraws_bands: bool) -> None:
         """With ``redraws_bands`` the right panel may change while its axes stay the same."""
         self.left, self.right = figure.subplots(1, 2, sharey=True, width_ratios=(2, 3))
-        self.left.set(xlim=(0, 1.19), xticks=np.linspace(0, 1, 5), xlabel="Probability")
+        self.left.set(
+            xlim=(0, 1.19), xticks=np.linspace(0, 1, 5), xlabel="Probability of each count"
+        )
         self.left.set_title(f"At one {level_name}")
         self.right.set(xlim=(0, top * 1.01), xlabel=level_name.capitalize())
         self.right.set_title(f"At every {level_name}")

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import NDArray
 
 from residlab.plots import style
@@ -24,7 +25,8 @@ class Canvas:
     """
 
     def __init__(self, size: tuple[float, float]) -> None:
-        self.figure = Figure(size, dpi=DPI, layout="constrained", facecolor=style.PAPER)
+        layout = ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08)
+        self.figure = Figure(size, dpi=DPI, layout=layout, facecolor=style.PAPER)
         self._agg: Any = FigureCanvasAgg(self.figure)
         self._backgrounds: dict[Hashable, Any] = {}
 

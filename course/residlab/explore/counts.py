@@ -22,6 +22,7 @@ from residlab.plots import style
 MEANS = (0.1, 0.25, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 1.75, *(half / 2 for half in range(4, 21)))
 _LIMITS = {"raw": (-10.6, 9.0), "pearson": (-3.6, 4.8), "deviance": (-4.9, 3.9)}
 _SAMPLE_SIZE = 250
+_SPREADS = (1, 1.2, 1.5, 2, 3, 5, 7, 10, 15, 25)
 
 
 def bands(mean: float = 2, kind: str = "pearson") -> Explorer:
@@ -59,8 +60,8 @@ def correct_model(mean: float = 1, spread: float = 1, kind: str = "pearson") -> 
     controls = {
         "mean": Slider("Middle mean", (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 30), mean),
         "kind": kind_choice(kind),
-        "spread": Slider("Largest ÷ smallest", (1, 1.2, 1.5, 2, 3, 5, 7, 10, 15, 25), spread),
-        "seed": Redraw(),
+        "spread": Slider("Spread of means", _SPREADS, spread, "×{:g}"),
+        "seed": Redraw(start=1),
     }
     return Explorer(
         _sample_scene,

@@ -13,6 +13,7 @@ from residlab.plots import style
 _POISSON = stats.Poisson()
 _SAMPLE_SIZE = 200
 _MEANS = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2, 3)
+_SPREADS = (1, 1.2, 1.5, 2, 3, 5, 7, 10, 15, 20, 30)
 _RATE = 4.0
 
 
@@ -71,7 +72,7 @@ def _draw_floors(ax: Axes) -> None:
 def exposure(spread: float = 10, offset: bool = False) -> Explorer:
     """Counts with one true rate and unequal exposures, fitted with and without an offset."""
     controls = {
-        "spread": Slider("Longest ÷ shortest", (1, 1.2, 1.5, 2, 3, 5, 7, 10, 15, 20, 30), spread),
+        "spread": Slider("Exposure spread", _SPREADS, spread, "×{:g}"),
         "offset": Choice("Offset", {"Left out": False, "In the model": True}, offset),
         "seed": Redraw(),
     }
@@ -105,9 +106,9 @@ def _exposure_scene(figure: Figure) -> Update:
         residuals.set(years, values)
         line.set([0, 4], [0, 4 * estimate] if offset else estimate)
         quarters = values.reshape(4, -1).mean(axis=1)
-        model = f"Without an offset, every policy is given {estimate:.2f} claims."
+        model = f"Without an offset, the model expects {estimate:.2f} claims of every policy."
         if offset:
-            model = f"With the offset, a policy is given {estimate:.2f} claims for each year."
+            model = f"With the offset, the model expects {estimate:.2f} claims a year."
         comparison = (
             f"Pearson residuals average {signed(quarters[0], 2)} in the shortest quarter of the "
             f"policies and {signed(quarters[-1], 2)} in the longest."
