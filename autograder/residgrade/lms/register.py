@@ -106,18 +106,19 @@ class Register:
         }
         has_work = course.submitted(old, assignment).exists()
         loser = new if has_work else old  # of two, the one whose folder the instructor deleted
-        if len(rows) == 2:
+        if loser in rows and (has_work or len(rows) == 2):
             self.gradebook.remove_submission(assignment, loser)
             del rows[loser]
         if old in rows:
             self._row(new)
             session.flush()
             rows[old].student_id = new
-            records.rename_student(session, assignment, old, new)
             session.flush()
+        if has_work or old in rows:
+            records.rename_student(session, assignment, old, new)
         for folder in (course.autograded, course.feedback, course.submitted):
             source, target = folder(old, assignment), folder(new, assignment)
-            if source.exists():
+            if has_work or target.exists():
                 shutil.rmtree(target if has_work else source, ignore_errors=True)
             _move(source, target)
         for attempt in sorted(attempts_folder(course, old, assignment).glob("*")):
