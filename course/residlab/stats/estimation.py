@@ -68,6 +68,7 @@ def estimate_mixed(problem: Problem, y: Array, glm: Estimates) -> tuple[Estimate
         if converged[0]:
             break
         start = parameters + saddle * 0.2 * vectors[:, 0]
+    converged &= objective.settle(parameters)
     return Estimates(parameters, objective.effects, converged), information
 
 
@@ -94,8 +95,5 @@ class Refitter:
         start = np.repeat(self.start, len(y), axis=0)
         patience = _patience(self.problem, self.start.size)
         parameters, converged = maximise(objective, start, 1e-4, patience, self.inverse)
-        if self.problem.structure:
-            mode = objective.find_mode(parameters, np.arange(len(y)))
-            found = np.isfinite(mode.log_prior)
-            objective.effects[found], converged = mode.effects[found], converged & found
+        converged &= objective.settle(parameters)
         return Estimates(parameters, objective.effects, converged)

@@ -54,13 +54,18 @@ def fit_design(design: Design, family: str, link: Link, theta: float | None = No
         raise InputError(f"The response is {outcome}, so there is nothing to estimate.")
     if not design.names and not design.random and not design.offset.any():
         raise InputError("The formula leaves nothing to fit. For an intercept alone write y ~ 1.")
+    if link.name == "log" and np.ptp(design.offset) > 50:
+        raise InputError(
+            f"The offset runs from {design.offset.min():.4g} to {design.offset.max():.4g}, but it "
+            "is added to the log of the mean. For an exposure t write offset(log(t))."
+        )
     structure = Structure(design.random) if design.random else None
     likelihood = LIKELIHOODS[family, link.name]
     basis = orthonormal(design.matrix)
     problem = Problem(basis, design.offset, design.trials, likelihood, structure, theta)
     estimates, information = estimate_glm(problem, y, link), None
     notes = [*design.notes, *_aliasing(design, problem)]
-    notes += _separation(design, problem, estimates, link)
+    notes += (separation := list(_separation(design, problem, estimates, link)))
     if structure:
         estimates, information = estimate_mixed(problem, y, estimates)
     notes += _boundaries(problem, estimates, link)
@@ -69,7 +74,7 @@ def fit_design(design: Design, family: str, link: Link, theta: float | None = No
             "The fit did not converge, so its estimates and standard errors cannot be trusted. "
             "Look for extreme values, or try a simpler model."
         )
-    return Model(design, problem, family, link, estimates, information, tuple(notes))
+    return Model(design, problem, family, link, estimates, information, (*notes,), bool(separation))
 
 
 def _aliasing(design: Design, problem: Problem) -> Iterator[str]:

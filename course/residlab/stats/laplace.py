@@ -106,15 +106,24 @@ class Laplace:
             value, gradient = point.value(), [point.score @ problem.basis.columns.T]
             alpha_slope = np.zeros(len(which))
         else:
-            mode = self.find_mode(parameters, which)
+            mode = self._find_mode(parameters, which)
             point = mode.point
             value, gradient, alpha_slope = self._integrate(parameters, mode, problem.structure)
             # Modes from a trial step that went downhill would be a bad place to start from.
-            kept = value > self.best[which] - 1e-3
+            kept = value > self.best[which] - 1e-3 - 1e-13 * np.abs(value)
             self.effects[which[kept]], self.best[which[kept]] = mode.effects[kept], value[kept]
         if problem.has_theta and isinstance(point, NegativeBinomialLog):
             gradient.append(2 * root_alpha * (point.alpha_score() + alpha_slope)[:, None])
         return value, np.hstack(gradient)
+
+    def settle(self, parameters: Array) -> Array:
+        """Move every response's modes to its final parameters; say for which that succeeded."""
+        if self.problem.structure is None:
+            return np.ones(len(self.y), bool)
+        mode = self._find_mode(parameters, np.arange(len(self.y)))
+        found: Array = np.isfinite(mode.log_prior)
+        self.effects[found] = mode.effects[found]
+        return found
 
     def _point(self, parameters: Array, which: Array, eta: Array | None = None) -> Likelihood:
         problem = self.problem
@@ -122,7 +131,7 @@ class Laplace:
         eta = problem.fixed(parameters) if eta is None else eta
         return problem.likelihood(y, problem.trials, eta, problem.theta(parameters))
 
-    def find_mode(self, parameters: Array, which: Array) -> Mode:
+    def _find_mode(self, parameters: Array, which: Array) -> Mode:
         structure = self.problem.structure
         assert structure is not None
         root = structure.root(self.problem.split(parameters)[1])
@@ -146,7 +155,7 @@ class Laplace:
         effects = effects + step
         return Mode(point, factor, blocks, effects, shift, np.where(found, log_prior, np.nan))
 
-    def expected_factor(self, root: Array, mode: Mode) -> tuple[Factor, Array]:
+    def _expected_factor(self, root: Array, mode: Mode) -> tuple[Factor, Array]:
         structure = self.problem.structure
         if structure is None or mode.point.weight is mode.point.curvature:
             return mode.factor, mode.blocks
@@ -158,7 +167,7 @@ class Laplace:
     ) -> tuple[Array, list[Array], Array]:
         """The value, its gradient, and what the random effects add to its slope in alpha."""
         point, root = mode.point, structure.root(self.problem.split(parameters)[1])
-        factor, blocks = self.expected_factor(root, mode)
+        factor, blocks = self._expected_factor(root, mode)
         inverse = factor.inverse_blocks()
         uncertainty = apply(structure.from_blocks, structure.sandwich(root, inverse))
         # The determinant depends on eta through the weights, and so on where the modes move.

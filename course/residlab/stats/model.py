@@ -43,13 +43,14 @@ class Model:
         estimates: Estimates,
         information: Array | None,
         notes: tuple[str, ...],
+        separated: bool,
     ) -> None:
         self._problem, self._estimates, self._information = problem, estimates, information
         self._names = [design.names[index] for index in problem.basis.kept]
         self.formula, self.data, self.covariates = design.formula, design.data, design.covariates
         self.y, self.trials, self.offset = design.y, design.trials, design.offset
         self.clusters = {term.grouping: term.clusters for term in design.random}
-        self.link, self.notes = link, notes
+        self.link, self.notes, self.separated = link, notes, separated
         self.is_mixed = problem.structure is not None
         self.converged = bool(estimates.converged[0])
         theta = problem.theta(estimates.parameters)

@@ -33,7 +33,7 @@ class Alignment:
     """
 
     def __init__(self, features: Array) -> None:
-        # Clipping keeps one wild refit from steering the regression, and forbids extrapolation.
+        # Clipping keeps one wild refit from steering the regression.
         clipped = np.clip(features, *np.quantile(features, [0.01, 0.99], axis=0))
         scaled = (clipped - clipped.mean(axis=0)) / (clipped.std(axis=0) + 1e-6)
         terms = np.hstack([scaled, (scaled**2 - 1) / 2])
@@ -41,8 +41,11 @@ class Alignment:
         _, sizes, directions = np.linalg.svd(terms[1:], full_matrices=False)
         used = min(int(np.sum(sizes > 1e-3 * np.sqrt(len(terms)))), len(terms) // 15)
         self.basis = terms @ directions[:used].T / sizes[:used]
-        leverage = np.minimum(np.vecdot(self.basis, self.basis) + 1 / len(terms), 0.75)
-        self.stretch = np.sqrt((1 + leverage[0]) / (1 - leverage[1:, None]))
+        # The refits say nothing about a direction in which the data lie beyond them all.
+        data, refits = self.basis[0], self.basis[1:]
+        self.basis = self.basis[:, (refits.min(axis=0) <= data) & (data <= refits.max(axis=0))]
+        leverage = np.vecdot(self.basis, self.basis) + 1 / len(terms)
+        self.stretch = np.sqrt((1 + leverage[0]) / np.maximum(1 - leverage[1:, None], 0.25))
 
     def __call__(self, values: Array) -> Array:
         """`values` has a column for each statistic. The data's row is returned unchanged."""

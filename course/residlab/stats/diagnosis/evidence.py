@@ -70,6 +70,7 @@ def _from_fit(model: Model, y: Array, estimates: Estimates, rng: np.random.Gener
     fitted = model._bundle(y, estimates, "conditional")
     eta = model.link.forward(fitted.mean / fitted.trials)
     features = [eta.mean(axis=1), eta.std(axis=1), np.log(fitted.mean.mean(axis=1))]
+    features.append(model._problem.summarise(estimates.parameters))
     lower, upper = fitted.quantile_limits()
     distance = np.abs(lower + upper - 1)
     candidates = np.nonzero(distance >= np.minimum(distance.max(axis=1, keepdims=True), 1 - 1e-9))
@@ -84,7 +85,8 @@ def _from_fit(model: Model, y: Array, estimates: Estimates, rng: np.random.Gener
         uniform=lower + rng.random(lower.shape) * (upper - lower),
         extremity=scores.max(axis=1),
         extreme_row=scores.argmax(axis=1),
-        features=np.column_stack([*features, model._problem.summarise(estimates.parameters)]),
+        # Under separation the estimates are arbitrary, and summarise nothing.
+        features=y[:, :0] if model.separated else np.column_stack(features),
     )
 
 

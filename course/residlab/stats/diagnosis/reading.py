@@ -19,6 +19,8 @@ def p_text(p_value: float) -> str:
 
 def verdict(subject: Subject, flagged: Sequence[str], tests: int, p_value: float) -> str:
     allowing = f"overall p = {p_text(p_value)}, allowing for {tests} tests"
+    if subject.model and subject.model.separated:
+        allowing += "; but mend the separation first, as it blunts every test"
     if subject.model and not subject.model.converged:
         return (
             "The fit did not converge, so these tests cannot say whether the model suits the data."

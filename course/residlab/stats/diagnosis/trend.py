@@ -82,8 +82,8 @@ class Trend(Probe):
         parts = np.split(align(measured), self.ends, axis=1)
         free = [index for index, part in enumerate(parts) if part.var(axis=0).sum() > 1e-3]
         if not free:
-            reason = "The model gives each distinct row of covariates its own mean, so no trend "
-            return skipped(self.name, reason + "can remain against them."), None
+            reason = "The fit already matches the average at every value of its covariates."
+            return skipped(self.name, reason), None
         distances = np.array([squared_distance(parts[index]) for index in free])
         singles = [rank(distance, two_sided=False) for distance in distances]
         ranking, adjusted = combine(singles)
