@@ -105,6 +105,7 @@ def _page(contents: list[dict[str, str]], position: int | None = None, body: str
     light, dark = (
         HtmlFormatter(style=name).get_style_defs(".highlight") for name in ("xcode", "github-dark")
     )
-    return jinja2.Template(source, autoescape=True).render(
+    template: jinja2.Template = jinja2.Template(source, autoescape=True)
+    return template.render(
         contents=contents, position=position, body=body, light_code=light, dark_code=dark
     )

@@ -35,6 +35,16 @@ TIME_INPUTS = """box => {
         requestAnimationFrame(() => window.delays.push(performance.now() - start)));
 }"""
 
+# What JupyterLab itself costs: a slider that swaps a one-pixel picture.
+BARE_SLIDER = """
+import ipywidgets, numpy
+from residlab.explore.canvas import encode_png
+slider, image = ipywidgets.SelectionSlider(options=range(9), value=4), ipywidgets.Image()
+pixel = lambda change: encode_png(numpy.full((1, 1, 4), change.new, numpy.uint8))
+slider.observe(lambda change: image.set_trait("value", pixel(change)), "value")
+ipywidgets.VBox([slider, image]).add_class("residlab-explorer")
+"""
+
 
 def milliseconds(action, *arguments):
     start = time.perf_counter()
@@ -108,7 +118,7 @@ def kernel_times(names, folder):
 
 def browser_times(names, folder):
     driver = runpy.run_path(str(DRIVER))
-    sources = ["import residlab as rl", *(f"rl.explore.{name}()" for name in names)]
+    sources = ["import residlab as rl", *(f"rl.explore.{name}()" for name in names), BARE_SLIDER]
     write_notebook(folder / "browser.ipynb", sources)
     with driver["chromium"]() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 1000})
@@ -116,7 +126,8 @@ def browser_times(names, folder):
             lab.open("browser.ipynb")
             lab.run_all()
             boxes = page.locator(".residlab-explorer")
-            return {name: time_inputs(page, boxes.nth(place)) for place, name in enumerate(names)}
+            shown = enumerate([*names, "bare"])
+            return {name: time_inputs(page, boxes.nth(place)) for place, name in shown}
 
 
 def time_inputs(page, box):
@@ -155,6 +166,8 @@ def report(names, kernel, browser):
         if browser:
             line += beside(median(browser[name]), "<=", REFIT_MS if refits else BROWSER_MS)
         print(line)
+    if browser:
+        print(f"A bare slider with a one-pixel picture: {median(browser['bare']):.1f} browser ms")
 
 
 def main():

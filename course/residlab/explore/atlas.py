@@ -136,7 +136,8 @@ def _spaced(counts: Array, values: Array, gap: float) -> list[int]:
 
 def _levels(scale: Scale, points: int) -> Array:
     """Denser at the ends, where the bands are steep."""
-    return scale.top * np.sin(np.linspace(0.02, np.pi / 2 - 0.02, points)) ** 2
+    angles = np.linspace(0.02, np.pi / 2 - 0.02, points)
+    return np.asarray(scale.top * np.sin(angles) ** 2)
 
 
 @cache
