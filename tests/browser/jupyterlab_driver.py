@@ -113,13 +113,17 @@ def jupyterlab(page, folder, environment=None):
             yield Lab(page, _address(server, home), token)
         finally:
             server.terminate()
-            server.wait()
+            try:
+                server.wait(timeout=30)
+            finally:
+                server.kill()
 
 
 def _address(server, home):
     deadline = time.monotonic() + PATIENCE_MS / 1000
     while server.poll() is None and time.monotonic() < deadline:
-        if "is running at" in (home / "log").read_text():
+        # The server writes this page once its address file is complete.
+        if any((home / "runtime").glob("jpserver-*-open.html")):
             (info,) = (home / "runtime").glob("jpserver-*.json")
             return json.loads(info.read_text())["url"]
         time.sleep(0.1)
