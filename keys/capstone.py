@@ -74,9 +74,20 @@ def _estimates(data: pd.DataFrame) -> tuple[float, float, float]:
     return model.coefficients.iloc[0], woods.sd.iloc[0], woods.modes.to_numpy()[0, 0]
 
 
+def _has_decoy(truth: str, model: rl.stats.Model) -> bool:
+    """Whether the residuals hint, by chance, at a fault that was not planted."""
+    data, residuals = model.data, model.residuals("pearson", target="conditional")
+    shapes = {"curvature": data.moisture**2, "interaction": data["product"], "exposure": data.days}
+    return any(
+        abs(np.corrcoef(residuals, shape)[0, 1]) * residuals.std() * np.sqrt(len(data)) > 1.5
+        for name, shape in shapes.items()
+        if name != truth
+    )
+
+
 def _is_plain(truth: str, data: pd.DataFrame) -> bool:
-    model = rl.fit(MODEL, data)
-    if not model.converged:
+    model = rl.fit(MODEL, data.assign(product=data.moisture * data.cover))
+    if not model.converged or _has_decoy(truth, model):
         return False
     # A negative binomial base, so that extra variance cannot pass for a missing term.
     wider = rl.fit(MODEL, data, family="negative_binomial")
@@ -91,9 +102,9 @@ def _is_plain(truth: str, data: pd.DataFrame) -> bool:
         return planted > 70
     if truth == "overdispersion":
         return model.aic - wider.aic > 100
-    return (
-        model.aic - wider.aic < 0 and rl.diagnose(model, covariates=["days"]).p_values.min() > 0.1
-    )
+    if model.aic > wider.aic:
+        return False
+    return bool(rl.diagnose(model, covariates=["days", "product"]).p_values.min() > 0.15)
 
 
 @pool(list(SIGNS), size=40)

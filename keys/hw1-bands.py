@@ -56,27 +56,29 @@ def policy_deviance(policies: Case, fitted_counts: Floats) -> Numbers:
     return calculations.poisson("deviance", policies.claims, fitted_counts)
 
 
-@pool(size=100)
-def traps(rng: Generator, truth: None) -> Given | None:
-    mean = rng.choice([1.5, 2.5, 3, 3.5, 4, 4.5, 5])
-    counts = rng.poisson(mean, 60)
-    # The lowest band must be the floor, and the next two must be there to show the spacing.
-    if not {0, 1, 2} <= set(counts):
-        return None
-    return {"residuals": rl.residuals(counts, mean).round(3)}
-
-
-@question("The mean behind the bands", "01-bands#Band spacing")
-def trap_mean(traps: Case) -> Number:
-    mean = round(2 * traps.residuals.min() ** 2) / 2
+def _mean_from_bands(mean: float) -> Number:
     root = Mistake("√μ for μ", "That is √μ. The floor is −√μ and the spacing 1/√μ: square it.")
     halved = Mistake("deviance floor for Pearson", "That uses −√(2μ). The Pearson floor is −√μ.")
     return Number(
         mean,
-        tolerance=0.2,
+        tolerance=0.04,
         mistakes={root: np.sqrt(mean), halved: mean / 2},
         hint="The lowest band is at −√μ, and the bands are 1/√μ apart.",
     )
+
+
+@pool(size=100)
+def traps(rng: Generator, truth: None) -> Given | None:
+    mean = round(rng.uniform(1.5, 6), 1)
+    counts = rng.poisson(mean, 60)
+    # The lowest band must be the floor, and the next two must be there to show the spacing.
+    is_fair = {0, 1, 2} <= set(counts) and _mean_from_bands(mean).is_distinct()
+    return {"residuals": rl.residuals(counts, mean).round(3)} if is_fair else None
+
+
+@question("The mean behind the bands", "01-bands#Band spacing")
+def trap_mean(traps: Case) -> Number:
+    return _mean_from_bands(round(traps.residuals.min() ** 2, 1))
 
 
 @pool(KINDS)
@@ -125,10 +127,10 @@ def _excess_zeros(ponds: pd.DataFrame) -> tuple[int, float, float]:
 def ponds(rng: Generator, truth: str) -> Given | None:
     # Both truths give about the same share of zeros, so that share alone tells nothing.
     if truth == "too many":
-        settings = {"intercept": rng.uniform(0.9, 1.3), "excess_zeros": rng.uniform(0.35, 0.5)}
+        intercept, extra = rng.uniform(0.9, 1.3), rng.uniform(0.35, 0.5)
     else:
-        settings = {"intercept": rng.uniform(-0.6, -0.1), "excess_zeros": 0}
-    drawn = rl.simulate(150, slope=-0.5, seed=rng, **settings).data
+        intercept, extra = rng.uniform(-0.6, -0.1), 0
+    drawn = rl.simulate(150, intercept=intercept, slope=-0.5, excess_zeros=extra, seed=rng).data
     data = pd.DataFrame({"newts": drawn.y, "shade": drawn.x.round(2)})
     seen, expected, sd = _excess_zeros(data)
     is_plain = seen - expected > 5 * sd if truth == "too many" else abs(seen - expected) < 0.7 * sd

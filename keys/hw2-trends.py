@@ -111,9 +111,10 @@ def hives(rng: Generator, truth: str) -> Given | None:
     drawn = rl.simulate(150, intercept=1.6, slope=0.9, overdispersion=spread, seed=rng).data
     model = rl.fit("y ~ x", drawn)
     ordered = model.residuals()[np.argsort(model.mean())]
-    low, _, high = (np.sqrt(np.mean(third**2)) for third in np.split(ordered, 3))
+    low, middle, high = (np.sqrt(np.mean(third**2)) for third in np.split(ordered, 3))
     if truth == "expected":
-        is_plain = max(abs(low - 1), abs(high - 1)) < 0.1 and np.abs(ordered).max() < 3
+        is_plain = np.allclose([low, middle, high], 1, atol=0.1) and abs(ordered.var() - 1) < 0.1
+        is_plain = is_plain and np.abs(ordered).max() < 3
     else:
         is_plain = high > 2 and high > 1.6 * low
     data = pd.DataFrame({"mites": drawn.y, "fitted": model.mean().round(2)})
@@ -151,15 +152,16 @@ def survey(rng: Generator, truth: str) -> Given | None:
     data["zone"] = pd.qcut(depth.rank(method="first"), 3, labels=False) + 1
     if data.fish.max() > 40 or not _groups(data).is_distinct():
         return None
-    model = rl.fit(MODEL, data)
+    model = rl.fit(MODEL, data.assign(product=depth * current))
     gains = {
         name: model.aic - rl.fit(f"{MODEL} + {term}", data).aic for name, term in TERMS.items()
     }
     planted = gains.pop(truth, None)
     if planted is None:
-        is_plain = max(gains.values()) < 0 and rl.diagnose(model).p_values.min() > 0.1
+        is_plain = max(gains.values()) < 0
+        is_plain = is_plain and rl.diagnose(model, covariates=["product"]).p_values.min() > 0.15
     else:
-        is_plain = planted > 60 and max(gains.values()) < 2
+        is_plain = planted > 60 and max(gains.values()) < 0
     return {"data": data} if is_plain else None
 
 

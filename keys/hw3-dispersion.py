@@ -65,7 +65,10 @@ def lineup(rng: Generator, truth: int | str) -> Given | None:
         )
         residuals = rl.residuals(counts, means)
         squares, largest = np.mean(residuals**2, axis=1), np.abs(residuals).max(axis=1)
-        is_plain = squares > 3.2 if is_odd else (abs(squares - 1) < 0.15) & (largest < 3)
+        if is_odd:  # wider as a whole, and not through one wild point
+            is_plain = (squares > 3.5) & (np.median(abs(residuals), axis=1) > 1.3) & (largest < 6)
+        else:
+            is_plain = (abs(squares - 1) < 0.15) & (largest < 3)
         if not is_plain.any():
             return None
         panels.append(counts[is_plain][0])
@@ -81,6 +84,18 @@ def odd_panel(lineup: Case) -> Choice:
     return Choice(lineup.truth, options=PANELS, why=sign, hint=sign)
 
 
+@pool(size=200)
+def rivals(rng: Generator, truth: None) -> Given | None:
+    mean, theta, pi = rng.uniform([2, 0.4, 0.1], [9, 6, 0.6]).round(1)
+    is_fair = calculations.moments(mean, theta, pi).is_distinct()
+    return {"mean": mean, "theta": theta, "pi": pi} if is_fair else None
+
+
+@question("Two sources of extra variance", "06-dispersion-zeros#Where extra variance comes from")
+def rival_moments(rivals: Case) -> Numbers:
+    return calculations.moments(rivals.mean, rivals.theta, rivals.pi)
+
+
 def _zeros_score(model: rl.stats.Model) -> float:
     """How many standard deviations the number of zeros lies above what the model expects."""
     chance = model.fitted().pmf(0)
@@ -91,7 +106,8 @@ def _is_plain(truth: str, data: pd.DataFrame) -> bool:
     model = rl.fit(MODEL, data)
     dispersion = model.pearson_chi2 / model.df_residual
     if truth == "none":
-        return abs(dispersion - 1) < 0.1 and rl.diagnose(model).p_values.min() > 0.1
+        # At a dispersion of exactly 1, it could not be told from its own root.
+        return 0.02 < abs(dispersion - 1) < 0.1 and rl.diagnose(model).p_values.min() > 0.1
     if dispersion < 1.8:
         return False
     wider = rl.fit(MODEL, data, family="negative_binomial")

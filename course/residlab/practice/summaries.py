@@ -119,7 +119,31 @@ def dispersion(rng: Generator) -> Problem:
         [
             f"The squared Pearson residuals add up to ${' + '.join(terms)}$.",
             f"That is ${summed(squares)} = {squares.sum():.4f}$.",
-            f"Dividing by $n - p = 3$ gives ${key.values[0]:.3f}$.",
+            f"With $n - p = 3$, the dispersion is ${squares.sum():.4f}/3 = {key.values[0]:.3f}$.",
+        ],
+    )
+
+
+def moments(rng: Generator) -> Problem:
+    mean, theta, extra = tenths(rng, 2, 9), tenths(rng, 0.4, 6), tenths(rng, 0.1, 0.6)
+    key = calculations.moments(mean, theta, extra)
+    wide, lowered, variance = key.values
+    return Problem(
+        rf"A negative binomial count has mean $\mu = {mean}$ and $\theta = {theta}$. A "
+        rf"zero-inflated count is zero with probability $\pi = {extra}$, and otherwise Poisson "
+        rf"with mean $\lambda = {mean}$. Find the variance of the first, and the mean and "
+        "variance of the second.",
+        ["First variance", "Second mean", "Second variance"],
+        key,
+        [
+            r"The negative binomial adds $\mu^2/\theta$ to the Poisson variance.",
+            r"Only the share $1 - \pi$ of the zero-inflated counts comes from the Poisson.",
+            r"The zero-inflated variance is its own mean times $1 + \pi\lambda$.",
+        ],
+        [
+            rf"The first variance is ${mean} + {mean}^2/{theta} = {wide:.3f}$.",
+            rf"The second mean is $(1 - {extra}) \times {mean} = {lowered:g}$.",
+            rf"Its variance is ${lowered:g} \times (1 + {extra} \times {mean}) = {variance:.3f}$.",
         ],
     )
 

@@ -23,6 +23,7 @@ TOPICS: dict[str, Callable[[Generator], Problem]] = {
     "quantile-limits": summaries.quantile_limits,
     "quantile-residual": summaries.quantile_residual,
     "dispersion": summaries.dispersion,
+    "moments": summaries.moments,
     "marginal-mean": summaries.marginal_mean,
 }
 

@@ -33,6 +33,9 @@ def poisson(kind: str, y: ArrayLike, mean: ArrayLike) -> Numbers:
     """The raw, Pearson or deviance residuals of Poisson counts."""
     y, mean = _arrays(y, mean)
     slips = {mistake: slip(y, mean) for mistake, slip in formulas.SLIPS[kind].items()}
+    if np.isnan(slips.get(mistakes.WITHOUT_LINEAR_TERM, 0)).any():
+        forced = mistakes.WITHOUT_LINEAR_TERM.adding("What is under the root is never negative.")
+        slips[forced] = formulas.without_linear_term_forced(y, mean)
     if not np.any(y):
         # With zeros alone this slip gives 0, which says more about the limit than about the term.
         slips.pop(mistakes.WITHOUT_LINEAR_TERM, None)
@@ -188,6 +191,20 @@ def dispersion(y: ArrayLike, mean: ArrayLike, coefficients: int) -> Numbers:
         mistakes.DEVIANCE_SQUARES: deviance / left,
     }
     return _key(pearson / left, slips, "Add up (y − μ)²/μ, then divide by n − p.")
+
+
+def moments(mean: float, theta: float, extra_zeros: float) -> Numbers:
+    """The negative binomial variance, then the mean and variance of a zero-inflated Poisson."""
+    wide = stats.NegativeBinomial(theta=theta).variance(np.array(mean))
+    lowered, factor = (1 - extra_zeros) * mean, 1 + extra_zeros * mean
+    slips = {
+        mistakes.THETA_INVERTED: [mean + mean**2 * theta, lowered, lowered * factor],
+        mistakes.EXTRA_VARIANCE_ONLY: [wide - mean, lowered, lowered * factor],
+        mistakes.ZEROS_LEAVE_THE_MEAN: [wide, mean, mean * factor],
+        mistakes.VARIANCE_EQUALS_MEAN: [wide, lowered, lowered],
+    }
+    hint = "The three are μ + μ²/θ, (1 − π)λ and (1 − π)λ(1 + πλ)."
+    return _key([wide, lowered, lowered * factor], slips, hint)
 
 
 def marginal_mean(eta: float, sd: float) -> Numbers:

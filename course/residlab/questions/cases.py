@@ -96,15 +96,18 @@ def homework(assignment: str, student_id: object = None) -> Case:
 def _read_pools(path: Path) -> dict[str, list[dict[str, Any]]]:
     advice = "It comes with the assignment. Put a fresh copy in the same folder as this notebook."
     try:
-        match json.loads(path.read_bytes()):
-            case {"version": int(version), "pools": dict(pools)}:
-                pass
-            case _:
-                raise ValueError
+        content = json.loads(path.read_bytes())
     except FileNotFoundError:
         raise InputError(f"{path} is not in {Path.cwd()}. {advice}") from None
     except ValueError:
-        raise InputError(f"{path} is damaged. {advice}") from None
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path} needs a newer residlab. Update it, then restart the kernel.")
-    return pools
+        content = None
+    match content:
+        case {"version": int(version)} if version > FORMAT_VERSION:
+            raise InputError(f"{path} needs a newer residlab. Update it, then restart the kernel.")
+        case {"version": int(), "pools": dict(pools)} if all(map(_is_pool, pools.values())):
+            return pools
+    raise InputError(f"{path} is damaged. {advice}")
+
+
+def _is_pool(cases: object) -> bool:
+    return isinstance(cases, list) and {type(case) for case in cases} == {dict}

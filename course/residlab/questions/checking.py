@@ -52,7 +52,7 @@ def check(
 
 def _reduce(form: Form, name: str, answer: object) -> dict[str, object]:
     if answer is None:
-        return form.refusal(f"No answer yet: {name} has no value. Set it, and run its cell.")
+        return form.refusal(f"No answer: {name} has no value when this check runs.")
     return form.reduce(answer)
 
 
@@ -86,6 +86,8 @@ def _check_open(name: str, reduced: object, points: float | None) -> float | Non
     earned = float(min(points, round(judgement.score * points, 10)))
     heading = f"{question.title}: {earned:.3g} of {points:g}"
     show(tone_of(judgement), heading, judgement.message, pointer(lesson))
+    if judgement.score < 1:
+        _tell_validator(judgement.message)
     return earned
 
 
@@ -103,6 +105,13 @@ def _check_form(name: str, form: Form, reduced: dict[str, object]) -> float | No
             raise WrongForm(f"You are working on the examples. {ID_PROMPT}")
     except WrongForm as error:
         show(Tone.NOTE if str(error).startswith("No answer") else Tone.WRONG, name, str(error))
+        _tell_validator(str(error))
         return _Unmarked()
     show(Tone.NOTE, f"{name} has the right form", "It is marked after you hand in.")
     return None if execution == "validate" else _Unmarked()
+
+
+def _tell_validator(message: str) -> None:
+    """nbgrader's Validate button reports a failed cell's stderr, and none of its displays."""
+    if os.environ.get("NBGRADER_EXECUTION") == "validate":
+        print(message, file=sys.stderr)

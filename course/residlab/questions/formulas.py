@@ -48,6 +48,11 @@ def without_linear_term(y: Any, mean: Any) -> Any:
     return np.sign(y - mean) * np.sqrt(2 * y * np.log(np.maximum(y, 1) / mean))
 
 
+def without_linear_term_forced(y: Any, mean: Any) -> Any:
+    """The same slip, by someone who ignores the minus sign that it leaves under the root."""
+    return np.sign(y - mean) * np.sqrt(2 * y * np.abs(np.log(np.maximum(y, 1) / mean)))
+
+
 def with_log_ten(y: Any, mean: Any) -> Any:
     return np.sign(y - mean) * np.sqrt(2 * (y * np.log10(np.maximum(y, 1) / mean) - (y - mean)))
 

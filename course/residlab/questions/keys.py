@@ -9,15 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..errors import InputError
 from . import open as packaged
 from .authoring import Question
 from .cases import file_name
-from .judgement import Judgement, KeyFailure, WrongForm
+from .follow_through import EarlierWork
+from .judgement import Judgement, KeyFailure
 from .kinds import FORMS
-from .kinds.base import Key, listed, sentences
+from .kinds.base import Key, listed
 from .pools import Deck, Pool
 
 _NEVER_ARRIVED = "No answer arrived for this question: its test cell did not run to the end."
@@ -65,7 +64,7 @@ class Keys:
         """Judge one student's reduced answers. Raises KeyFailure when a key is at fault."""
         keys, known = self._prepare(secret, student_id)
         judgements: dict[str, Judgement] = {}
-        slipped: dict[str, Any] = {}  # earlier answers that were readable but not right
+        work = EarlierWork(known)
         for name, question in self.questions.items():
             if name not in answers:
                 judgements[name] = Judgement(0.0, _NEVER_ARRIVED)
@@ -73,10 +72,10 @@ class Keys:
             key, answer = keys[name], answers[name]
             with self._blaming(name):
                 _require_same_request(key, answer)
-                direct = key.judge(answer)
-                judgement = self._follow_through(question, answer, direct, known, slipped)
-            if direct.score < 1 and (carried := _carried(key, answer)) is not None:
-                slipped[name] = carried
+                judgement = key.judge(answer)
+                work.note(name, key, answer, is_right=judgement.score == 1)
+                if judgement.score < 1:
+                    judgement = work.follow_through(question, answer, judgement)
             lesson = (judgement.lesson or question.lesson) if judgement.score < 1 else None
             judgements[name] = replace(judgement, lesson=lesson)
         return judgements
@@ -113,27 +112,6 @@ class Keys:
             self._decks[secret] = Deck(self.assignment, self.pools, secret, self._released)
         return self._decks[secret]
 
-    def _follow_through(
-        self,
-        question: Question,
-        answer: object,
-        direct: Judgement,
-        known: Mapping[str, Any],
-        slipped: Mapping[str, Any],
-    ) -> Judgement:
-        earlier = [need for need in question.needs if need in slipped]
-        if direct.score == 1 or not earlier:
-            return direct
-        try:
-            with np.errstate(all="ignore"):
-                followed = question.build({**known, **slipped}).judge(answer)
-        except (ArithmeticError, ValueError):
-            return direct  # The student's numbers lead nowhere, such as to a negative mean.
-        if followed.score <= direct.score:
-            return direct
-        note = f"This is marked from your own {listed(earlier)}, so that slip costs you only once."
-        return replace(followed, message=sentences("Follow-through.", note, followed.message))
-
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:
         try:
@@ -141,13 +119,6 @@ class Keys:
         except Exception as error:
             where = _where(error, f"{self.assignment}.py")
             raise KeyFailure(f"The key of {name} failed ({where}): {_reason(error)}") from error
-
-
-def _carried(key: Key, answer: object) -> Any:
-    try:
-        return key.carry(key.form.read(answer))
-    except WrongForm:
-        return None
 
 
 def _require_same_request(key: Key, answer: object) -> None:

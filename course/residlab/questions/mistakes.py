@@ -10,6 +10,7 @@ _GROUPED = "03-stripes#Grouped binomial counts"
 _AVERAGES = "04-trends#Group averages"
 _INTERVAL = "05-quantile-residuals#From a count to an interval"
 _DISPERSION = "06-dispersion-zeros#The dispersion statistic"
+_EXTRA_VARIANCE = "06-dispersion-zeros#Where extra variance comes from"
 _MARGINAL = "07-clusters#The marginal mean"
 _DEVIANCE = "The deviance residual is ±√(2[y log(y/μ) − (y − μ)]), with the sign of y − μ."
 
@@ -187,6 +188,27 @@ DEVIANCE_SQUARES = Mistake(
     "deviance residuals squared",
     "That squares the deviance residuals. Square the Pearson residuals, (y − μ)²/μ.",
     _DISPERSION,
+)
+THETA_INVERTED = Mistake(
+    "θ inverted",
+    "That multiplies by θ. The negative binomial variance is μ + μ²/θ, so a small θ means much "
+    "extra variance.",
+    _EXTRA_VARIANCE,
+)
+EXTRA_VARIANCE_ONLY = Mistake(
+    "Poisson part left out",
+    "μ²/θ is only the extra variance. The Poisson variance μ comes on top.",
+    _EXTRA_VARIANCE,
+)
+ZEROS_LEAVE_THE_MEAN = Mistake(
+    "extra zeros left out of the mean",
+    "The extra zeros pull the mean down, from λ to (1 − π)λ.",
+    "06-dispersion-zeros#Excess zeros",
+)
+VARIANCE_EQUALS_MEAN = Mistake(
+    "variance taken as the mean",
+    "With extra zeros the count is no longer Poisson. Its variance is its mean times 1 + πλ.",
+    "06-dispersion-zeros#Excess zeros",
 )
 WITHOUT_HALF_VARIANCE = Mistake(
     "σ²/2 left out",

@@ -1,14 +1,17 @@
 """What every kind of question shares."""
 
+import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stderr
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import InputError
 from ..judgement import Judgement, Mistake, WrongForm
 from .plain import DAMAGED, described_error, read_text
 
@@ -37,8 +40,13 @@ class Form(ABC):
         """``capture``, with whatever goes wrong turned into a stated reason."""
         try:
             if answer is None or answer is Ellipsis:
-                raise WrongForm("No answer yet.")
-            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                raise WrongForm("No answer was given.")
+            # nbgrader gives 0 to a cell that writes to stderr, as a student's function might.
+            with (
+                warnings.catch_warnings(action="ignore"),
+                np.errstate(all="ignore"),
+                redirect_stderr(sys.stdout),
+            ):
                 return {**self.request(), "value": self.capture(answer)}
         except WrongForm as error:
             return self.refusal(str(error))
@@ -64,6 +72,15 @@ class Key(ABC):
     mistakes: Mapping[Mistake, Any] = field(default_factory=dict, kw_only=True)
     hint: str = field(default="", kw_only=True)  # for a wrong answer that matches no mistake
     why: str = field(default="", kw_only=True)  # for a right answer
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.mistakes, Mapping) or {*map(type, self.mistakes)} - {Mistake}:
+            raise InputError('Write mistakes as {Mistake("name", "message"): what_it_gives}.')
+        self.validate()
+
+    @abstractmethod
+    def validate(self) -> None:
+        """Raise InputError if this key could not work."""
 
     @property
     @abstractmethod
@@ -109,8 +126,8 @@ class Key(ABC):
     ) -> Judgement:
         if not matches:
             return Judgement(score, sentences(opening, self.hint), answer=answer)
-        if len(matches) == 1:
-            (mistake,) = matches
+        if len({mistake.name for mistake in matches}) == 1:
+            mistake = matches[0]
             message = sentences(opening, mistake.message)
             return Judgement(score, message, mistake.name, mistake.lesson, answer)
         names = " or ".join(mistake.name for mistake in matches)

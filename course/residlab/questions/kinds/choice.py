@@ -17,7 +17,8 @@ _LONGEST = 80
 
 def _tidy(option: object) -> str:
     """Ignores case, brackets and the joints between words: "(B)" is "b"."""
-    return re.sub(r"[\W_]+", " ", str(option).casefold()).strip()
+    bare = str(option).casefold().strip().lstrip("([").rstrip(")].:").strip()
+    return re.sub(r"(?<=[^\W_])[\s_-]+(?=[^\W_])", " ", bare)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class ChoiceForm(Form):
         texts = [read_text(pick, _LONGEST) for pick in read_list(value, _MOST_PICKS)]
         picks = frozenset(option for text in texts for option in self._named_by(text))
         if not picks:
-            raise WrongForm("No answer yet.")
+            raise WrongForm("No answer was given.")
         if len(picks) > 1 and not self.several:
             raise WrongForm(f"Choose one option, not {len(picks)}.")
         return picks
@@ -65,11 +66,13 @@ class Choice(Key):
 
     options: Sequence[str | int] = field(default="abcd", kw_only=True)
 
-    def __post_init__(self) -> None:
+    def validate(self) -> None:
         wrong = {str(option) for option in self.mistakes.values()}
         unknown = (self._wanted | wrong) - {str(option) for option in self.options}
         if unknown:
             raise InputError(f"{listed(sorted(unknown))} is not among the options.")
+        if len({_tidy(option) for option in self.options} - {""}) < max(2, len(self.options)):
+            raise InputError("A choice needs two or more options that cannot be confused.")
         if not self._wanted or self._wanted & wrong:
             raise InputError("A choice needs a right option that is not also a mistake.")
 

@@ -52,7 +52,7 @@ class Expression(Key):
 
     symbols: Mapping[str, tuple[float, float]] = field(kw_only=True)
 
-    def __post_init__(self) -> None:
+    def validate(self) -> None:
         try:
             right, _ = self._expected
         except (WrongForm, SyntaxError) as error:

@@ -77,7 +77,7 @@ class Function(Key):
     inputs: Sequence[Sequence[Any]] = field(kw_only=True)
     tolerance: float = field(default=THREE_DECIMALS, kw_only=True)
 
-    def __post_init__(self) -> None:
+    def validate(self) -> None:
         if not self.inputs or not all(isinstance(call, tuple | list) for call in self.inputs):
             raise InputError("inputs must be a list of calls, such as [(0, 2.0), (3, 1.5)].")
 

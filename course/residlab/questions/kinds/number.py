@@ -44,7 +44,7 @@ class Numbers(Key):
 
     tolerance: float = field(default=THREE_DECIMALS, kw_only=True)
 
-    def __post_init__(self) -> None:
+    def validate(self) -> None:
         if not 0 < len(self.values) <= MOST_VALUES or not np.isfinite(self.values).all():
             raise InputError(f"The right answer must be 1 to {MOST_VALUES} finite numbers.")
         if not self.tolerance >= 0:

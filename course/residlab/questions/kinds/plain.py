@@ -112,7 +112,7 @@ def agree(given: ArrayLike, expected: ArrayLike, tolerance: float) -> NDArray[np
     given, expected = np.asarray(given, dtype=float), np.asarray(expected, dtype=float)
     with np.errstate(all="ignore"):
         near = np.abs(given - expected) <= tolerance + 1e-12 * np.abs(expected)
-    return np.where(np.isfinite(expected), near, ~np.isfinite(given))
+    return np.asarray(np.where(np.isfinite(expected), near, ~np.isfinite(given)))
 
 
 def shown(numbers: Iterable[float]) -> str:

@@ -101,7 +101,8 @@ def _finite(pairs: Any) -> Floats:
 
 
 def _thinned(line: Floats) -> Floats:
-    return line[np.linspace(0, len(line) - 1, min(len(line), _VERTICES_KEPT)).round().astype(int)]
+    kept = np.linspace(0, len(line) - 1, min(len(line), _VERTICES_KEPT))
+    return line.take(kept.round().astype(int), axis=0)
 
 
 def _pairs(data: object, most: int) -> Floats:
@@ -124,7 +125,7 @@ class Plot(Key):
     ylabel: str = field(default="", kw_only=True)
     tolerance: float = field(default=0.005, kw_only=True)
 
-    def __post_init__(self) -> None:
+    def validate(self) -> None:
         if not 0 < len(self._points) <= MOST_POINTS or not np.isfinite(self._points).all():
             raise InputError(f"A plot needs 1 to {MOST_POINTS} finite points.")
 

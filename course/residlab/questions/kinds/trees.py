@@ -64,6 +64,8 @@ def _from_python(node: ast.expr) -> object:
             return "nan"
         case ast.Name(name):
             return ["Symbol", name]
+        case ast.UnaryOp(ast.UAdd(), operand):
+            return _from_python(operand)
         case ast.UnaryOp(ast.USub(), operand):
             return ["Mul", -1.0, _from_python(operand)]
         case ast.Call(ast.Name("sqrt"), [argument]):
@@ -101,27 +103,38 @@ def evaluate(tree: object, at: Mapping[str, Floats], budget: Iterator[int] | Non
     return _OPERATIONS[name][0](*(evaluate(argument, at, budget) for argument in arguments))
 
 
-def as_text(tree: Any, inside: bool = False) -> str:
+def as_text(tree: Any) -> str:
     """A tree that ``evaluate`` has accepted, written out."""
     match tree:
         case ["Symbol", name, *_]:
             return read_text(name, 30)
+        case ["Add", *terms]:
+            return " + ".join(map(as_text, terms)).replace("+ -", "- ")
+        case ["Mul", -1, *factors] if factors:
+            return "-" + as_text(["Mul", *factors])
+        case ["Mul", *factors]:
+            above = [_grouped(factor, "Add") for factor in factors if not _divisor(factor)]
+            below = [_grouped(under, "Add", "Mul") for under in map(_divisor, factors) if under]
+            return "/".join(["*".join(above) or "1", *below])
+        case ["Pow", *_] if _divisor(tree):
+            return as_text(["Mul", tree])
         case ["Pow", base, 0.5]:
             return f"sqrt({as_text(base)})"
-        case ["Mul", -1, *factors] if factors:
-            text = "-" + as_text(["Mul", *factors])
-        case ["Add" | "Mul" | "Pow" as name, *arguments]:
-            joint = {"Add": " + ", "Mul": "*", "Pow": "**"}[name]
-            parts = [as_text(part, _needs_brackets(name, part)) for part in arguments]
-            text = joint.join(parts).replace("+ -", "- ")
+        case ["Pow", *parts]:
+            return "**".join(_grouped(part, "Add", "Mul", "Pow") for part in parts)
         case [name, argument]:
             return f"{name}({as_text(argument)})"
-        case _:
-            return f"{float(tree):.6g}"
-    return f"({text})" if inside else text
+    return f"{float(tree):.6g}"
 
 
-def _needs_brackets(operation: str, part: object) -> bool:
-    return operation == "Pow" or (
-        operation == "Mul" and isinstance(part, list) and part[0] == "Add"
-    )
+def _divisor(tree: object) -> object:
+    """What a negative power divides by, or None."""
+    match tree:
+        case ["Pow", base, float(power)] if power < 0:
+            return base if power == -1 else ["Pow", base, -power]
+    return None
+
+
+def _grouped(tree: object, *operations: str) -> str:
+    is_compound = isinstance(tree, list) and tree[0] in operations
+    return f"({as_text(tree)})" if is_compound else as_text(tree)
