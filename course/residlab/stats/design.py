@@ -165,7 +165,7 @@ def _encode(
     columns, blocks = {}, {}
     for index, value in enumerate(values.values()):
         if isinstance(value, pd.Categorical):
-            columns[f"v{index}"] = value.rename_categories(range(len(value.categories)))
+            columns[f"v{index}"] = pd.Categorical(value.codes)
         elif value.ndim == 1:
             columns[f"v{index}"] = value
         else:

@@ -18,7 +18,7 @@ def half_deviance(y: Values, mean: Values, gap: Values) -> Array:
         ratio = np.divide(gap, y + mean)
     square = ratio * ratio
     series = 1 / 3 + square * (1 / 5 + square * (1 / 7 + square / 9))
-    return np.where(square < 1e-3, ratio * (gap + 2 * y * square * series), direct)
+    return np.asarray(np.where(square < 1e-3, ratio * (gap + 2 * y * square * series), direct))
 
 
 def log_tail(log_pmf: Callable[[Array], Array], first: Array, step: int) -> Array:

@@ -11,7 +11,8 @@ from scipy import special
 from residlab.errors import InputError
 
 from .arrays import Array, Seed, Values, counts, generator, numbers, require, unknown
-from .families import Binomial, Family, get_family, pick
+from .families import Binomial, Family, get_family
+from .family import pick
 
 Kind = Literal["raw", "pearson", "deviance", "quantile"]
 Target = Literal["conditional", "marginal"]

@@ -58,7 +58,7 @@ class Problem:
         """A column of thetas, which is empty unless the family is the negative binomial."""
         if self.known_theta:
             return np.full((*parameters.shape[:-1], 1), self.known_theta)
-        return 1 / (self.split(parameters)[2] ** 2 + 1 / LARGEST_THETA)
+        return np.asarray(1 / (self.split(parameters)[2] ** 2 + 1 / LARGEST_THETA))
 
     def summarise(self, parameters: Array) -> Array:
         """The level and spread of the fixed part, each random effect's SD, and root alpha."""

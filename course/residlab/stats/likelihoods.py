@@ -141,7 +141,7 @@ def _log_rising(y: Array, theta: Array) -> Array:
 
     def remainder(x: Array) -> Array:
         exact = special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2
-        return np.where(x > 100, (1 / 12 - 1 / (360 * x * x)) / x, exact)
+        return np.asarray(np.where(x > 100, (1 / 12 - 1 / (360 * x * x)) / x, exact))
 
     stirling = (y + theta - 0.5) * np.log1p(y / theta) - y
     return np.asarray(stirling + remainder(y + theta) - remainder(theta))
@@ -150,7 +150,7 @@ def _log_rising(y: Array, theta: Array) -> Array:
 def _log_rising_slope(y: Array, theta: Array) -> Array:
     def remainder(x: Array) -> Array:
         exact = special.digamma(x) - np.log(x) + 0.5 / x
-        return np.where(x > 100, (1 / (120 * x * x) - 1 / 12) / (x * x), exact)
+        return np.asarray(np.where(x > 100, (1 / (120 * x * x) - 1 / 12) / (x * x), exact))
 
     stirling = np.log1p(y / theta) - y / theta + y / (2 * theta * (y + theta))
     return np.asarray(stirling + remainder(y + theta) - remainder(theta))

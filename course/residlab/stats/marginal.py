@@ -10,7 +10,7 @@ from scipy import special
 
 from .arrays import Array, Values
 from .discrete import first_count
-from .families import Family, pick
+from .family import Family, pick
 from .fitted import Fitted
 from .links import Link
 

@@ -56,9 +56,9 @@ class Model:
         theta = problem.theta(estimates.parameters)
         self.theta = float(theta.item()) if theta.size else None
         self.family = get_family(family, self.theta)
-        self.df_residual = (
-            len(self.y) - estimates.parameters.size + problem.has_theta * (not self.is_mixed)
-        )
+        # As in R, theta costs a degree of freedom in a mixed model but not in a GLM.
+        spent = estimates.parameters.size if self.is_mixed else len(self._names)
+        self.df_residual = len(self.y) - spent
 
     def __repr__(self) -> str:
         return summary.as_text(self)
@@ -74,9 +74,8 @@ class Model:
     @cached_property
     def _weight(self) -> Array:
         problem, theta = self._problem, self._problem.theta(self._estimates.parameters)
-        return problem.likelihood(self.y, self.trials, self.linear_predictor()[None], theta).weight[
-            0
-        ]
+        point = problem.likelihood(self.y, self.trials, self.linear_predictor()[None], theta)
+        return np.asarray(point.weight[0])
 
     @cached_property
     def _basis_covariance(self) -> Array:
@@ -148,9 +147,7 @@ class Model:
                 "Leverages and Cook's distances are for models without random effects."
             )
         columns = self._problem.basis.columns
-        return np.asarray(
-            self._weight * np.vecdot(self._basis_covariance @ columns, columns, axis=0)
-        )
+        return np.asarray(self._weight * (self._basis_covariance @ columns * columns).sum(axis=0))
 
     @property
     def cooks_distance(self) -> Array:

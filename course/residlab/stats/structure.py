@@ -49,7 +49,7 @@ class Structure:
 
     def root(self, parameters: Array) -> Array:
         root = np.zeros((len(parameters), self.slots, self.slots))
-        root[:, *self.free] = parameters
+        root[:, self.free[0], self.free[1]] = parameters
         return root
 
     def scale(self, root: Array, effects: Array) -> Array:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from residlab.errors import InputError
 
@@ -29,7 +28,7 @@ _PREFIX_POWER = {"!": 5, "+": 10, "-": 10}
 class Node:
     """A leaf, an operator (brackets included) or a call. It prints as R would print it."""
 
-    kind: Literal["name", "number", "text", "operator", "call"]
+    kind: str  # name, number, text, operator or call
     value: str
     parts: tuple["Node", ...] = ()
 
@@ -135,7 +134,7 @@ class _Parser:
                 arguments.append(self.expression(0, depth + 1))
             self.expect(")")
             return Node("call", value, tuple(arguments))
-        if kind == "name" or kind == "number" or kind == "text":
+        if kind in ("name", "number", "text"):
             return Node(kind, value)
         place = "at its end" if kind == "end" else f"before {value!r}"
         raise InputError(f'The formula lacks a name {place}. A whole one reads like "y ~ x".')

@@ -34,7 +34,7 @@ def as_variable(values: Any) -> Variable:
     if series.dtype.kind == "M":
         series = series - series.min()
     if series.dtype.kind == "m":
-        series = series / pd.Timedelta(days=1)
+        series = series.dt.total_seconds() / 86_400
     if series.dtype.kind == "b" and not series.hasnans:
         return series.to_numpy(bool)
     if series.dtype.kind in "iufb":
@@ -50,7 +50,8 @@ def factor(values: Any) -> pd.Categorical:
     if not isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.kind not in "iufb":
         ordered.sort(key=lambda label: (label.casefold(), label.swapcase()))
     places = np.append(pd.Index(ordered).get_indexer(pd.Index(labels)), -1)
-    return pd.Categorical.from_codes(places[codes], pd.Index(ordered), validate=False)
+    categories: pd.Index[Any] = pd.Index(ordered)
+    return pd.Categorical.from_codes(places[codes], categories, validate=False)
 
 
 def _label(level: object) -> str:
@@ -166,7 +167,7 @@ def evaluate(node: Node, data: pd.DataFrame) -> Variable:
         hint = " A logarithm needs positive values." if "log" in str(node) else ""
         raise InputError(
             f"{node} is infinite or undefined in {np.sum(~finite):,} of the rows, first in row "
-            f"{data.index[np.argmin(finite)]}.{hint}"
+            f"{data.index[int(np.argmin(finite))]}.{hint}"
         )
     return value
 

@@ -78,9 +78,10 @@ class Zeros(Probe):
         low, usual, high = (
             max(expected + spread * value, 0) for value in (check.low, check.expected, check.high)
         )
+        span = " to ".join(dict.fromkeys([f"{low:,.0f}", f"{high:,.0f}"]))
         reading = (
             f"{seen:,.0f} of the counts {'is' if seen == 1 else 'are'} zero; a true model with "
-            f"these means usually gives {low:,.0f} to {high:,.0f}."
+            f"these means usually gives {span}."
         )
         advice = (
             "There are more zeros than the model expects. Plain overdispersion does that too, so "

@@ -48,7 +48,7 @@ class Subject:
         self.title = f"{len(self.y):,} observed values"
         self.binary = max(self.y.max(), source.simulated.max()) <= 1
         self.covariates = tuple(
-            name for name, values in self.data.items() if not np.array_equal(values, self.y)
+            str(name) for name, values in self.data.items() if not np.array_equal(values, self.y)
         )
         self.notes = (
             "These simulations were not refitted. Data lie closer to the model fitted to them than "

@@ -18,6 +18,7 @@ from .evidence import Evidence, Subject
 FITTED = "fitted mean"
 DEGREE = 4
 BINS = 100
+_EFFECT = "trend, in residual SDs"
 
 
 class Covariate:
@@ -108,8 +109,13 @@ class Trend(Probe):
         elif name not in self.in_model:
             remedy = f"Try adding {name} to the model, as an offset if it measures exposure."
         elif self.covariates[name].curves is None or len(self.covariates[name].root_sizes) < 3:
-            remedy = f"Try an interaction with {name}."
+            # The fit has already matched a weighted average at each level.
+            reading = f"Within the levels of {name}, small and large means are missed differently."
+            advice = (
+                f"Plot each level of {name} against the fitted mean. Try an interaction with it."
+            )
+            return check.saying(effect, _EFFECT, reading, advice)
         else:
             remedy = f"Try a curve such as poly({name}, 2), a transformation, or another link."
         advice = f"Plot the residuals against {against}, with group averages. {remedy}"
-        return check.saying(effect, "trend, in residual SDs", reading, advice)
+        return check.saying(effect, _EFFECT, reading, advice)
