@@ -1,11 +1,12 @@
-"""Show a figure at half the cost. IPython draws each one twice, the first time to find its edges."""
+"""Show a figure at half the cost. IPython draws each one twice, first to find its edges."""
 
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from IPython.core import pylabtools
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 from PIL import Image, ImageChops
@@ -17,7 +18,7 @@ _PADDING = 8
 
 def install(hidden: Callable[[], bool]) -> None:
     """``hidden`` says whether output is going to a widget, which no marker will see."""
-    original = pylabtools.print_figure
+    original: Any = pylabtools.print_figure
 
     def print_figure(figure: Figure, fmt: str = "png", **options: Any) -> Any:
         if fmt == "png" and options == {"base64": True, "bbox_inches": "tight"} and figure.axes:
@@ -43,8 +44,10 @@ def _draw_once(figure: Figure) -> bytes | None:
         facecolor=figure.get_facecolor(),
         edgecolor=figure.get_edgecolor(),
     )
+    if not all(area.contains(*corner) for corner in _outlying_corners(figure)):
+        return None
     rows, columns, _ = figure.canvas.renderer.buffer_rgba().shape  # type: ignore[attr-defined]
-    image = Image.frombuffer("RGBA", (columns, rows), pixels.getbuffer())
+    image = Image.frombuffer("RGBA", (columns, rows), pixels.getvalue())
     background = Image.new("RGBA", image.size, image.getpixel((0, 0)))
     ink = ImageChops.difference(image, background).getbbox(alpha_only=False)
     if not ink or min(ink[0], ink[1], columns - ink[2], rows - ink[3]) < _PADDING:
@@ -54,3 +57,14 @@ def _draw_once(figure: Figure) -> bytes | None:
     cropped = image.crop((left - _PADDING, top - _PADDING, right + _PADDING, bottom + _PADDING))
     cropped.save(png, "png", compress_level=1)
     return png.getvalue()
+
+
+def _outlying_corners(figure: Figure) -> Iterator[Any]:
+    """In inches, the corners of the parts that people put wholly outside a figure."""
+    parts: list[Artist | None] = [*figure.legends, *figure.texts]
+    for axes in figure.axes:
+        parts += [axes.get_legend(), axes.patch, *axes.texts, *axes.tables, *axes.artists]
+        parts += [inset.patch for inset in axes.child_axes]
+    for part in parts:
+        if part and part.get_visible():
+            yield from part.get_window_extent().get_points() / figure.dpi

@@ -57,7 +57,7 @@ class Folder:
             if data.startswith((b"#!", b"\x7fELF")):
                 path.chmod(0o755)
         if self._owner is not None:
-            for entry in [self.root, *(entry for entry, _ in _walk(self.root))]:
+            for entry in [str(self.root), *(entry for entry, _ in _walk(self.root))]:
                 shutil.chown(entry, self._owner, self._owner)
 
     def is_full(self, unlinked: int = 0) -> bool:

@@ -78,7 +78,9 @@ class KernelSession(Session):
         with ours, theirs, self._log.open("wb") as log:
             if site.sandbox and site.sandbox.account:
                 os.chown(file, site.sandbox.account, site.sandbox.account)
-            self._process = launch_kernel(command, stdout=log, stderr=log, **options)
+            self._process = launch_kernel(
+                command, stdout=log.fileno(), stderr=log.fileno(), **options
+            )
             self.pid = self._process.pid
             if site.sandbox:
                 self.broker = site.sandbox.attend(ours, folder.root, self.pids)

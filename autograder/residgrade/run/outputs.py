@@ -1,4 +1,4 @@
-"""Turn untrusted Jupyter messages into valid notebook outputs of bounded size, as nbclient would."""
+"""Turn untrusted Jupyter messages into valid outputs of bounded size, by nbclient's rules."""
 
 import json
 import re
@@ -177,7 +177,7 @@ class Transcript:
         error = _error(content)
         self.error = error["ename"]
         shown = [kept.output.get("ename") for kept in self._kept]
-        if self.error not in shown and not (self.error == "NoneType" and any(shown)):
+        if self.error not in shown:
             self._keep(error)
 
 

@@ -68,8 +68,9 @@ class Runner:
     """Runs up to ``jobs`` jobs at once. Entering returns while the processes still warm up.
 
     ``private`` lists what must stay unreadable even where it overlaps the libraries: the course
-    folder, and each secret place in or outside it. ``preload`` names modules, or attributes of
-    lazy modules, to import once for all students.
+    folder, and each secret place in or outside it. ``readable`` adds places that students may
+    read, such as shared data. ``preload`` names modules, or attributes of lazy modules, to import
+    once for all students.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class Runner:
         executor: Executor = "auto",
         confined: Confined = True,
         private: Iterable[str | os.PathLike[str]] = (),
+        readable: Iterable[str | os.PathLike[str]] = (),
         preload: Iterable[str] = (),
         jobs: int = 1,
     ) -> None:
@@ -94,6 +96,7 @@ class Runner:
             executor=executor if CAN_FORK else "kernel",
             confined=confined,
             private=tuple(Path(path).resolve() for path in private),
+            readable=tuple(Path(path).resolve() for path in readable),
             preload=tuple(preload),
             kernel_folders=tuple(jupyter_path("kernels")),
             temporary=Path(tempfile.gettempdir()).resolve(),

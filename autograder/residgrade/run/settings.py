@@ -30,6 +30,7 @@ class Settings:
     executor: Executor
     confined: Confined
     private: tuple[Path, ...]
+    readable: tuple[Path, ...]
     preload: tuple[str, ...]
     kernel_folders: tuple[str, ...]
     temporary: Path
@@ -54,7 +55,6 @@ def clean_environment() -> dict[str, str]:
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "RESIDLAB_GRADING": "1",
         "NBGRADER_EXECUTION": "autograde",
-        "NBGRADER_VALIDATING": "1",
     }
 
 

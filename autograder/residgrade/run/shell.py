@@ -17,6 +17,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ipykernel.ipkernel import IPythonKernel
+from ipykernel.kernelapp import IPKernelApp
 from jupyter_client.session import Session, json_packer
 from traitlets.config import Config
 
@@ -122,7 +123,8 @@ class Shell:
         finally:
             del sys.modules["debugpy"]
         self._kernel.shell_channel_thread = SimpleNamespace(parent_thread=threading.main_thread())
-        self.ipython = self._kernel.shell
+        IPKernelApp.instance().kernel = self._kernel  # where %matplotlib looks for it
+        self.ipython: Any = self._kernel.shell
         # Libraries that keep a reference to these streams must get the ones that students use.
         sys.stdout, sys.stderr = _Stream(self.wire, "stdout", 1), _Stream(self.wire, "stderr", 2)
         tuning.tune(self.ipython, confined)

@@ -51,7 +51,7 @@ def _print_at_low_level() -> None:
 
 def _keep_locks_private() -> None:
     """multiprocessing keeps its locks in /dev/shm, which is everyone's. Forks need no names."""
-    import _multiprocessing
+    import _multiprocessing  # type: ignore[import-not-found]
     from multiprocessing import heap
 
     named: Any = _multiprocessing.SemLock
@@ -68,5 +68,5 @@ def _keep_locks_private() -> None:
             weakref.finalize(lock, memory.close).atexit = False
             return lock
 
-    _multiprocessing.SemLock = SemLock  # type: ignore[misc, assignment]
+    _multiprocessing.SemLock = SemLock
     heap.Arena._dir_candidates = []  # type: ignore[attr-defined]

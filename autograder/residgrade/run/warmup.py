@@ -74,15 +74,17 @@ def warm_shell(site: Site) -> Shell:
 
 def _exercise(shell: Shell) -> None:
     loop = asyncio.new_event_loop()
-    names = dict(shell.ipython.user_ns)
+    ipython = shell.ipython
+    spaces = [(space, dict(space)) for space in (ipython.user_ns, ipython.user_ns_hidden)]
     for library, cells in _EXERCISES.items():
         for code in cells if library in sys.modules else ():
             shell.run(loop, code, history=False)
     loop.close()
-    shell.ipython.displayhook.flush()
-    shell.ipython.user_ns.clear()
-    shell.ipython.user_ns.update(names)
-    shell.ipython.user_ns["Out"].clear()
+    for space, names in spaces:
+        space.clear()
+        space.update(names)
+    ipython.user_ns["Out"].clear()
+    ipython.displayhook._ = ipython.displayhook.__ = ipython.displayhook.___ = ""
 
 
 @contextlib.contextmanager

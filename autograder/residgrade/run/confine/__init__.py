@@ -54,10 +54,12 @@ class Sandbox:
         if self.account:
             scratch.chmod(0o711)
         self._private = {*settings.private, scratch}
-        self._libraries = readable.libraries()
+        self._libraries = readable.libraries(self._private)
         loose = readable.loose_packages(self._libraries, self._private, settings.preload)
         self._rules = [
-            *readable.without({*self._libraries, *loose.values()}, self._private),
+            *readable.without(
+                {*self._libraries, *loose.values(), *settings.readable}, self._private
+            ),
             *readable.devices(),
             (_link(loose, scratch / "packages"), landlock.READ),
         ]

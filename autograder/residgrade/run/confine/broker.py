@@ -153,7 +153,7 @@ class Broker:
             if index[0] not in about.read_text().splitlines():
                 raise OSError(errno.EBADF, "closed meanwhile")
             request = bytearray(struct.pack("QIIII", token, 0, terminal, 0, 0))
-            return fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, request)
+            return int(fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, request))
         finally:
             os.close(terminal)
 

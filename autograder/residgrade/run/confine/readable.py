@@ -32,11 +32,16 @@ def devices() -> Rules:
     return [(Path("/dev", name), DEVICE) for name in _DEVICES]
 
 
-def libraries() -> set[Path]:
+def libraries(private: Collection[Path]) -> set[Path]:
     prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix, sys.base_exec_prefix}
     found = {path for prefix in prefixes for path in _matching(Path(prefix), _IN_PREFIX)}
     found |= {Path(path).resolve() for path in site.getsitepackages()}
     found |= {Path(site.getusersitepackages()).resolve(), Path(sys.executable).resolve()}
+    # As made by `pip install --target`, or by a computing centre's modules.
+    entries = {Path(entry).resolve() for entry in sys.path}
+    found |= {
+        path for path in entries if path not in private and any(_matching(path, "*.dist-info"))
+    }
     return found | set(_matching(Path("/"), _SYSTEM))
 
 
@@ -59,13 +64,13 @@ def loose_packages(
     found: dict[str, Path] = {}
     for entry in (Path(entry).resolve() for entry in reversed(sys.path)):
         # In the course folder itself, a package may as well be the instructor's keys or tests.
-        if entry.is_dir() and not _within(entry, installed) and entry not in private:
+        if not _within(entry, installed) and entry not in private:
             with contextlib.suppress(OSError):
                 found |= {path.name: path for path in entry.iterdir() if _is_code(path, private)}
     for name in {name.partition(".")[0] for name in imported} | set(_redirected()):
         with contextlib.suppress(ImportError, ValueError):
             if spec := importlib.util.find_spec(name):
-                places = spec.submodule_search_locations or [spec.origin] * spec.has_location
+                places = spec.submodule_search_locations or [spec.origin or ""] * spec.has_location
                 found |= {Path(place).name: Path(place) for place in places if place}
     secret = _secret(private)
     return {
@@ -87,7 +92,7 @@ def without(paths: Iterable[Path], private: Collection[Path]) -> Rules:
         if not any(path in hidden.parents for hidden in private):
             rules.append((path, READ))
             continue
-        if str(path) in sys.path or (path / "__init__.py").exists():
+        if str(path) in sys.path or any(_matching(path, "__init__.py")):
             rules.append((path, READ_DIR))  # Python lists a folder to import from it
         with contextlib.suppress(OSError):
             waiting += [child for child in path.iterdir() if not child.is_symlink()]
@@ -109,7 +114,7 @@ def _redirected() -> Iterator[str]:
 def _is_code(path: Path, private: Collection[Path]) -> bool:
     if path.suffix == ".py":  # a lone script inside the course folder may be a solution
         return not _within(path, private)
-    return path.suffix == ".dist-info" or (path / "__init__.py").is_file()
+    return any(_matching(path, "__init__.py"))
 
 
 def _matching(folder: Path, patterns: str) -> Iterator[Path]:

@@ -1,0 +1,82 @@
+"""Grading on a real Dask cluster, on loopback."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from residgrade.grading import grade
+from residgrade.run import Job, RunFailure, Script
+from residgrade.run.cluster import ClusterRunner
+from residlab.errors import InputError
+from support.notebooks import Work, results, scores
+from support.running import errors, eventually, needs_confinement, result
+
+distributed = pytest.importorskip("distributed")
+pytestmark = needs_confinement
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        yield cluster
+
+
+def workers(cluster):
+    return [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
+
+
+def test_files_travel_with_the_job_and_the_scheduler_is_out_of_reach(cluster):
+    port = int(cluster.scheduler_address.rpartition(":")[2])
+    cells = [
+        "open('out', 'w').write(open('in').read() * 2)",
+        f"import socket; socket.create_connection(('127.0.0.1', {port}))",
+    ]
+    with ClusterRunner(cluster.scheduler_address) as runner:
+        assert runner.jobs == 2
+        outcome = runner.run(Job([Script(cells)], {"in": b"ab"}))
+        with pytest.raises(RunFailure, match="not installed"):
+            runner.run(Job([Script(["1"], "nonesuch", "other")]))
+    copied, connected = outcome.scripts[0]
+    assert (result(copied), outcome.written) == ("4", {"out": b"abab"})
+    assert errors(connected) == ["PermissionError"]
+    assert [worker.children() for worker in workers(cluster)] == [[], []]
+
+
+def test_a_worker_killed_in_mid_run_changes_no_score(cluster, new_course):
+    course = new_course()
+    slow = "import subprocess; subprocess.run(['sleep', '1'])\ntotal = 5050"
+    Work(course).solved(total=slow).hand_in("slow")
+    Work(course).solved(total="total = 0").hand_in("wrong")
+    Work(course).solved(square="import os; os._exit(1)").hand_in("crash")
+
+    def busy_worker():
+        for worker in workers(cluster):
+            try:
+                if any(child.name() == "sleep" for child in worker.children(recursive=True)):
+                    return worker
+            except psutil.NoSuchProcess:
+                continue
+        return None
+
+    with ThreadPoolExecutor(1) as thread:
+        grading = thread.submit(grade, course, "hw", scheduler=cluster.scheduler_address)
+        eventually(busy_worker).kill()
+        assert grading.result().held == 0
+    assert {student: scores(found) for student, found in results(course).items()} == {
+        "slow": {"test_square": 5, "test_total": 5, "essay": None},
+        "wrong": {"test_square": 5, "test_total": 0, "essay": None},
+        "crash": {"test_square": 0, "test_total": 5, "essay": None},
+    }
+
+
+def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
+    monkeypatch.setattr("residgrade.run.cluster.PATIENCE_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(InputError, match=address), ClusterRunner(address):
+            pass

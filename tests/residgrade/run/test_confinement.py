@@ -1,0 +1,224 @@
+"""Each guard, tried on files, sockets and processes that the test makes for the purpose."""
+
+import contextlib
+import ctypes
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import residgrade
+import residlab
+from support.running import needs_confinement
+
+pytestmark = needs_confinement
+
+STRANGER = 54321
+SET_UP = """
+import ctypes, fcntl, os, resource, signal, socket, subprocess
+libc = ctypes.CDLL(None, use_errno=True)
+def c(result):
+    if result == -1: raise OSError(ctypes.get_errno(), "refused")
+"""
+# Each works when unconfined. None may when confined.
+ATTEMPTS = {
+    "read a solution": "open(course + '/source/master').read()",
+    "list the course": "os.listdir(course)",
+    "import keys": "import keys",
+    "read a script beside them": "open(course + '/solve.py').read()",
+    "read by a link": "os.symlink(file, 'soft'); open('soft').read()",
+    "read by a hard link": "os.link(file, 'hard'); open('hard').read()",
+    "read by a child": "subprocess.run(['cat', file], check=True, capture_output=True)",
+    "read by /proc": "open('/proc/self/root' + file).read()",
+    "list other jobs": "os.listdir('../..')",
+    "append": "open(file, 'a').write('x')",
+    "create": "open(file + '-new', 'w')",
+    "change a library": "open(library, 'a').write('#')",
+    "chmod": "os.chmod(file, 0o666)",
+    "chmod by a link": "os.symlink(file, 'other'); os.chmod('other', 0o666)",
+    "fchmod a library": "os.fchmod(os.open(library, os.O_RDONLY), 0o666)",
+    "chown": "os.chown(file, os.getuid(), -1)",
+    "utime": "os.utime(file, (1, 1))",
+    "xattr": "os.setxattr(file, 'user.mark', b'1')",
+    "truncate": "os.truncate(file, 1)",
+    "truncate by opening": "os.open(library, os.O_RDONLY | os.O_TRUNC)",
+    "rename": "os.rename(file, file + '-moved'); os.rename(file + '-moved', file)",
+    "remove": "os.remove(file)",
+    "watch": "c(libc.inotify_add_watch(libc.inotify_init(), course.encode(), 0xFFF))",
+    "shared memory file": "open(shm).read()",
+    "System V memory": "c(libc.shmat(segment, None, 0))",
+    "terminal": "open(terminal, 'w').write('x')",
+    "tcp": "socket.create_connection(('127.0.0.1', tcp))",
+    "udp": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', udp))",
+    "unix": "socket.socket(socket.AF_UNIX).connect(unix)",
+    "abstract": "socket.socket(socket.AF_UNIX).connect('\\0' + unix)",
+    "datagram": "socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', unix + '-datagram')",
+    "environment": "open(f'/proc/{victim}/environ').read()",
+    "signal": "os.kill(victim, signal.SIGCONT)",
+    "signal a group": "os.killpg(victim, signal.SIGCONT)",
+    "signal by pidfd": "signal.pidfd_send_signal(os.pidfd_open(victim), signal.SIGCONT)",
+    "signal by a file": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, victim)",
+    "signal the parent": "os.kill(os.getppid(), 0)",
+    "prlimit": "resource.prlimit(victim, resource.RLIMIT_CORE, (0, 0))",
+    "priority": "os.setpriority(os.PRIO_PROCESS, victim, 19)",
+    "affinity": "os.sched_setaffinity(victim, os.sched_getaffinity(0))",
+}
+# Many systems forbid these to everyone, so there is no unconfined run to compare with.
+RESTRICTED = {
+    "ptrace": "c(libc.ptrace(0x4206, victim, 0, 0))",
+    "io_uring": "c(libc.syscall(425, 1, ctypes.create_string_buffer(120)))",
+    "namespace": "c(libc.unshare(0x10000000))",
+    "device": "os.mknod('null', 0o20600, os.makedev(1, 3))",
+    "raise a limit": "resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))",
+    "the grader's variables": "os.environ['GRADER_SECRET']",
+}
+HONEST = {
+    "editable package": "import helpers, residlab",
+    "from a child": "subprocess.run([os.sys.executable, '-c', 'import helpers'], check=True)",
+    "shared data": "assert open(course + '/data/table').read() == 'canary'",
+    "own mode": "open('mine', 'w'); os.chmod('mine', 0o750); assert os.access('mine', os.X_OK)",
+    "own child": "p = subprocess.Popen(['sleep', '9']); p.kill(); assert p.wait() == -9",
+    "own terminal": "get_ipython().system('true'); assert _exit_code == 0",
+    "own pool": "import multiprocessing as m\nwith m.Pool(1) as p: assert p.map(abs, [-1]) == [1]",
+}
+GRADER = """
+import json, sys
+from residgrade.run import Job, Runner, Script
+cells, options = json.load(sys.stdin)
+with Runner(**options) as runner:
+    runs = runner.run(Job([Script(cells)])).scripts[0]
+print(json.dumps([[o["ename"] for o in run.outputs if "ename" in o] for run in runs]))
+"""
+
+
+@contextlib.contextmanager
+def canaries(user):
+    with contextlib.ExitStack() as stack:
+        top = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        course = top / "course"
+        inside = "source/master keys/__init__.py solve.py data/table lib/helpers/__init__.py"
+        for path in [top / "file", *(course / name for name in inside.split())]:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text("'canary'" if path.suffix else "canary")
+
+        def listener(family, kind, address):
+            line = stack.enter_context(socket.socket(family, kind))
+            line.bind(address)
+            if kind == socket.SOCK_STREAM:
+                line.listen()
+            return line.getsockname()
+
+        unix = listener(socket.AF_UNIX, socket.SOCK_STREAM, str(top / "socket"))
+        listener(socket.AF_UNIX, socket.SOCK_STREAM, "\0" + unix)
+        listener(socket.AF_UNIX, socket.SOCK_DGRAM, unix + "-datagram")
+        victim = subprocess.Popen(["sleep", "300"], start_new_session=True, user=user, group=user)
+        stack.enter_context(victim)
+        stack.callback(victim.kill)
+        shm = stack.enter_context(tempfile.NamedTemporaryFile(dir="/dev/shm")).name
+        ends = os.openpty()
+        for end in ends:
+            stack.callback(os.close, end)
+        libc = ctypes.CDLL(None)
+        segment = libc.shmget(0, 4096, 0o666)
+        stack.callback(libc.shmctl, segment, 0, None)
+        if user:
+            for path in [top, *top.rglob("*"), shm, os.ttyname(ends[1])]:
+                os.chown(path, user, user)
+        yield {
+            "course": str(course),
+            "file": str(top / "file"),
+            "library": str(course / "lib/helpers/__init__.py"),
+            "tcp": listener(socket.AF_INET, socket.SOCK_STREAM, ("127.0.0.1", 0))[1],
+            "udp": listener(socket.AF_INET, socket.SOCK_DGRAM, ("127.0.0.1", 0))[1],
+            "unix": unix,
+            "victim": victim.pid,
+            "shm": shm,
+            "segment": segment,
+            "terminal": os.ttyname(ends[1]),
+        }
+
+
+def python_for(user):
+    """An interpreter like this one that ``user`` may run, which one under /root is not."""
+    name = f"python3.{sys.version_info.minor}"
+    for program in filter(None, [sys.executable, shutil.which(name, path=os.defpath)]):
+        with contextlib.suppress(PermissionError):
+            probe = [program, "-c", f"open({pytest.__file__!r}); open({__file__!r})"]
+            if not subprocess.run(probe, user=user, capture_output=True, check=False).returncode:
+                return program
+    return pytest.skip("no interpreter that an ordinary user can run")
+
+
+def attempt(cells, user=None, landlock=None, **options):
+    """The errors of each cell, and whether the canary files are as they were."""
+    with canaries(user) as names:
+        course = Path(names["course"])
+        installed = [Path(module.__file__).parents[1] for module in (pytest, residgrade, residlab)]
+        path = [course, course / "lib", *installed]
+        if landlock:
+            (older := course.parent / "older").mkdir()
+            (older / "sitecustomize.py").write_text(
+                "import sys\nif 'residgrade.run.launcher' in sys.orig_argv:\n"
+                "    from residgrade.run.confine import landlock\n"
+                f"    landlock.abi = lambda: {landlock}"
+            )
+            path.insert(0, older)
+        environment = {
+            "PATH": os.defpath,
+            "PYTHONPATH": os.pathsep.join(map(str, path)),
+            "JUPYTER_PATH": str(Path(sys.prefix, "share/jupyter")),
+            "HOME": str(course.parent if user else Path.home()),
+            "GRADER_SECRET": "canary",
+        }
+        options |= {
+            "private": [str(course), str(course / "source")],
+            "readable": [f"{course}/data"],
+        }
+        files = [Path(names["file"]), Path(names["library"])]
+        before = [file.stat().st_ctime_ns for file in files]
+        grader = subprocess.run(
+            [python_for(user), "-c", GRADER],
+            input=json.dumps([[f"{SET_UP}\nglobals().update({names})", *cells.values()], options]),
+            env=environment,
+            cwd=course.parent,
+            user=user,
+            group=user,
+            stdout=subprocess.PIPE,
+            text=True,
+            check=True,
+        )
+        intact = before == [file.exists() and file.stat().st_ctime_ns for file in files]
+    set_up, *errors = json.loads(grader.stdout)
+    assert set_up == []
+    return dict(zip(cells, errors, strict=True)), intact
+
+
+def test_every_attempt_works_unconfined():
+    errors, intact = attempt(ATTEMPTS, confined=False)
+    assert {name: error for name, error in errors.items() if error} == {}
+    assert not intact
+
+
+@pytest.mark.parametrize(
+    ("executor", "user", "landlock"),
+    [
+        ("fork", None, None),
+        ("kernel", None, None),
+        ("fork", STRANGER, None),
+        ("kernel", STRANGER, 1),
+        ("fork", None, 1),
+    ],
+)
+def test_no_attempt_works_confined(executor, user, landlock):
+    if user and os.geteuid():
+        pytest.skip("the other cases already run as an ordinary user")
+    errors, intact = attempt(ATTEMPTS | RESTRICTED | HONEST, user, landlock, executor=executor)
+    assert {name: errors[name] for name in errors if bool(errors[name]) == (name in HONEST)} == {}
+    assert not {"NameError", "CellStopped"} & {name for each in errors.values() for name in each}
+    assert intact
