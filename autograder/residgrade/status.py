@@ -19,6 +19,8 @@ from residgrade.lms.table import some
 from residgrade.results import Status, StudentResult
 from residlab.errors import InputError
 
+NOT_RELEASED = "not released"
+
 
 @dataclass
 class Standing:
@@ -35,7 +37,7 @@ def standing(course: Course, assignment: str) -> Standing:
     try:
         blueprint = load_blueprint(course, assignment)
     except NotReleased:
-        return Standing(assignment, "not released", f"residgrade release {name}")
+        return Standing(assignment, NOT_RELEASED, f"residgrade release {name}")
     except InputError as error:  # one assignment's broken key must not hide the others
         return Standing(assignment, "cannot be read", notes=[str(error)])
     results = list(iter_results(course, blueprint))
@@ -103,7 +105,13 @@ def _notes(course: Course, history: History, results: Sequence[StudentResult]) -
 def tell(standings: Sequence[Standing]) -> Iterator[str]:
     if not standings:
         yield "This course has no assignment yet. Each is a folder in source/."
+    if unreleased := [one.assignment for one in standings if one.stage == NOT_RELEASED]:
+        yield f"{', '.join(unreleased)}: {NOT_RELEASED}"
+        name = "ASSIGNMENT" if unreleased[1:] else shlex.quote(unreleased[0])
+        yield f"  Next: residgrade release {name}"
     for one in standings:
+        if one.stage == NOT_RELEASED:
+            continue
         yield f"{one.assignment}: {one.stage}" + (f" (due {one.due})" if one.due else "")
         if one.counts.keys() - {Status.MISSING.value}:
             yield "  " + ", ".join(f"{count} {state}" for state, count in one.counts.items())

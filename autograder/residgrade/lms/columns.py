@@ -95,7 +95,10 @@ def _shortens(title: str, terms: Sequence[str]) -> bool:
 
 def read_maximum(column: GradeColumn) -> float | None:
     points = column.points.strip()
-    return to_number(points, ".") or to_number(points, ",") if points else None
+    maximum = to_number(points, ".") or to_number(points, ",")
+    if points and maximum is None:
+        raise InputError(f"The maximum of {column.title!r}, {points[:40]!r}, is not a number.")
+    return maximum
 
 
 def scale_factor(sheet: Sheet, column: GradeColumn, points: float, scale: bool | None) -> float:

@@ -1,14 +1,11 @@
 """``residgrade export``: scores into the LMS's own sheet, and feedback into its archive."""
 
-import io
 import time
-import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from residgrade.course import Course
-from residgrade.feedback import is_current
 from residgrade.files import digest, write_atomically
 from residgrade.ledger import load_results, load_schedule
 from residgrade.lms.columns import choose_column, identity, read_maximum, scale_factor
@@ -16,6 +13,9 @@ from residgrade.lms.form import Form
 from residgrade.lms.history import Export, History
 from residgrade.lms.placing import Placer, stamp
 from residgrade.lms.register import Register, open_register, two_submissions
+from residgrade.lms.reports import ExportReport
+from residgrade.lms.returning import write_feedback_zip
+from residgrade.lms.roster import Person
 from residgrade.lms.service import Service
 from residgrade.lms.sheet import Sheet, sheet_path
 from residgrade.lms.table import as_text, grade_table, number, why_no_score
@@ -23,21 +23,6 @@ from residgrade.results import Status, StudentResult
 from residlab.errors import InputError
 
 FRESH_HOURS = 24
-
-
-@dataclass
-class ExportReport:
-    assignment: str
-    target: str
-    file: str = ""
-    column: str = ""
-    scale: float = 1.0
-    written: dict[str, float] = field(default_factory=dict)  # by student
-    blank: dict[str, str] = field(default_factory=dict)  # student -> why there is no grade
-    remarks: dict[str, str] = field(default_factory=dict)  # student -> what to know of a grade
-    notes: list[str] = field(default_factory=list)
-    feedback_file: str = ""
-    feedback: list[str] = field(default_factory=list)  # the students in that file
 
 
 def scores_digest(results: Sequence[StudentResult]) -> str:
@@ -88,11 +73,13 @@ def export_sheet(
             students = _enrol(register, sheet, assignment, is_new=bool(roster))
         withheld = _withheld(course, history, sheet)
         results = load_results(course, assignment)
+        if all(result.status is Status.MISSING for result in results):
+            raise InputError(f"{assignment} has no submissions. Run `residgrade import` first.")
         factor = scale_factor(sheet, chosen, results[0].points, scale)
         report = ExportReport(assignment, service.name, str(output), chosen.title, factor)
         form = Form(sheet, chosen, output.suffix)
         for at, student in students.items():
-            form.restore_zeros(at, register.roster.people[student])
+            form.restore_zeros(at, register.roster.people.get(student, Person()))
         _fill(form, students, results, withheld, report)
         _list_strangers(results, set(students.values()), history, sheet, report)
         stale = _why_stale(sheet, assignment, register.histories)
@@ -108,7 +95,7 @@ def export_sheet(
             report.notes.append(f"{sheet.file} gives no maximum. The scores are out of {points}.")
         write_atomically(output, form.to_bytes(only_new_grades=bool(stale)))
         if service.feedback_help:
-            _write_feedback(course, history, kind, results, report)
+            write_feedback_zip(course, history, kind, results, report)
         _record(course, report, results, identity(chosen))
     return report
 
@@ -131,13 +118,17 @@ def _find_sheet(course: Course, assignment: str, service: Service, roster: Path 
 
 
 def _enrol(register: Register, sheet: Sheet, assignment: str, is_new: bool) -> dict[int, str]:
-    students = register.learn(sheet, assignment)
+    students = register.learn(sheet, assignment, is_new)
     try:
         register.settle()
     finally:
         register.save()
     if is_new:
         sheet.remember(register.course, assignment)
+    submitters, kind = register.histories[assignment].submitters, sheet.service.kind(assignment)
+    for at, person in sheet.students.items():
+        if at not in students and (one := submitters.get(f"{kind}:{person.ids.get('key')}")):
+            students[at] = one.student
     return students
 
 
@@ -151,9 +142,8 @@ def _withheld(course: Course, history: History, sheet: Sheet) -> dict[str, str]:
         if one.rival:
             reasons[one.rival] = two_submissions(course, history.assignment, one)
         elif moment and current and course.submitted(one.student, history.assignment).exists():
-            if moment.timestamp() > (
-                current.moment.timestamp() if current.moment else one.imported
-            ):
+            ours = current.moment.timestamp() if current.moment else one.imported
+            if moment.timestamp() > ours:
                 reasons[one.student] = "submitted again since the import; import a new download"
             elif has_deadline and not current.time:
                 if all(seen.time < stamp(moment) for seen in one.seen):
@@ -199,11 +189,7 @@ def _list_strangers(
     for result in results:
         if result.student not in listed and result.status is not Status.MISSING:
             one = holders.get(result.student)
-            doubt = (
-                f" ({one.doubt}; import with --match {one.key}=STUDENT)"
-                if one and one.doubt
-                else ""
-            )
+            doubt = f" ({one.doubt})" if one and one.doubt else ""
             report.blank[result.student] = f"has work, but no row in {sheet.file}{doubt}"
 
 
@@ -215,41 +201,6 @@ def _why_stale(sheet: Sheet, assignment: str, histories: Mapping[str, History]) 
         if export and export.time > sheet.downloaded:
             return f"was downloaded before {name}'s grades were exported"
     return "is over a day old" if time.time() - sheet.downloaded > FRESH_HOURS * 3600 else ""
-
-
-def _write_feedback(
-    course: Course,
-    history: History,
-    kind: str,
-    results: Sequence[StudentResult],
-    report: ExportReport,
-) -> None:
-    """Only pages that show the grade being uploaded go in."""
-    assignment, output = history.assignment, Path(report.file)
-    prefixes = {
-        one.student: one.feedback for one in history.submitters.values() if one.kind == kind
-    }
-    due = [one for one in results if one.student in report.written and prefixes.get(one.student)]
-    report.feedback = [one.student for one in due if is_current(course, assignment, one)]
-    if lacking := len(due) - len(report.feedback):
-        report.notes.append(
-            f"Feedback is not written, or is out of date, for {lacking}. To return it too, "
-            f"run `residgrade feedback {assignment}` and export again."
-        )
-    path, before = (
-        output.with_name(f"{output.stem}-feedback.zip"),
-        history.exports.get(report.target),
-    )
-    if report.feedback:
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for student in report.feedback:
-                for page in sorted(course.feedback(student, assignment).glob("*.html")):
-                    archive.writestr(prefixes[student] + page.name, page.read_bytes())
-        write_atomically(path, buffer.getvalue())
-        report.feedback_file = str(path)
-    elif before and before.file == report.file:
-        path.unlink(missing_ok=True)  # the last export's, which no longer matches the grades
 
 
 def _record(

@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
 
@@ -67,7 +66,8 @@ class Form:
 
     def to_bytes(self, only_new_grades: bool) -> bytes:
         sheet = self.sheet
-        positions: Collection[int] = [at for at, title in enumerate(sheet.header) if title]
+        named = [at for at, title in enumerate(sheet.header) if title]
+        positions = sheet.service.in_order(sheet, named)
         rows = {at: row for at, row in enumerate(self.rows) if sheet.rows[at] != sheet.grid.header}
         if only_new_grades:
             needed = {*sheet.columns.values(), self.column.position}

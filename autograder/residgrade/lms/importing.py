@@ -1,7 +1,6 @@
 """``residgrade import``: an LMS's download into nbgrader's ``submitted/`` folder."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from residgrade.course import Course
@@ -21,35 +20,12 @@ from residgrade.lms.register import (
     short_path,
     two_submissions,
 )
+from residgrade.lms.reports import Imported, ImportReport
 from residgrade.lms.service import Clues, Service
 from residgrade.lms.services import FOLDER
 from residgrade.lms.sheet import Sheet
 from residlab.errors import InputError
 from residlab.terminal import Progress
-
-
-@dataclass
-class Imported:
-    student: str
-    key: str  # the LMS's id for the submitter
-    name: str
-    doubt: str  # why no student on the roster has this work
-    outcome: Outcome = Outcome.UNCHANGED
-    time: str = ""
-    late: bool = False
-    notes: list[str] = field(default_factory=list)
-    files: dict[str, str] = field(default_factory=dict)  # path in the archive -> in the course
-
-
-@dataclass
-class ImportReport:
-    assignment: str
-    service: str
-    students: list[Imported] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)  # on the roster, with no submission
-    left_out: list[tuple[str, str]] = field(default_factory=list)  # path, reason
-    moved: list[tuple[str, str, str]] = field(default_factory=list)  # assignment, old id, new id
-    earlier_attempts: str = ""  # their folder, if there are any
 
 
 def import_submissions(

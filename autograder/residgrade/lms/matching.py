@@ -11,6 +11,7 @@ from residgrade.lms.roster import Index, Roster, typed_ids
 
 NO_ROSTER = "no roster was given"
 NOT_LISTED = "not on the roster"
+NAMELESS = "anonymous; import a new download once the LMS shows the names"
 
 
 class Matcher:
@@ -44,6 +45,8 @@ class Matcher:
                     else:
                         self.roster.by_name[one.label] = student
             listed = self.roster.people.keys() > self.roster.borrowed
+            if not one.name and "/" in one.kind:
+                doubt = doubt or NAMELESS
             found[one.label] = student, "" if student else doubt or [NO_ROSTER, NOT_LISTED][listed]
         return found
 

@@ -63,12 +63,17 @@ class Register:
         for history in self.histories.values():
             yield from history.submitters.values()
 
-    def learn(self, sheet: Sheet, assignment: str) -> dict[int, str]:
+    def learn(self, sheet: Sheet, assignment: str, is_new: bool = True) -> dict[int, str]:
         """Take in a sheet's students. Returns the student id of each of their rows."""
-        people = sheet.people(assignment)
+        # A row of Moodle's blind marking is nobody's yet.
+        people = {
+            at: one for at, one in sheet.people(assignment).items() if one.name or one.has_typed_id
+        }
         # A student in two sections can be listed twice.
         distinct = {tuple(person.ids.items()): person for person in people.values()}
-        students = dict(zip(distinct, self.roster.learn(list(distinct.values())), strict=True))
+        students = dict(
+            zip(distinct, self.roster.learn(list(distinct.values()), is_new), strict=True)
+        )
         return {at: students[tuple(person.ids.items())] for at, person in people.items()}
 
     def tie(self, assignment: str, pairs: Sequence[tuple[str, str]]) -> None:

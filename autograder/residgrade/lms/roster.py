@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from residgrade.lms import state
-from residgrade.lms.names import could_be_one_person, safe_id, unused
+from residgrade.lms.names import could_be_one_person, safe_id, unused, words
 
 if TYPE_CHECKING:
     from residgrade.course import Course
@@ -26,6 +26,10 @@ class Person:
     @property
     def name(self) -> str:
         return f"{self.first} {self.last}".strip()
+
+    @property
+    def has_typed_id(self) -> bool:
+        return not self.ids.keys().isdisjoint(TYPED)
 
     @property
     def mailbox(self) -> str:
@@ -89,8 +93,8 @@ class Roster:
 
         return Index(self.people, ids)
 
-    def learn(self, listed: Sequence[Person]) -> list[str]:
-        """Take in a sheet's people, and return the student id of each."""
+    def learn(self, listed: Sequence[Person], is_new: bool = True) -> list[str]:
+        """Take in a sheet's people, and return the student id of each. Old news changes none."""
         found = self._recognise(listed)
         taken = {student.casefold() for student in self.people}
         mailboxes = Counter(person.mailbox.casefold() for person in listed)
@@ -99,11 +103,12 @@ class Roster:
                 wanted = _natural_id(person, taken, mailboxes)
                 found[position] = unused(wanted, lambda name: name in taken)
                 taken.add(found[position])
-            self._update(found[position], person)
+            if is_new or found[position] not in self.people or found[position] in self.borrowed:
+                self._update(found[position], person)
         return [found[position] for position in range(len(listed))]
 
     def _recognise(self, listed: Sequence[Person]) -> dict[int, str]:
-        """The known student for each position, by the surest kind of id first. Never by name."""
+        """The known student for each position, by the surest kind of id first."""
         found: dict[int, str] = {}
         for index, values, agree in self._comparisons(listed):
             claimed, uses = set(found.values()), Counter(map(str.casefold, values))
@@ -142,6 +147,12 @@ class Roster:
         yield logins, [person.mailbox for person in listed], _same_numbers_and_name
         mailboxes = index(lambda _, person: "" if "login" in person.ids else person.mailbox)
         yield mailboxes, column("login"), _same_numbers_and_name
+        # A site may hide every id but its own from instructors.
+        yield (
+            index(lambda _, person: " ".join(words(person.name))),
+            [" ".join(words(person.name)) for person in listed],
+            lambda known, person: _same_numbers(known, person) and _either_hidden(known, person),
+        )
 
     def _update(self, student: str, person: Person) -> None:
         known = self.people.get(student, Person())
@@ -164,6 +175,10 @@ def _same_numbers_and_name(known: Person, person: Person) -> bool:
     return _same_numbers(known, person) and could_be_one_person(known.name, person.name)
 
 
+def _either_hidden(known: Person, person: Person) -> bool:
+    return not person.has_typed_id or (bool(known.ids) and not known.has_typed_id)
+
+
 def _natural_id(person: Person, taken: set[str], mailboxes: Counter[str]) -> str:
     """The id that the student would type."""
     mailbox = person.mailbox if mailboxes[person.mailbox.casefold()] == 1 else ""
@@ -174,8 +189,8 @@ def _natural_id(person: Person, taken: set[str], mailboxes: Counter[str]) -> str
 
 
 def known_ids(course: Course) -> dict[str, set[str]]:
-    """For each student on a roster, every id that they may rightly type, and nobody else may."""
-    people = Roster.load(course).people
+    """Every id that a student, and nobody else, may type. Those with none known are left out."""
+    people = {key: one for key, one in Roster.load(course).people.items() if one.has_typed_id}
     index = Index(people, typed_ids)
     known = {}
     for student, person in people.items():

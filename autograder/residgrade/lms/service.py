@@ -81,7 +81,7 @@ class Service:
         return f"{self.key_kind}/{assignment}" if self.per_assignment else self.key_kind
 
     def clean_id(self, role: str, cell: str) -> str:
-        """The id in a cell, or nothing if the row is not a student's."""
+        """The id in a cell, without what the LMS puts around it."""
         return cell
 
     def is_student(self, sheet: Sheet, row: list[str]) -> bool:
@@ -89,6 +89,10 @@ class Service:
 
     def is_locked(self, sheet: Sheet, row: list[str]) -> bool:
         return False
+
+    def in_order(self, sheet: Sheet, positions: list[int]) -> list[int]:
+        """The columns as an upload must have them, should someone have moved them."""
+        return positions
 
     def grade_columns(self, sheet: Sheet) -> list[GradeColumn]:
         return []

@@ -5,11 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from residgrade.lms.archive import CLUTTER
-from residgrade.lms.exporting import ExportReport
 from residgrade.lms.handins import RECEIPT
-from residgrade.lms.importing import ImportReport
-from residgrade.lms.matching import NO_ROSTER
+from residgrade.lms.matching import NAMELESS, NO_ROSTER
 from residgrade.lms.placing import Outcome
+from residgrade.lms.reports import ExportReport, ImportReport
 from residgrade.lms.services import FOLDER, SERVICES
 from residgrade.lms.table import number, some
 
@@ -35,9 +34,11 @@ def tell_import(report: ImportReport) -> Iterator[str]:
     yield from _section(
         "To look at:", (f"{one.student}: {n}" for one in students for n in one.notes)
     )
-    doubts = [one for one in students if one.doubt not in ("", NO_ROSTER)]
+    doubts = [one for one in students if one.doubt not in ("", NO_ROSTER, NAMELESS)]
+    if nameless := sum(one.doubt == NAMELESS for one in students):
+        yield f"{nameless} {NAMELESS}."
     yield from _section(
-        "Tied to no student, and kept under these ids until you import with --match ID=STUDENT:",
+        "Tied to no student until you import with a newer --roster, or with --match ID=STUDENT:",
         (f"{one.student} (ID {one.key}): {one.doubt}" for one in doubts),
     )
     routine = Counter(reason for _, reason in report.left_out if reason in (CLUTTER, RECEIPT))
@@ -70,7 +71,7 @@ def _grouped(reasons: Mapping[str, str]) -> Iterator[str]:
     by_reason = defaultdict(list)
     for student, reason in reasons.items():
         by_reason[reason].append(student)
-    for reason, students in sorted(by_reason.items()):
+    for reason, students in sorted(by_reason.items(), key=lambda group: (len(group[1]), group[0])):
         yield f"{some(students, 40)}: {reason}"
 
 

@@ -276,3 +276,13 @@ def test_the_plain_table():
         "bo,,,not marked yet,,10,4,0,,,,0,renamed; waits for marks on essay",
         "cy,,,held,,10,,,,,,,'=cmd().ipynb is empty",
     ]
+
+
+def test_canvass_columns_are_put_back_in_order_and_their_maximum_is_still_checked(scored):
+    rows = canvas.sheet(CLASS, points=24)
+    scored.take({canvas.path(ADA): b"6"}, [row[::-1] for row in rows])
+    assert scored.export(canvas, scale=True).written == {"aquill": 12}
+    assert scored.uploaded()[0][:5] == rows[0][:5]
+    rows[2][5] = "#VALUE!"
+    with pytest.raises(InputError, match="'#VALUE!', is not a number"):
+        scored.export(canvas, rows)

@@ -256,3 +256,22 @@ def test_a_roster_gives_distinct_safe_ids_and_the_same_again(rows, random):
     assert "con" not in first.values()
     random.shuffle(people)
     assert roster.learn(people) == [first[one.ids["login"], one.ids["sis"]] for one in people]
+
+
+def test_a_wholly_blind_worksheet_takes_grades_and_adds_no_students(scored):
+    blind = [[row[0], *row[3:]] for row in moodle.sheet(CLASS)]
+    scored.take({"Participant_502_assignsubmission_file_/hw.ipynb": b"7"}, blind)
+    scored.export(moodle)
+    assert [row[2] for row in scored.uploaded()] == ["Grade", "", "7.00", ""]
+    assert scored.export(moodle, moodle.sheet(CLASS)).written == {"b_marsh": 7}
+    assert len(scored.students()) == 3
+
+
+def test_worksheets_that_hide_addresses_do_not_double_the_class(desk):
+    write_master(desk.course.root, master_cells(), "next")
+    for lms, assignment in [(moodle, "hw"), (Moodle(first=600), "next")]:
+        rows = [[*row[:2], *row[3:]] for row in lms.sheet(CLASS)]
+        desk.take(own_work(lms, CLASS), rows, assignment)
+    assert desk.work() == desk.work("next")
+    assert len(desk.students()) == 3
+    assert known_ids(desk.course) == {}  # or their own logins would be refused

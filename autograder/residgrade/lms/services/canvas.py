@@ -53,11 +53,15 @@ class Canvas(Service):
             ["", "Student", "Test"],
         )
 
+    def in_order(self, sheet: Sheet, positions: list[int]) -> list[int]:
+        first = [sheet.columns[role] for role in self.headers if role in sheet.columns]
+        return list(dict.fromkeys([*first, *positions]))
+
     def grade_columns(self, sheet: Sheet) -> list[GradeColumn]:
         if not sheet.columns.keys() >= {"key", "section"}:
             return []
-        maxima = [row for row in sheet.rows if "points possible" in "".join(row[:3]).lower()]
-        maxima = [row for row in maxima if not sheet.cell(row, "key")]
+        unowned = (row for row in sheet.rows if not sheet.cell(row, "key"))
+        maxima = [row for row in unowned if "points possible" in "".join(row).lower()]
         columns = []
         for at, header in enumerate(sheet.header):
             points = maxima[0][at].strip() if maxima else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from typing import TYPE_CHECKING, ClassVar
 
 from residgrade.lms.service import GradeColumn, Service, Upload
@@ -51,7 +52,8 @@ class Moodle(Service):
         if not sheet.columns.keys() >= {"key", "grade", "graded"}:
             return []
         at = sheet.columns["grade"]
-        points = next(filter(None, (sheet.cell(row, "maximum") for row in sheet.rows)), "")
+        maxima = Counter(filter(None, (sheet.cell(row, "maximum") for row in sheet.rows)))
+        points = max(maxima, key=maxima.__getitem__, default="")
         return [
             GradeColumn(at, sheet.header[at], points, takes_points="scale" not in sheet.columns)
         ]
