@@ -101,7 +101,9 @@ def table(title, cells, models, match):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=int, default=1000, help="data sets in each cell")
+    parser.add_argument(
+        "--models", type=int, default=1000, help="true models a cell; half for power"
+    )
     parser.add_argument("--only", choices=["alarms", "power"])
     parser.add_argument("--match", default="", help="run the cells whose label holds this text")
     given = parser.parse_args()
@@ -113,7 +115,7 @@ def main():
             f"{(rates > 7).sum()} above and {(rates < 3).sum()} below"
         )
     if given.only != "alarms":
-        rates = table("Defect", power_cells(), given.models, given.match)["dispersion"]
+        rates = table("Defect", power_cells(), given.models // 2, given.match)["dispersion"]
         for layout in ("100 x 3", "30 x 10"):
             if (key := ("Overdispersion, theta 5", layout)) in rates:
                 print(f"\nPower against overdispersion, {layout} (target 90%): {rates[key]:.1f}%")

@@ -78,16 +78,14 @@ class Family(ABC):
 
     def cdf_step(self, y: Array, mean: Array, trials: Values = 1) -> tuple[Array, Array]:
         """P(Y < y) and P(Y <= y), for whole counts from 0 up."""
-        large = (y > 255) | (y < 0)
-        bend = self.variance_bend(trials)
-        rate = mean * mean / self.variance(mean, trials)
-        zero, rate, bends = (
-            np.broadcast_to(part, y.shape).ravel()
-            for part in (self.zero_probability(mean, trials), rate, bend)
+        bend, zero = self.variance_bend(trials), self.zero_probability(mean, trials)
+        large = (y > 255) | (y < 0) | (zero < UNDERFLOW)
+        rate = mean / np.maximum(1 + bend * mean, 1e-17)
+        small, zero, rate = (
+            np.broadcast_to(part, y.shape).ravel() for part in (np.where(large, 0, y), zero, rate)
         )
-        sums = running_sums(
-            np.where(large, 0, y).ravel(), zero, rate, bends if np.ndim(bend) else bend
-        )
+        bend = np.broadcast_to(bend, y.shape).ravel() if np.ndim(bend) else bend
+        sums = running_sums(small, zero, rate, bend)
         below, at = (part.reshape(y.shape) for part in sums)
         if large.any():
             family = self.select(y.shape, large)

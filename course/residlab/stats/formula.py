@@ -39,13 +39,14 @@ def read_formula(text: str, columns: Sequence[str]) -> tuple[Node, Terms]:
     """The response and the predictor. A dot stands for the `columns` outside the response."""
     tree = parse(text)
     if tree.operator != "~":
-        if tree.operator in ("|", "||"):
-            raise InputError("A random term needs brackets, as in y ~ x + (1 | group).")
         raise InputError('The formula needs a response, a ~ and predictors, as in "y ~ x".')
     response, predictor = tree.parts
     used = set(response.names())
     others = [Node("name", column) for column in columns if column not in used]
-    return response, _Expander(others).run(predictor)
+    terms = _Expander(others).run(predictor)
+    if response in terms.variables():
+        raise InputError(f"{response} is on both sides of the formula.")
+    return response, terms
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
@@ -78,8 +79,12 @@ class _Expander:
             case (None, _):
                 return self.leaf(node, adding)
             case ("(", (inside,)) if inside.operator in ("|", "||"):
+                if not adding:
+                    raise InputError(f"Add {node} with +, or leave it out.")
                 self.add_random(inside)
                 return []
+            case ("|" | "||", _):
+                raise InputError("A random term needs brackets, as in y ~ x + (1 | group).")
             case ("(" | "+", (inside,)):
                 return self.expand(inside, adding)
             case ("-", (inside,)):

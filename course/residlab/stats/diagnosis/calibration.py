@@ -34,7 +34,8 @@ class Alignment:
 
     def __init__(self, features: Array) -> None:
         # Clipping keeps one wild refit from steering the regression.
-        clipped = np.clip(features, *np.quantile(features, [0.01, 0.99], axis=0))
+        low, high = np.quantile(features, [0.05, 0.95], axis=0)
+        clipped = np.clip(features, 2 * low - high, 2 * high - low)
         scaled = (clipped - clipped.mean(axis=0)) / (clipped.std(axis=0) + 1e-6)
         terms = np.hstack([scaled, (scaled**2 - 1) / 2])
         terms -= terms[1:].mean(axis=0)
