@@ -15,7 +15,9 @@ def mathml(latex: str, display: str = "inline") -> str:
     # Macros can expand without end, and the converter knows `aligned` only by its other name.
     if len(latex) <= LONGEST_FORMULA and not any(word in latex for word in (r"\def", r"\newcom")):
         try:
-            return convert(latex.replace("{aligned}", "{align*}"), display=display)
+            markup = convert(latex.replace("{aligned}", "{align*}"), display=display)
+            # As an identifier, the y of "y log y" would touch the log.
+            return markup.replace("<mi>log</mi>", '<mo lspace="0.17em" rspace="0.17em">log</mo>')
         except Exception:  # the converter has no common base for its errors
             pass
     return f"<code>{escape(latex)}</code>"

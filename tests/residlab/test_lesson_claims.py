@@ -86,6 +86,7 @@ def test_menarche():
     expected = [(fit.mu * girls["Total"])[:6].sum() for fit in (logit, probit)]
     says(4, f"have {girls['Menarche'][:6].sum()} girls", f"to {cloglog.resid_pearson.min():.0f}.")
     says(4, "logit expects {:.0f} and the probit {:.0f}".format(*expected))
+    says(4, f"only {114 * (1 - cloglog.mu[cloglog.resid_pearson.argmin()]):.2f} of the 114")
     says(4, f"roughly {logit.df_resid}, give or take {chi2.std(logit.df_resid):.0f}")
 
 

@@ -16,6 +16,7 @@ TAILS = np.array([0.025, 0.975])
 _VISIBLE = 0.002  # a band is drawn where its count is at least this probable
 _THICKNESS = 0.03  # of a certain count's band, as a share of the axis
 _LABEL_GAP = 0.05
+_LABEL_WIDTH = 0.23
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class Atlas:
         self.left.set_title(f"At one {level_name}")
         self.right.set(xlim=(0, top * 1.01), xlabel=level_name.capitalize())
         self.right.set_title(f"At every {level_name}")
-        for ax in (self.left, self.right):
-            ax.axhline(0, **style.ZERO)
+        self.left.axhline(0, xmin=0.45, **style.ZERO)  # clear of the labels
+        self.right.axhline(0, **style.ZERO)
         self._scale: Scale | None = None
         self._add_one_mean()
         self._add_every_mean(redraws_bands)
@@ -115,8 +116,8 @@ class Atlas:
         height = limits[1] - limits[0]
         pad = 0.012 * height
         self._range.set([0, 2], values[reading.low] - pad, values[reading.high] + pad)
-        self._rungs.between(0, values[inside], 2, values[inside])
-        self._level_floor.set([0.2 + chances[0], 2], values[0])
+        self._rungs.between(chances[inside] + _LABEL_WIDTH, values[inside], 2, values[inside])
+        self._level_floor.set([chances[0] + _LABEL_WIDTH, 2], values[0])
         self._bars.between(0, values[inside], chances[inside], values[inside])
         named = _spaced(np.flatnonzero(inside), values, _LABEL_GAP * height)
         self._labels.set(chances[named], values[named], [f"y = {count}" for count in named])
