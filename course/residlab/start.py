@@ -47,7 +47,7 @@ def open_lab(folder: Path, *, first_visit: bool, options: Sequence[str] = ()) ->
     arguments = [f"--ServerApp.root_dir={Path.cwd()}", "--allow-root", *options]
     if first_visit:
         arguments.append(f"--LabApp.default_url=/lab/tree/{FIRST_LESSON}")
-    LabApp.launch_instance(argv=arguments)
+    LabApp.launch_instance(argv=arguments)  # type: ignore[no-untyped-call]
 
 
 def _course_files() -> Iterator[tuple[Path, Path]]:

@@ -33,8 +33,8 @@ REPAIRS = {
     "curve": Repair(
         "Add x²",
         "y ~ x + z + I(x^2)",
-        {"curvature": 0.3},
-        "The effect of x was curved, which made a valley against x.",
+        {"curvature": -0.5},
+        "The effect of x was curved, which made a hump against x.",
         "x",
     ),
     "interaction": Repair(
@@ -122,6 +122,8 @@ def _is_fair(data: pd.DataFrame, answer: str) -> bool:
     first = _fit(data, "none")
     values, dispersion = first.residuals(), first.pearson_chi2 / first.df_residual
     for view in _VIEWS:
+        if (answer, view) == ("curve", "x × z"):
+            continue  # a large product needs a large x, so the hump shows there too
         _, means, limits = _averages(data[view].to_numpy(), values)
         outside = np.sum(abs(means) > limits)
         if outside < 3 if view == REPAIRS[answer].view else outside > 1:

@@ -1,10 +1,10 @@
 from . import style as style
 from . import summaries as summaries
 from .distribution import predictive as predictive
-from .distribution import qq as qq
 from .distribution import rootogram as rootogram
 from .lineups import Lineup as Lineup
 from .lineups import lineup as lineup
+from .quantiles import qq as qq
 from .scatter import points as points
 from .scatter import residuals as residuals
 from .style import describe as describe

@@ -1,4 +1,4 @@
-"""Does the model generate data shaped like these? Q-Q plots, rootograms and predictive checks."""
+"""Does the model generate data shaped like these? Rootograms and predictive checks."""
 
 from collections.abc import Callable
 from itertools import chain
@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from scipy import special
 
 from residlab import stats
 from residlab.errors import InputError
 from residlab.plots import frames, reference, style, summaries
-from residlab.stats.arrays import Array, generator, unknown
+from residlab.stats.arrays import Array, unknown
 
 Statistic = Callable[[Array], Any]
 
@@ -22,63 +21,7 @@ STATISTICS: dict[str, tuple[str, Statistic]] = {
     "mean": ("Mean of the counts", np.mean),
     "variance": ("Variance of the counts", lambda y: np.var(y, ddof=1)),
 }
-_ENVELOPES = {"simultaneous": summaries.simultaneous_range, "pointwise": summaries.pointwise_range}
-_MOST_RANKS = 400
 _MOST_BARS = 36
-
-
-def qq(
-    model: Any,
-    *,
-    target: str | None = None,
-    envelope: str = "simultaneous",
-    seed: int = 0,
-    ax: Axes | None = None,
-) -> Axes:
-    """Plot sorted quantile residuals against normal quantiles, in an envelope from refits.
-
-    Under a true model, all the points stay inside a simultaneous envelope 95% of the time. A
-    pointwise one promises that only of each point alone.
-    """
-    if envelope not in _ENVELOPES:
-        raise unknown("envelope", envelope, _ENVELOPES)
-    model = stats.as_model(model)
-    fitted = model.fitted(target)
-    size = len(fitted.y)
-    ranks = _ranks(size)
-    x = special.ndtri((ranks + 0.5) / size)
-    observed = np.sort(fitted.residuals("quantile", seed))[ranks]
-    jitter = generator(seed).spawn(1)[0]
-    simulated = [
-        np.sort(chunk.residuals("quantile", jitter))[:, ranks]
-        for chunk in reference.refits(model, fitted.target, seed)
-    ]
-    allowed = _ENVELOPES[envelope](np.vstack(simulated))
-    outside = allowed.excludes(observed)
-
-    ax = style.axes(ax)
-    ax.fill_between(x, *allowed, **style.ENVELOPE, label=f"95% {envelope} envelope")
-    ax.plot(x[[0, -1]], x[[0, -1]], **style.ZERO)
-    ax.plot(x[~outside], observed[~outside], **style.POINTS)
-    if outside.any():
-        ax.plot(x[outside], observed[outside], **style.FLAGGED | {"ms": 3.5}, label="Outside it")
-    thinned = f" ({len(ranks)} of {size:,} shown)" * (len(ranks) < size)
-    ax.set(xlabel=f"Normal quantile{thinned}", ylabel=frames.residual_label(fitted, "quantile"))
-    return frames.finish(
-        ax,
-        f"Q-Q plot of {frames.in_sentence(ax.get_ylabel())}s, from {observed[0]:.1f} to "
-        f"{observed[-1]:.1f}. Points outside the 95% {envelope} envelope: {outside.sum()} of "
-        f"{len(ranks)}.",
-    )
-
-
-def _ranks(size: int) -> Array:
-    """All ranks, or for many rows a set that is even along the axis, and so keeps both tails."""
-    if size <= _MOST_RANKS * 3:
-        return np.arange(size)
-    end = special.ndtri(0.5 / size)
-    spread = special.ndtr(np.linspace(end, -end, _MOST_RANKS)) * size
-    return np.unique(spread.astype(int))
 
 
 def rootogram(
@@ -131,7 +74,7 @@ def _bar_starts(y: Array, simulated: Array) -> Array:
         return np.arange(int(max(y.max(), top)) + 1)
     bottom = int(max(min(np.quantile(y, 0.005), np.quantile(simulated, 0.005)), 1))
     width = -(-(top - bottom + 1) // _MOST_BARS)
-    return np.r_[0, np.arange(bottom, top + 1, width)]
+    return np.append(0, np.arange(bottom, top + 1, width))
 
 
 def _frequencies(samples: Array, starts: Array) -> Array:

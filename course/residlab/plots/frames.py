@@ -35,10 +35,11 @@ class Horizontal:
             label_levels(ax, self.levels)
         elif self.is_date:
             ax.xaxis_date()
-            ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(dates.AutoDateLocator()))
+            formatter = dates.ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
+            ax.xaxis.set_major_formatter(formatter)
         elif self.is_log:
             ax.set_xscale("log")
-            is_short = self.values.max() < 500 * self.values.min()
+            is_short = self.values.max() < 1000 * self.values.min()
             ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if is_short else (1,)))
             ax.xaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
             ax.xaxis.set_minor_formatter(ticker.NullFormatter())
@@ -66,7 +67,7 @@ def horizontal(fitted: Fitted, against: Any, data: pd.DataFrame | None = None) -
         raise InputError(f"{label} has no values in the rows that the model used.")
     rows: Any = slice(None)
     if not known.all():
-        rows = known.to_numpy()
+        rows = np.asarray(known)
         column, label = column[rows], f"{label} (missing in {np.sum(~rows):,} rows)"
     if is_number:
         return Horizontal(column.to_numpy(dtype=float), label, rows)

@@ -125,8 +125,8 @@ def _draw_density(ax: Axes, axis: Horizontal, x: Array, y: Array, faint: bool) -
         alpha=0.45 if faint else 1,
         rasterized=True,
     )
-    mesh.sticky_edges.x.clear()  # type: ignore[union-attr]
-    mesh.sticky_edges.y.clear()  # type: ignore[union-attr]
+    mesh.sticky_edges.x.clear()
+    mesh.sticky_edges.y.clear()
     ax.autoscale_view(scalex=axis.levels is None)
     ax.plot([], [], "s", color=style.BLUE, label=f"{len(x):,} rows (darker: more)")
 
@@ -164,7 +164,7 @@ def _is_curve(x: Array, values: Array) -> bool:
     steps = np.diff(values)
     moves = abs(steps) > 1e-6 * abs(values[1:])
     turns = np.count_nonzero(np.diff(np.sign(steps[moves])))
-    return turns <= 3 and not np.any(moves & (np.diff(x) == 0))
+    return bool(turns <= 3) and not np.any(moves & (np.diff(x) == 0))
 
 
 def _draw_bands(ax: Axes, x: Array, along: Fitted, kind: str, largest: int) -> None:

@@ -29,13 +29,13 @@ PAPER = "#FFFFFF"
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
 
 # Keyword arguments for ``ax.plot``, and for ``ax.fill_between`` in the case of ENVELOPE.
-POINTS: dict[str, Any] = {"color": BLUE, "marker": "o", "ms": 3.5, "mew": 0, "ls": "none"}
-BANDS: dict[str, Any] = {"color": GREY, "lw": 0.7, "alpha": 0.55}
-FLOOR: dict[str, Any] = {"color": VERMILION, "lw": 1.6, "ls": "--"}
-ZERO: dict[str, Any] = {"color": INK, "lw": 0.8, "ls": ":"}
-SUMMARY: dict[str, Any] = {"color": INK, "lw": 1.8}
-FLAGGED: dict[str, Any] = {"color": VERMILION, "marker": "D", "ms": 6, "ls": "none"}
-ENVELOPE: dict[str, Any] = {"color": SKY, "alpha": 0.3, "lw": 0}
+POINTS: Any = {"color": BLUE, "marker": "o", "ms": 3.5, "mew": 0, "ls": "none"}
+BANDS: Any = {"color": GREY, "lw": 0.7, "alpha": 0.55}
+FLOOR: Any = {"color": VERMILION, "lw": 1.6, "ls": "--"}
+ZERO: Any = {"color": INK, "lw": 0.8, "ls": ":"}
+SUMMARY: Any = {"color": INK, "lw": 1.8}
+FLAGGED: Any = {"color": VERMILION, "marker": "D", "ms": 6, "ls": "none"}
+ENVELOPE: Any = {"color": SKY, "alpha": 0.3, "lw": 0}
 
 PANEL_SIZE = (6.4, 3.8)
 DPI = 100

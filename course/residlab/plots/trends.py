@@ -204,14 +204,16 @@ def smooth(
     ax.plot(grid, curve, **dashed, label="Smoother, on sparse data" if sparse.any() else None)
     if not sparse.all():
         ax.plot(grid, np.where(sparse, np.nan, curve), **style.SUMMARY, label="Smoother")
+    course = f"stays inside its {_ENVELOPE}"
+    if outside := allowed.excludes(curve).mean():
+        course = f"is outside its {_ENVELOPE} over {outside:.0%} of its length"
     if not shown.all():
         ax.plot([], [], " ", label=f"Points off the scale: {np.sum(~shown):,}")
     return frames.finish(
         ax,
         f"{ax.get_ylabel()}s against {frames.in_sentence(axis.label)}. Their smoother runs between "
-        f"{curve.min():.2f} and {curve.max():.2f}, and is outside its {_ENVELOPE} over "
-        f"{allowed.excludes(curve).mean():.0%} of the axis. Data are sparse over "
-        f"{sparse.mean():.0%} of it.",
+        f"{curve.min():.2f} and {curve.max():.2f}, and {course}. Data are sparse over "
+        f"{sparse.mean():.0%} of the axis.",
     )
 
 

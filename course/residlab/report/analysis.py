@@ -97,7 +97,9 @@ def analyse(
             progress=progress,
         )
         used = {*parse(formula).names(), *model.covariates}
-        leads, untried = find(model, [name for name in model.data if name not in used], seed)
+        leads, untried = find(
+            model, [name for name in model.data.columns if name not in used], seed
+        )
     reading = {
         heading: [_in_command_words(sentence) for sentence in sentences]
         for heading, sentences in diagnosis.reading.items()

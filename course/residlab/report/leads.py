@@ -78,7 +78,7 @@ def _from_columns(model: stats.Model, unused: list[str]) -> Iterator[tuple[str, 
 
 
 def _interactions(model: stats.Model) -> Iterator[tuple[str, None, bool]]:
-    fixed = read_formula(model.formula, list(model.data))[1].fixed
+    fixed = read_formula(model.formula, list(model.data.columns))[1].fixed
     present = set(map(frozenset, fixed))
     for first, second in combinations((term[0] for term in fixed if len(term) == 1), 2):
         shares_a_column = set(first.names()) & set(second.names())

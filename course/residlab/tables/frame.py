@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ def read_table(
         _check_rows(grid)
         names = _names(grid.header, needed or ())
         usual_mark = decimal_mark(chain.from_iterable(grid.rows[:1000]))
-        columns = {}
+        columns: dict[str, Any] = {}
         for position, name in names.items():
             try:
                 column = _Column(name, grid, position)
@@ -115,7 +116,7 @@ class _Column:
         self.codes, distinct = pd.factorize(cells)
         self.texts = [_tidy(text) for text in distinct]
 
-    def values(self, decimal: str | None, usual_mark: str | None) -> "np.ndarray | pd.Categorical":
+    def values(self, decimal: str | None, usual_mark: str | None) -> Any:
         present = [text for text in self.texts if text.casefold() not in _MISSING_NUMBER]
         if present and all(text.casefold() in _TRUTH for text in present):
             return self._spread([_TRUTH.get(text.casefold()) for text in self.texts])
@@ -143,7 +144,7 @@ class _Column:
             )
         return self.categories(any_case=False)
 
-    def categories(self, *, any_case: bool) -> pd.Categorical:
+    def categories(self, *, any_case: bool) -> "pd.Categorical[str]":
         present = [text for text in dict.fromkeys(self.texts) if text.casefold() not in _MISSING]
         spellings: dict[str, str] = {}
         for text in () if any_case else present:

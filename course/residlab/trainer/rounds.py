@@ -153,7 +153,7 @@ _DEFECTS = {
 def lineup_round(rng: np.random.Generator, level: str) -> Round:
     """One panel has a defect that a glance can find, except in a quarter of the rounds."""
     defect = str(rng.choice([*_DEFECTS, ""]))
-    dials = {defect: _DEFECTS[defect][0][level]} if defect else {}
+    dials: dict[str, Any] = {defect: _DEFECTS[defect][0][level]} if defect else {}
     intercept = rng.uniform(1.4, 1.9)
     while True:
         data, _, formula = stats.simulate(150, intercept=intercept, slope=0.35, seed=rng, **dials)

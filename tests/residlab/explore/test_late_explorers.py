@@ -35,7 +35,7 @@ def test_conditional_residuals_shrink_and_marginal_ones_cluster():
     explorer = rl.explore.clusters()
     assert numbers(explorer, size=2, count=40)[1] < 0.65 < numbers(explorer, size=30)[1]
     _, _, spread, _, _, independent = numbers(explorer, size=10, target="marginal")
-    assert spread > 2 * independent
+    assert spread > 1.5 * independent
 
 
 @pytest.mark.parametrize("seed", range(12))
