@@ -9,6 +9,7 @@ from .laplace import Laplace, Problem
 from .likelihoods import PoissonLog
 from .links import Link
 from .optimiser import maximise, positive_inverse
+from .threads import one_thread
 
 ONLY = np.zeros(1, dtype=int)  # the index of a batch of one
 
@@ -23,8 +24,8 @@ class Estimates:
 
 
 def _patience(problem: Problem, size: int) -> int:
-    """Measuring the curvature costs about as much as one step for each parameter."""
-    return size + 8 if problem.structure else 5
+    """Steps between measurements of the curvature, whose cost grows with the parameters."""
+    return 8 + size if problem.structure else 5 + size // 10
 
 
 @np.errstate(all="ignore")
@@ -84,10 +85,11 @@ class Refitter:
         if problem.structure:
             entries[problem.structure.on_diagonal & (np.abs(entries) < least)] = least
         root_alpha[np.abs(root_alpha) < least] = least
-        with np.errstate(all="ignore"):
+        with one_thread(), np.errstate(all="ignore"):
             objective = Laplace(problem, y[None], estimates.effects.copy(), 1e-8)
             self.inverse = positive_inverse(objective.information(self.start, ONLY)[0])
 
+    @one_thread()
     @np.errstate(all="ignore")
     def refit(self, y: Array, effects: Array) -> Estimates:
         """`effects` are the simulated random effects, near which the modes will lie."""

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from residlab.errors import InputError
 
@@ -18,6 +20,7 @@ from .likelihoods import LIKELIHOODS
 from .links import LINKS, Link
 from .model import Model
 from .structure import Structure
+from .threads import one_thread
 
 SINGULAR = 1e-4
 
@@ -46,6 +49,7 @@ def fit(
     return model
 
 
+@one_thread()
 def fit_design(design: Design, family: str, link: Link, theta: float | None = None) -> Model:
     """`theta` holds a negative binomial's theta fixed, instead of estimating it."""
     y = design.y
@@ -83,6 +87,13 @@ def _aliasing(design: Design, problem: Problem) -> Iterator[str]:
             f"Aliased columns were left out, because the other columns already determine them: "
             f"{_listed(dropped)}."
         )
+    for first, second in combinations(design.random, 2):
+        one, other = (pd.factorize(term.clusters.codes)[0] for term in (first, second))
+        if np.array_equal(one, other) and set(first.names) & set(second.names):
+            yield (
+                f"{first.grouping} and {second.grouping} group the rows in the same way, so only "
+                "the sum of their variances can be estimated. Keep one of them."
+            )
     if len(problem.basis.kept) >= len(design.y):
         yield "The model has a coefficient for every row, so its residuals are all zero."
 

@@ -64,6 +64,8 @@ def maximise(
 
 
 def _bfgs(inverse: Array, step: Array, change: Array) -> Array:
-    scaled = step[:, :, None] / np.vecdot(step, change)[:, None, None]
-    mixer = np.eye(step.shape[1]) - scaled * change[:, None]
-    return np.asarray(mixer @ inverse @ mixer.mT + scaled * step[:, None])
+    along = np.vecdot(step, change)[:, None]
+    image = (inverse @ change[..., None])[..., 0]
+    lever = (1 + np.vecdot(change, image)[:, None] / along) * step / 2 - image
+    half = (step / along)[:, :, None] * lever[:, None]
+    return np.asarray(inverse + half + half.mT)

@@ -120,6 +120,7 @@ def test_counts_in_the_billions():
         ("k ~ x + (1 | f)", "poisson", "Singular fit.*of f"),
         ("k ~ x", "negative_binomial", "theta is effectively infinite"),
         ("g > 10 ~ x + (1 | g)", "binomial", "nearly all successes or all failures"),
+        ("y ~ x + (1 | g) + (1 | I(-g))", "poisson", "group the rows in the same way"),
         ("b ~ x + (1 | row)", "binomial", "one binary outcome for each level"),
     ],
 )

@@ -91,8 +91,9 @@ class Zeros(Probe):
             else "There are fewer zeros than the model expects. Ask whether rows with no events "
             "went unrecorded (a zero-truncated model)."
         )
-        ratio = (seen + 0.5) / (usual + 0.5)
-        return check.saying(ratio, "zeros, observed / expected", reading, advice)
+        return check.saying(
+            round(seen - usual, 1) + 0.0, "zeros, observed - expected", reading, advice
+        )
 
 
 class Uniformity(PositiveProbe):

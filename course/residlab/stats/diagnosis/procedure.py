@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from residlab.errors import InputError
@@ -12,7 +13,8 @@ from residlab.errors import InputError
 from ..adapters import FEWEST_SIMULATIONS, Simulations, as_model
 from ..arrays import Array, Seed, generator, whole_number
 from ..model import MAX_REPLICATES
-from ..variables import column, factor
+from ..threads import one_thread
+from ..variables import Variable, column, factor
 from .calibration import Alignment, combine
 from .checks import Probe, skipped
 from .dependence import Grouping, Ordering
@@ -105,8 +107,22 @@ def _dependence(subject: Subject, groups: list[str], order: list[str]) -> list[P
     labels = {n: known[n] if n in known else factor(column(subject.data, n)) for n in groups}
     return [
         *(Grouping(name, labels[name], name in known) for name in groups),
-        *(Ordering(name, column(subject.data, name), labels | known) for name in order),
+        *(Ordering(name, _times(subject.data, name), labels | known) for name in order),
     ]
+
+
+def _times(data: pd.DataFrame, name: str) -> Variable:
+    """Text has no order of its own: alphabetically, week 10 comes before week 2."""
+    values = column(data, name)
+    if not isinstance(values, pd.Categorical) or data[name].dtype == "category":
+        return values
+    try:
+        return pd.to_datetime(data[name], format="ISO8601", utc=True)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} holds text, whose order is unclear. Give numbers, dates such as 2024-03-31, "
+            "or a pandas category with its levels in order."
+        ) from None
 
 
 def _own(statistics: Mapping[str, Callable[..., Any]] | None, taken: list[str]) -> list[Probe]:
@@ -119,6 +135,7 @@ def _own(statistics: Mapping[str, Callable[..., Any]] | None, taken: list[str]) 
     return probes
 
 
+@one_thread()
 def _measure(
     subject: Subject,
     probes: list[Probe],

@@ -13,7 +13,7 @@ from .checks import Check, number
 from .reading import p_text
 
 FORMAT_VERSION = 1
-_LEFT = 'style="text-align:left"'
+_LEFT = 'style="text-align:left;padding:.25em .7em"'
 
 
 @dataclass(frozen=True, eq=False, repr=False)

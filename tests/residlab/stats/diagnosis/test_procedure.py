@@ -48,7 +48,7 @@ def test_overdispersion_in_small_clusters_is_measured_against_shrinkage():
 
 
 def test_true_sparse_mixed_models_are_rejected_at_the_stated_rate():
-    """Without the alignment, dispersion falls below 0.3 in about 2% of these."""
+    """Without the alignment, the dispersion test falls far short of it."""
     settings = {"terms": "+ (1 | cluster)", "clusters": 50, "cluster_sd": 1, "intercept": -1.5}
     found = [rl.diagnose(fitted(150, seed=s, **settings), refits=79, seed=s) for s in range(120)]
     p_values = np.array([[*diagnosis.p_values, diagnosis.p_value] for diagnosis in found])
@@ -79,6 +79,18 @@ def test_serial_dependence_is_sought_within_subjects():
     assert "within subject" in diagnosis.tests["order: visit"].reading
 
 
+def test_an_ordering_in_text_must_be_unambiguous():
+    days = pd.date_range("2020-01-01", periods=200)
+    data = rl.simulate(200).data.assign(
+        day=days, iso=days.strftime("%Y-%m-%d"), local=days.strftime("%d/%m/%Y")
+    )
+    model = rl.fit("y ~ x", data)
+    found = rl.diagnose(model, order=["day", "iso"]).tests
+    assert found["order: day"].statistic == found["order: iso"].statistic
+    with pytest.raises(rl.InputError, match="order is unclear"):
+        rl.diagnose(model, order="local")
+
+
 def test_trends_are_given_singly_and_adjusted():
     diagnosis = rl.diagnose(fitted(terms="+ z", curvature=0.3))
     trends = diagnosis.trends
@@ -92,6 +104,7 @@ def test_further_columns_may_be_factors_or_have_gaps():
     data = rl.simulate(300, exposure_spread=0.6).data
     data = data.assign(size=np.where(data.exposure > 1, "big", "small"), same=1, empty=np.nan)
     data.loc[:20, ["size", "exposure"]] = None
+    data["size"] = data["size"].astype("category")
     names = ["size", "exposure", "same", "empty"]
     diagnosis = rl.diagnose(rl.fit("y ~ x", data), covariates=names, groups=names, order=names)
     assert list(diagnosis.trends.loc[names, "p_value"] < 0.01) == [True, True, False, False]
