@@ -48,12 +48,24 @@ class Alignment:
         leverage = np.vecdot(self.basis, self.basis) + 1 / len(terms)
         self.stretch = np.sqrt((1 + leverage[0]) / np.maximum(1 - leverage[1:, None], 0.25))
 
-    def __call__(self, values: Array) -> Array:
-        """`values` has a column for each statistic. The data's row is returned unchanged."""
+    def __call__(self, values: Array, spread: bool = False) -> Array:
+        """`values` has a column for each statistic. The data's row is returned unchanged.
+
+        With `spread`, the scatter about the regression is aligned as well as its level.
+        """
         if not self.basis.size:
             return values
-        fitted = values[1:].mean(axis=0) + self.basis @ (self.basis[1:].T @ values[1:])
-        return np.vstack([values[0], fitted[0] + (values[1:] - fitted[1:]) * self.stretch])
+        fitted = self._regress(values[1:])
+        errors = (values[1:] - fitted[1:]) * self.stretch
+        if spread:
+            # A fit to the errors' roots goes half way, as befits so noisy an estimate of spread.
+            roots = np.sqrt(np.abs(errors))
+            scale = np.maximum(self._regress(roots), roots.mean(axis=0) / 2 + 1e-12)
+            errors *= scale[0] / scale[1:]
+        return np.vstack([values[0], fitted[0] + errors])
+
+    def _regress(self, refits: Array) -> Array:
+        return np.asarray(refits.mean(axis=0) + self.basis @ (self.basis[1:].T @ refits))
 
 
 def _share_at_most(values: Array) -> Array:

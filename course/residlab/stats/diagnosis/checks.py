@@ -77,8 +77,10 @@ class Probe(ABC):
 class PositiveProbe(Probe):
     """A test whose statistic is a size, and so is aligned on the log scale."""
 
+    spread_varies: ClassVar[bool] = False
+
     def aligned(self, statistic: Array, align: Alignment) -> Array:
-        shifted = np.exp(align(np.log(statistic + 1e-3))) - 1e-3
+        shifted = np.exp(align(np.log(statistic + 1e-3), self.spread_varies)) - 1e-3
         return np.vstack([statistic[0], np.maximum(shifted[1:], 0)])
 
 

@@ -23,6 +23,7 @@ _WIDER = {
 
 class Dispersion(PositiveProbe):
     name = "dispersion"
+    spread_varies = True  # rare counts at tiny means dominate it, so its spread follows the fit
 
     def __init__(self, subject: Subject) -> None:
         self.df = subject.df

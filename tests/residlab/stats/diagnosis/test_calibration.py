@@ -31,6 +31,13 @@ def test_a_gross_defect_stands_out_among_more_tests_than_ranks():
     assert combine([rank(values, False) for values in draws])[1][7] == 1 / 50
 
 
+def test_alignment_narrows_a_spread_that_follows_the_fit():
+    rng = np.random.default_rng(0)
+    feature = np.append(-1, rng.normal(size=999))[:, None]
+    values, align = np.exp(feature / 2) * rng.normal(size=feature.shape), Alignment(feature)
+    assert np.exp(-0.5) < align(values, spread=True)[1:].std() < 0.8 * align(values)[1:].std()
+
+
 def test_alignment_removes_what_echoes_the_fit():
     rng = np.random.default_rng(0)
     feature = np.append(0.5, rng.normal(size=249))[:, None]
