@@ -72,6 +72,7 @@ def render_lesson(notebook: NotebookNode) -> str:
         exclude_output_prompt=True,
         filters={"markdown2html": _markdown},
     )
+    notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             _make_still(output.get("data", {}))

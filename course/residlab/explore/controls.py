@@ -47,6 +47,9 @@ class Slider(Control):
     def __init__(
         self, label: str, values: Sequence[float], start: float, format: str = "{:g}"
     ) -> None:
+        is_continuous = any(isinstance(value, float) for value in values)
+        if is_continuous and isinstance(start, int | float) and min(values) < start < max(values):
+            values = sorted({*values, start})  # a student's own starting value
         super().__init__(label, {format.format(value): value for value in values}, start)
 
     def _build(self, value: Any) -> Any:

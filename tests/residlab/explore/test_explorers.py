@@ -82,6 +82,13 @@ def test_the_bars_stand_at_the_residuals_and_are_as_long_as_their_probabilities(
     np.testing.assert_allclose(lengths, stats.poisson.pmf(counts, 4))
 
 
+def test_a_student_can_start_from_a_mean_of_their_own():
+    assert "At mean 2.2 the bands are 0.674 apart" in rl.explore.bands(mean=2.2).view.frame.caption
+    for values in ({"probability": 1.5}, {"trials": 2.5}, {"probability": "high"}):
+        with pytest.raises(rl.InputError, match="cannot be"):
+            rl.explore.stripes(**values)
+
+
 def test_stripes_report_the_worked_example_and_exact_envelopes():
     explorer = rl.explore.stripes(probability=0.05)
     assert "residual −0.229 and a success 4.359" in explorer.frame().caption
