@@ -88,7 +88,9 @@ def export_sheet(
                 f"{sheet.file} {stale}, so the file holds only the new grades. "
                 f"Anyone excused in {service.title} since then is not known here."
             )
-        if any(one.status is Status.UNGRADED for one in results):
+        # Personal homework is held until a roster says which ids are the student's own.
+        waiting = {Status.UNGRADED, Status.HELD} if register.moved else {Status.UNGRADED}
+        if any(one.status in waiting for one in results):
             report.notes.append(f"Run `residgrade grade {assignment}`, and export again.")
         if read_maximum(chosen) is None:
             points = number(results[0].points)

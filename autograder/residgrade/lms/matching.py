@@ -34,9 +34,12 @@ class Matcher:
         }
         found: dict[str, tuple[str | None, str]] = {}
         for one in submitters:
+            name = words(one.name or one.key)
+            if namesakes[one.kind, name] > 1 or len(self._named.get(name, [])) > 1:
+                self.roster.by_name.pop(one.label, None)  # the name no longer tells
             student, doubt = self._by_id(one)
             if not student and not doubt and one.match_name:
-                student, doubt = self._by_name(one, namesakes[one.kind, words(one.name or one.key)])
+                student, doubt = self._by_name(one, namesakes[one.kind, name])
                 if student and one.kind != "folder":
                     if self._has_other_key(student, one) or (
                         tied.setdefault((one.kind, student), one.label) != one.label

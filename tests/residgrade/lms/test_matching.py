@@ -275,3 +275,14 @@ def test_worksheets_that_hide_addresses_do_not_double_the_class(desk):
     assert desk.work() == desk.work("next")
     assert len(desk.students()) == 3
     assert known_ids(desk.course) == {}  # or their own logins would be refused
+
+
+@pytest.mark.parametrize("lms", [brightspace, Moodle(first=600)], ids=lambda lms: lms.name)
+def test_a_match_by_name_is_taken_back_when_a_namesake_turns_up(desk, lms):
+    write_master(desk.course.root, master_cells(), "next")
+    first = moodle if lms.name == "moodle" else lms
+    desk.take(own_work(first, [BO]), first.sheet(CLASS))
+    desk.take(own_work(lms, [NAMESAKE]), assignment="next")
+    desk.take(own_work(first, [BO]), first.sheet([*CLASS, NAMESAKE]))
+    assert "aquill" not in desk.work("next")
+    assert list(desk.work("next").values()) == [b"aquill2"]
