@@ -22,6 +22,8 @@ TABLE = sql.Table(
     sql.Column("format", sql.Integer, nullable=False),
     sql.Column("record", sql.Text(2**24), nullable=False),
 )
+_OF_ONE = (TABLE.c.assignment == sql.bindparam("of")) & (TABLE.c.student == sql.bindparam("by"))
+_SELECT, _DELETE = sql.select(TABLE).where(_OF_ONE), sql.delete(TABLE).where(_OF_ONE)
 
 Session = Any  # nbgrader's scoped session, which has no annotations
 
@@ -50,24 +52,24 @@ def has_table(session: Session) -> bool:
 
 
 def load(session: Session, assignment: str, student: str) -> Record | None:
-    row = session.execute(sql.select(TABLE).where(_of(assignment, student))).one_or_none()
+    row = session.execute(_SELECT, _key(assignment, student)).one_or_none()
     return None if row is None else _decode(row)
 
 
 def save(session: Session, assignment: str, student: str, record: Record) -> None:
-    session.execute(sql.delete(TABLE).where(_of(assignment, student)))
+    session.execute(_DELETE, _key(assignment, student))
     row = {"assignment": assignment, "student": student, "format": FORMAT}
     session.execute(sql.insert(TABLE), {**row, "record": json.dumps(vars(record))})
 
 
 def rename_student(session: Session, assignment: str, old: str, new: str) -> None:
     if has_table(session):
-        session.execute(sql.delete(TABLE).where(_of(assignment, new)))
-        session.execute(sql.update(TABLE).where(_of(assignment, old)).values(student=new))
+        session.execute(_DELETE, _key(assignment, new))
+        session.execute(sql.update(TABLE).where(_OF_ONE).values(student=new), _key(assignment, old))
 
 
-def _of(assignment: str, student: str) -> sql.ColumnElement[bool]:
-    return (TABLE.c.assignment == assignment) & (TABLE.c.student == student)
+def _key(assignment: str, student: str) -> dict[str, str]:
+    return {"of": assignment, "by": student}
 
 
 def _decode(row: Any) -> Record:

@@ -1,5 +1,9 @@
 """Short ways to run cells and read what they showed."""
 
+import contextlib
+import os
+import shutil
+import subprocess
 import sys
 import time
 
@@ -39,3 +43,14 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def python_for(user):
+    """An interpreter like this one that ``user`` may run, which one under /root is not."""
+    name = f"python3.{sys.version_info.minor}"
+    for program in filter(None, [sys.executable, shutil.which(name, path=os.defpath)]):
+        with contextlib.suppress(PermissionError):
+            probe = [program, "-c", f"open({pytest.__file__!r}); open({__file__!r})"]
+            if not subprocess.run(probe, user=user, capture_output=True, check=False).returncode:
+                return program
+    return pytest.skip("no interpreter that an ordinary user can run")

@@ -83,6 +83,7 @@ class Batch:
         self.aliases = known_ids(course) if self.blueprint.keys.personal else {}
         self.other_sheets = list(_other_sheets(course, assignment))
         self.conditions = _conditions(course)
+        self.judging = self.blueprint.keys.fingerprint
         self.file_mode = int(str(self.extras.converter.permissions), 8)
 
     def grade(self, only: Collection[str] | None, jobs: int, progress: Progress | None) -> Tally:
@@ -123,7 +124,7 @@ class Batch:
     def _attempt(
         self, student: str, previous: Record | None, scored: bool, allowed: bool
     ) -> Attempt:
-        conditions = digest(self.conditions, sorted(self.aliases.get(student, ())))
+        conditions = digest(self.conditions, self.judging, sorted(self.aliases.get(student, ())))
         record = Record(Status.HELD, [], "", self.blueprint.fingerprint, conditions)
         attempt = Attempt(student, replace(record, answers=previous.answers if previous else {}))
         with attempt.holding():

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from residgrade.course import Course
 from residgrade.files import digest
 from residgrade.grading.sheet import Json, Sheet, joined, wording
 from residlab.errors import InputError
-from residlab.questions import Keys, load_keys
+
+if TYPE_CHECKING:
+    from residlab.questions import Keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,17 +22,25 @@ class Blueprint:
     sheets: tuple[Sheet, ...]
     files: dict[str, bytes]  # laid over the student's files, as nbgrader does
     editable_files: dict[str, bytes]  # used only where the student hands in none
-    keys: Keys
+    root: Path  # of the course, which holds the keys
+
+    @cached_property
+    def keys(self) -> "Keys":
+        from residlab.questions import load_keys  # slow, and reading results needs no key
+
+        return load_keys(self.root, self.assignment)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes whenever a score could."""
+        """Changes when the instructor changes a test, a weight or a key. An upgrade does not."""
+        key_file = self.root / "keys" / f"{self.assignment}.py"
+        keys = key_file.read_bytes() if key_file.exists() else b""
         marked = [
             (sheet.name, name, cell.full_source if cell.cell_type == "code" else "", cell.points)
             for sheet in self.sheets
             for name, cell in sheet.named.items()
         ]
-        return digest(marked, self.files, self.editable_files, self.keys.fingerprint)
+        return digest(marked, self.files, self.editable_files, keys)
 
     @cached_property
     def points(self) -> float:
@@ -77,7 +88,7 @@ def load_blueprint(course: Course, assignment: str) -> Blueprint:
     files |= side_files(course, course.source(assignment))
     editable = course.config.Autograde.get("exclude_overwriting", {}).get(assignment, [])
     kept = {name: files.pop(name) for name in editable if name in files}
-    return Blueprint(assignment, tuple(sheets), files, kept, load_keys(course.root, assignment))
+    return Blueprint(assignment, tuple(sheets), files, kept, course.root)
 
 
 def require_current(course: Course, blueprint: Blueprint) -> None:

@@ -17,7 +17,6 @@ from residgrade.release.proof import disprove
 from residgrade.release.register import register
 from residgrade.secret import SAMPLE, make_secret, read_secret, require_secret, seal, seal_of
 from residlab.errors import InputError
-from residlab.questions import load_keys
 
 SAMPLE_NOTICE = (
     "> **Sample only.** The cases beside this notebook come from a public secret, so anyone can "
@@ -29,16 +28,16 @@ def publish(
     course: Course, assignment: str, masters: list[Path], options: Options, run: Run
 ) -> None:
     drafts = [generate(course, assignment, path) for path in masters]
-    keys = load_keys(course.root, assignment)
     files = side_files(course, course.source(assignment))
-    secret = None
+    sheets = tuple(draft.sheet() for draft in drafts)
+    blueprint = Blueprint(assignment, sheets, files, {}, course.root)
+    blueprint.require_keys()
+    keys, secret = blueprint.keys, None
     if keys.personal:
         secret = _secret(course, assignment, options.sample)
         pools = keys.release_files(secret)
         _require_same_cases(course, assignment, pools)
-        files |= pools
-    blueprint = Blueprint(assignment, tuple(draft.sheet() for draft in drafts), files, {}, keys)
-    blueprint.require_keys()
+        files.update(pools)
     if options.prove:
         judge, extras = Judge(keys, secret), Extras(course, assignment)
         faults = [*find_leaks(drafts, files), *disprove(blueprint, drafts, judge, extras, run)]
