@@ -98,9 +98,11 @@ def report(
         output = Path(f"{data.stem}-report.html")
     if output:
         report.check_destination(output)
-    also = [*options["covariates"], *options["groups"], *filter(None, [options["order"]])]
+    also = [*options["covariates"], *filter(None, [options["order"]])]
     with terminal.progress_bar("Reading"):
-        table = report.read_data(data, formula, also, sheet=sheet, decimal=decimal)
+        table = report.read_data(
+            data, formula, also, options["groups"], sheet=sheet, decimal=decimal
+        )
     with terminal.progress_bar("Fitting and refitting") as progress:
         analysis = report.analyse(table, formula, source=data.name, progress=progress, **options)
     with terminal.progress_bar("Drawing") as progress:

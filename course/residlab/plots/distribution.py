@@ -22,6 +22,7 @@ STATISTICS: dict[str, tuple[str, Statistic]] = {
     "variance": ("Variance of the counts", lambda y: np.var(y, ddof=1)),
 }
 _MOST_BARS = 36
+_TALLEST = 50
 
 
 def rootogram(
@@ -44,17 +45,22 @@ def rootogram(
 
     ax = style.axes(ax)
     ax.use_sticky_edges = False
-    ax.bar(x, top - ends, 0.8, ends, color="#D9D9D9", ec=style.GREY, lw=0.6, label="Observed")
+    look: dict[str, Any] = {"color": "#D9D9D9", "ec": style.GREY, "lw": 0.6}
+    if is_tall := top.max() > _TALLEST:  # whole bars would dwarf the gaps that matter
+        ax.bar(x, ends, 0.8, **look, label="Ends of the bars")
+    else:
+        ax.bar(x, top - ends, 0.8, ends, **look, label="Observed")
+        ax.plot(x, top, **style.SUMMARY, marker="o", ms=3, label="Expected")
     low, high = (np.repeat(top - np.sqrt(np.maximum(limit, 0)), 2) for limit in allowed)
     sides = np.repeat(x, 2) + np.tile([-0.5, 0.5], len(x))
     ax.fill_between(sides, low, high, **style.ENVELOPE, label="95% range of a bar's end")
-    ax.plot(x, top, **style.SUMMARY, marker="o", ms=3, label="Expected")
     ax.axhline(0, **style.ZERO)
     if outside.any():
         ax.plot(x[outside], ends[outside], **style.FLAGGED | {"ms": 4.5}, label="Outside it")
     step = -(-len(x) * (max(map(len, names)) + 2) // 48)
     ax.set_xticks(x[::step], names[::step])
-    ax.set(xlabel="Count", ylabel=_predicted(fitted, "Square root of frequency"))
+    label = "√expected − √observed" if is_tall else "Square root of frequency"
+    ax.set(xlabel="Count", ylabel=_predicted(fitted, label))
     return frames.finish(
         ax,
         f"Hanging rootogram. Count {names[0]} occurs {observed[0]:,} times, where the model "

@@ -31,11 +31,13 @@ class Analysis:
     seed: int
 
 
-def read_data(path: Path, formula: str, also: Sequence[str] = (), **options: Any) -> pd.DataFrame:
-    """The file's table, in which the formula's columns and ``also`` must be clear."""
+def read_data(
+    path: Path, formula: str, also: Sequence[str] = (), groups: Sequence[str] = (), **options: Any
+) -> pd.DataFrame:
+    """The file's table, in which the formula's columns, ``also`` and ``groups`` must be clear."""
     response, terms = read_formula(formula, ())
     tree = parse(formula)
-    named = [name for name in (*response.names(), *terms.names(), *also) if name != "."]
+    named = [name for name in (*response.names(), *terms.names(), *also, *groups) if name != "."]
     if "." in tree.names():  # every column is in the model
         header = tables.read_grid(path, sheet=options.get("sheet")).header
         known = {name.casefold() for name in named}
@@ -44,7 +46,7 @@ def read_data(path: Path, formula: str, also: Sequence[str] = (), **options: Any
     return tables.read_table(
         path,
         needed=list(dict.fromkeys(named)),
-        groups=groupings - set(terms.covariates()),
+        groups={*groupings, *groups} - {*response.names(), *terms.covariates(), *also},
         labels=set(_wrapped_in_factor(tree)) - set(_read_as_it_is(tree)),
         **options,
     )

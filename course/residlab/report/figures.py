@@ -37,7 +37,7 @@ def sections(analysis: Analysis) -> list[Section]:
     def along(name: str) -> Callable[..., Any]:
         # The fit all but zeroes the averages of its own categories, so show their spread.
         values = model.data[name]
-        is_category = values.dtype.kind not in "iuf" or values.nunique() == 2
+        is_category = values.dtype.kind not in "iufM" or values.nunique() == 2
         shows_spread = is_category and name in model.covariates and not is_binary
         return panel(plots.residuals if shows_spread else plots.smooth, name)
 

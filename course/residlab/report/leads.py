@@ -46,6 +46,9 @@ def find(model: stats.Model, unused: list[str], seed: int) -> tuple[list[Lead], 
     )
     leads = sorted(filter(None, tried), key=lambda lead: lead.p_value)
     marked = [replace(lead, stands_out=lead.p_value * len(leads) <= _LEVEL) for lead in leads]
+    # Once a column of numbers proves to name clusters, its slope is no separate lead.
+    groupings = {lead.column for lead in marked if lead.is_grouping and lead.stands_out}
+    marked = [lead for lead in marked if lead.is_grouping or lead.column not in groupings]
     return marked, len(candidates[most:])
 
 
@@ -65,10 +68,12 @@ def _from_columns(model: stats.Model, unused: list[str]) -> Iterator[tuple[str, 
     for column in unused:
         values, name = model.data[column].dropna(), str(_quoted(Node("name", column)))
         levels, is_number = values.nunique(), values.dtype.kind in "iuf"
+        is_date = values.dtype.kind == "M"
         repeats = 2 * levels <= len(values)
-        if levels < 2:
+        is_row_number = is_number and levels == len(values) == values.max() - values.min() + 1
+        if levels < 2 or is_row_number:
             continue
-        if is_number or (repeats and levels < _FEWEST_CLUSTERS):
+        if is_number or is_date or (repeats and levels < _FEWEST_CLUSTERS):
             yield name, column, False
         if is_number and repeats and 2 < levels < _FEWEST_CLUSTERS:
             yield f"factor({name})", column, False

@@ -1,9 +1,10 @@
-"""Text cells made into columns of numbers and categories."""
+"""Text cells made into columns of numbers, dates and categories."""
 
 import difflib
 import re
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from residlab.errors import InputError
+from residlab.tables.dates import is_date, to_dates
 from residlab.tables.grid import Grid, read_grid
 from residlab.tables.numbers import decimal_mark, is_number, to_number
 
@@ -117,9 +119,14 @@ class _Column:
         self.texts = [_tidy(text) for text in distinct]
 
     def values(self, decimal: str | None, usual_mark: str | None) -> Any:
+        if (decimal or decimal_mark(self.texts[:100])) == ".":
+            with suppress(ValueError):
+                return self._plain_numbers()
         present = [text for text in self.texts if text.casefold() not in _MISSING_NUMBER]
         if present and all(text.casefold() in _TRUTH for text in present):
             return self._spread([_TRUTH.get(text.casefold()) for text in self.texts])
+        if 2 * sum(map(is_date, present[:50])) > len(present[:50]):
+            return self._dates()
         mark = decimal or decimal_mark(present) or usual_mark
         numbers = [to_number(text, mark or ".") for text in self.texts]
         unread = np.array(
@@ -161,6 +168,19 @@ class _Column:
             levels = sorted(present, key=lambda text: (text.casefold(), text.swapcase()))  # as R
         codes = pd.Index(levels, dtype=object).get_indexer(pd.Index(self.texts, dtype=object))
         return pd.Categorical.from_codes(codes[self.codes], pd.Index(levels))
+
+    def _plain_numbers(self) -> Any:
+        """The usual large column, read several times faster than cell by cell."""
+        if re.search(r"[^-+.\deE]", "".join(text for text in self.texts if text != "NA")):
+            raise ValueError
+        return self._spread([None if text in ("", "NA") else float(text) for text in self.texts])
+
+    def _dates(self) -> Any:
+        dates = to_dates(self.texts)
+        for text, unread in zip(self.texts, dates.isna(), strict=True):
+            if unread and text.casefold() not in _MISSING_NUMBER:
+                raise self._error(text, "is not a clear date. Write dates as 2024-12-31.")
+        return dates.to_numpy()[self.codes]
 
     def _refuse_two_readings(self, present: list[str]) -> None:
         dialect = self.grid.dialect

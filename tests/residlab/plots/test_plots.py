@@ -217,3 +217,11 @@ def test_panels_that_share_an_axis_cut_off_no_points(plot):
     alone = draw(plot, fitted(curvature=0.6), "x")
     assert right.get_ylim()[0] <= alone.dataLim.y0
     assert right.get_ylim()[1] >= alone.dataLim.y1
+
+
+def test_a_rootogram_of_many_rows_shows_only_the_ends_of_its_bars():
+    ax = draw(rl.plots.rootogram, rl.fit("y ~ 1", {"y": [0] * 4000 + [1] * 1000}))
+    assert ax.patches[0].get_height() == pytest.approx(
+        (5000 * np.exp(-0.2)) ** 0.5 - 4000**0.5, 0.1
+    )
+    assert ax.get_ylim()[1] < 20

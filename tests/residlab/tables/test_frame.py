@@ -68,3 +68,25 @@ def test_categories_keep_real_labels_and_take_the_order_of_r(read):
     assert list(frame.gene.cat.categories) == ["aa", "Aa", "AA"]
     assert list(frame.pain.cat.categories) == ["mild", "None"]
     assert frame.ok.tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("2024-02-01", "2023-12-31"),
+        ("01/02/2024", "31/12/2023"),
+        ("2/1/24", "12/31/23"),
+        ("1.2.2024", "31.12.2023"),
+        ("1 Feb 2024", "31-Dec-23"),
+        ("2024-02-01", "31/12/2023"),
+    ],
+)
+def test_dates_are_the_same_however_they_are_spelled(read, dates):
+    frame = read("y,day\n1,{}\n2,{}\n3,\n".format(*dates))
+    assert frame.day.dt.strftime("%Y%m%d").fillna("").tolist() == ["20240201", "20231231", ""]
+
+
+@pytest.mark.parametrize("other", ["03/04/2024", "31/12/2023\n3,12/31/2023"])
+def test_a_date_that_reads_two_ways_is_refused(read, other):
+    with pytest.raises(InputError, match="line 2, column 'day': '01/02/2024' is not a clear date"):
+        read(f"y,day\n1,01/02/2024\n2,{other}\n")
