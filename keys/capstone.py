@@ -104,7 +104,8 @@ def _is_plain(truth: str, data: pd.DataFrame) -> bool:
         return model.aic - wider.aic > 100
     if model.aic > wider.aic:
         return False
-    return bool(rl.diagnose(model, covariates=["days", "product"]).p_values.min() > 0.15)
+    result = rl.diagnose(model, covariates=["days", "product"])
+    return bool(min(result.p_values.min(), result.trends.p_value.min()) > 0.15)
 
 
 @pool(list(SIGNS), size=40)

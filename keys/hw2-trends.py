@@ -71,22 +71,26 @@ def patients(rng: Generator, truth: str) -> Given | None:
     seen, expected, sd = _tally(data)
     score = (seen - expected) / sd
     is_plain = (abs(score) < 1 or abs(score) > 4.5) and _calibration(score) == truth
-    return {"data": data} if is_plain and abs(seen - expected) > 0.5 else None
+    return {"data": data} if is_plain and _upper_stripe(data).is_distinct() else None
 
 
-@question("Points expected on the upper stripe", STRIPES)
-def expected_upper(patients: Case) -> Number:
-    seen, expected, _ = _tally(patients.data)
+def _upper_stripe(patients: pd.DataFrame) -> Number:
+    seen, expected, _ = _tally(patients)
     observed = Mistake(
         "observed for expected", "That is the number seen. Add up the model's risks."
     )
     slips = {
         observed: seen,
-        mistakes.OTHER_OUTCOME: len(patients.data) - expected,
-        mistakes.SHARE_FOR_COUNT: expected / len(patients.data),
+        mistakes.OTHER_OUTCOME: len(patients) - expected,
+        mistakes.SHARE_FOR_COUNT: expected / len(patients),
     }
     hint = "Each patient is on the upper stripe with their own probability. Add these up."
     return Number(expected, mistakes=slips, hint=hint, tolerance=0.06)
+
+
+@question("Points expected on the upper stripe", STRIPES)
+def expected_upper(patients: Case) -> Number:
+    return _upper_stripe(patients.data)
 
 
 @question("Whether the risks are right", STRIPES)
@@ -139,6 +143,12 @@ def _groups(data: pd.DataFrame) -> Numbers:
     )
 
 
+def _is_quiet(model: rl.stats.Model) -> bool:
+    """No test comes near significance, so that another seed raises no alarm either."""
+    result = rl.diagnose(model, covariates=["product"])
+    return bool(min(result.p_values.min(), result.trends.p_value.min()) > 0.15)
+
+
 @pool(list(SIGNS))
 def survey(rng: Generator, truth: str) -> Given | None:
     size = rng.choice([-1, 1]) * rng.uniform(0.25, 0.35)
@@ -158,8 +168,7 @@ def survey(rng: Generator, truth: str) -> Given | None:
     }
     planted = gains.pop(truth, None)
     if planted is None:
-        is_plain = max(gains.values()) < 0
-        is_plain = is_plain and rl.diagnose(model, covariates=["product"]).p_values.min() > 0.15
+        is_plain = max(gains.values()) < 0 and _is_quiet(model)
     else:
         is_plain = planted > 60 and max(gains.values()) < 0
     return {"data": data} if is_plain else None
