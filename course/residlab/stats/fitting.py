@@ -36,14 +36,16 @@ def fit(
 
     `formula` is written as for R's glm and lme4, such as "y ~ x + offset(log(t)) + (1 | site)" or
     "cbind(k, n - k) ~ dose". `family` is "poisson", "binomial" or "negative_binomial", whose theta
-    is estimated. The binomial's `link` is "logit" (the default), "probit" or "cloglog".
+    is estimated; `stats.NegativeBinomial(theta)` holds it fixed instead. The binomial's `link` is
+    "logit" (the default), "probit" or "cloglog".
     """
     name = family.name if isinstance(family, Family) else family_name(family)
     links = FAMILIES[name].links
     link = links[0] if link is None else str(link).lower()
     if link not in links:
         raise unknown(f"{name} link", link, links)
-    model = fit_design(build_design(formula, data, name == Binomial.name), name, LINKS[link])
+    design = build_design(formula, data, name == Binomial.name)
+    model = fit_design(design, name, LINKS[link], getattr(family, "theta", None))
     for note in model.notes:
         warnings.warn(note, FitWarning, stacklevel=2)
     return model

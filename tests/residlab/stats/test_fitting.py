@@ -102,6 +102,13 @@ def test_a_fit_ignores_units_and_row_order(power, centre, seed):
     )
 
 
+def test_theta_can_be_held_fixed():
+    free = rl.fit("w ~ x + (1 | g)", simulated_data(), "negative_binomial")
+    held = rl.fit("w ~ x + (1 | g)", simulated_data(), free.family)
+    assert held.theta == free.theta
+    assert held.aic == pytest.approx(free.aic - 2)
+
+
 def test_counts_in_the_billions():
     data = rl.simulate(120, intercept=20, clusters=12, cluster_sd=1).data
     model = rl.fit("y ~ x + (1 | cluster)", data)
