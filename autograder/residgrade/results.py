@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from urllib.parse import quote
 
 
 class Status(StrEnum):
@@ -60,3 +61,9 @@ class StudentResult:
     def score(self) -> float | None:
         """The final score, or None when there is none yet. Never a stand-in zero."""
         return self.score_so_far if self.graded and not self.unmarked else None
+
+
+def lesson_address(template: str, lesson: str) -> str:
+    """Where a question's ``lesson`` can be read. Jupyter's anchors have hyphens for spaces."""
+    name, _, section = lesson.partition("#")
+    return template.format(lesson=quote(name), section=quote(section.replace(" ", "-")))

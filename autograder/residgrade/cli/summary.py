@@ -51,7 +51,7 @@ def show(outcome: dict[str, Any], next_step: bool = True) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     students, name = outcome["students"], outcome["assignment"]
     rows = (
-        students if len(students) <= MOST_PLAIN_ROWS else [row for row in students if row["notes"]]
+        students if len(students) <= MOST_PLAIN_ROWS else [row for row in students if _notes(row)]
     )
     table = Table(
         Column("Student", overflow="fold"),
@@ -71,8 +71,15 @@ def show(outcome: dict[str, Any], next_step: bool = True) -> None:
     for line in _totals(outcome):
         console.print(line, soft_wrap=True)
     if next_step:
-        command = f"feedback {name}" if students else f"import {name} ZIP"
-        console.print(f"Next: residgrade {command}")
+        console.print(f"Next: {_next_command(students, name)}")
+
+
+def _next_command(students: list[dict[str, Any]], assignment: str) -> str:
+    if any(row["unmarked"] for row in students):
+        return "jupyter lab, then Nbgrader > Formgrader"
+    if any(row["score"] is not None for row in students):
+        return f"residgrade feedback {assignment}"
+    return f"residgrade status {assignment}"
 
 
 def _totals(outcome: dict[str, Any]) -> list[str]:
@@ -94,9 +101,7 @@ def _totals(outcome: dict[str, Any]) -> list[str]:
             f"Check these ids, which have an extension but no student: {', '.join(unknown)}."
         )
     if waiting := sum(bool(row["unmarked"]) for row in students):
-        lines.append(
-            f"Waiting for marks (+): {waiting}. Run `jupyter lab` here, then Nbgrader > Formgrader."
-        )
+        lines.append(f"Waiting for marks (+): {waiting}.")
     if counts[Status.HELD]:
         lines.append(
             "Held work has no score. Mend it in submitted/, or overrule a doubt with --accept ID."

@@ -1,7 +1,6 @@
 """One student's page for one notebook: the score and its reasons, then the work."""
 
 from dataclasses import dataclass, replace
-from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -13,7 +12,7 @@ from residgrade.files import digest
 from residgrade.grading.asserts import is_failure
 from residgrade.grading.blueprint import Blueprint
 from residgrade.grading.sheet import Json, ReleasedCell, Sheet, joined
-from residgrade.results import QuestionResult, StudentResult
+from residgrade.results import QuestionResult, StudentResult, lesson_address
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ class Pages:
 
     def _lesson_link(self, lesson: str) -> Markup:
         name, _, section = lesson.partition("#")
-        url = self.lessons_url.format(lesson=quote(name), section=quote(section.replace(" ", "-")))
+        url = lesson_address(self.lessons_url, lesson)
         return Markup('<a href="{}">lesson {}{}</a>').format(
             url, name, section and f", “{section}”"
         )

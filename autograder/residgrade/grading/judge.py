@@ -126,7 +126,9 @@ def _working_id(payloads: list[Json], own_ids: set[str] | None) -> str | None:
     if len(typed) > 1:
         raise Held(f"it was done under several ids: {', '.join(sorted(typed))[:120]!r}")
     if own_ids is not None and not typed <= set(map(normalise_id, own_ids)):
-        raise Held(f"it was done under the id {typed.pop()[:60]!r}, which is not this student's")
+        advice = " (if it is, import with --roster)" if len(own_ids) == 1 else ""
+        used = typed.pop()[:60]
+        raise Held(f"it was done under the id {used!r}, which is not this student's{advice}")
     return typed.pop() if typed else None
 
 

@@ -1,19 +1,16 @@
 """The insights as one HTML file that needs no script and no network."""
 
+from functools import partial
 from pathlib import Path
-from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from residgrade.insights.analysis import FEWEST_TO_CORRELATE, Insights
 from residgrade.lms.table import number
+from residgrade.results import lesson_address
 
 
 def render(insights: Insights, lessons_url: str) -> str:
-    def address(lesson: str) -> str:
-        name, _, section = lesson.partition("#")
-        return lessons_url.format(lesson=quote(name), section=quote(section.replace(" ", "-")))
-
     loader = FileSystemLoader(Path(__file__).parent)
     pages = Environment(
         loader=loader,
@@ -23,7 +20,7 @@ def render(insights: Insights, lessons_url: str) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {
-        "address": address,
+        "address": partial(lesson_address, lessons_url),
         "points": lambda value: number(value, 1),
         "percent": lambda share: f"{100 * share:.0f}%",
     }

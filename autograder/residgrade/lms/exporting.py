@@ -202,7 +202,7 @@ def _why_stale(sheet: Sheet, assignment: str, histories: Mapping[str, History]) 
         export = histories[name].exports.get(sheet.service.name)
         if export and export.time > sheet.downloaded:
             return f"was downloaded before {name}'s grades were exported"
-    return "is over a day old" if time.time() - sheet.downloaded > FRESH_HOURS * 3600 else ""
+    return "was given over a day ago" if time.time() - sheet.given > FRESH_HOURS * 3600 else ""
 
 
 def _record(

@@ -1,6 +1,7 @@
 """An LMS's grade sheet, which is both the roster and the form that grades go back in."""
 
 import re
+import time
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,6 +28,7 @@ _NO_VALUE = ("-", "n/a", "na", "#n/a")
 class Sheet:
     def __init__(self, service: Service, grid: Grid, file: str, downloaded: float) -> None:
         self.service, self.grid, self.file, self.downloaded = service, grid, file, downloaded
+        self.given = time.time()  # when the instructor named it, and so vouched for it
         self.header = [unicodedata.normalize("NFC", cell.strip()) for cell in grid.header]
         self.rows = grid.rows
         self.columns: dict[str, int] = {}  # by role
@@ -147,7 +149,12 @@ class Sheet:
 
     def remember(self, course: Course, assignment: str) -> None:
         if self.service is not FOLDER:
-            data = {"grid": self.grid, "file": self.file, "downloaded": self.downloaded}
+            data = {
+                "grid": self.grid,
+                "file": self.file,
+                "downloaded": self.downloaded,
+                "given": self.given,
+            }
             state.save(sheet_path(course, self.service, assignment), data)
 
     @classmethod
@@ -156,7 +163,9 @@ class Sheet:
 
         def build(data: dict[str, Any]) -> "Sheet":
             grid = Grid(**data["grid"] | {"dialect": Dialect(**data["grid"]["dialect"])})
-            return cls(service, grid, data["file"], data["downloaded"])
+            sheet = cls(service, grid, data["file"], data["downloaded"])
+            sheet.given = data["given"]
+            return sheet
 
         path = sheet_path(course, service, assignment)
         if path.exists() or service.per_assignment:

@@ -1,4 +1,3 @@
-import os
 import time
 from dataclasses import replace
 from datetime import timedelta
@@ -150,12 +149,13 @@ def test_a_column_that_does_not_take_points_is_refused(scored):
 
 
 @pytest.mark.parametrize("age", ["a week", "one export"])
-def test_an_old_sheet_cannot_undo_the_grades_entered_since(scored, age):
+def test_an_old_sheet_cannot_undo_the_grades_entered_since(scored, age, monkeypatch):
     write_master(scored.course.root, master_cells(), "next")
     sheet = scored.sheet(canvas.sheet(CLASS, titles=["Homework (70)", "Next (71)"]))
-    if age == "a week":
-        os.utime(sheet, (time.time() - 7 * 86400,) * 2)
-    scored.take({canvas.path(BO): b"9"}, sheet)
+    then = time.time() - 7 * 86400 * (age == "a week")
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: then)
+        scored.take({canvas.path(BO): b"9"}, sheet)
     if age == "one export":
         scored.export(canvas)
     scored.take({canvas.path(ADA): b"7"}, assignment="next")
