@@ -150,7 +150,8 @@ def finish(ax: Axes, description: str) -> Axes:
         letters = sum(max(map(len, part), default=0) for part in (labels[:rows], labels[rows:]))
         if letters > 16 * (ax.bbox.width / ax.figure.dpi - 0.6):  # too wide for two columns
             rows = len(labels)
-        include(ax, ax.dataLim.y1 + np.ptp(ax.get_ylim()) * (0.04 + 0.075 * rows))
+        share = min((0.1 + 0.19 * rows) / (ax.bbox.height / ax.figure.dpi), 0.55)  # in inches
+        include(ax, ax.dataLim.y1 + np.ptp(ax.get_ylim()) * share / (1 - share))
         ax.legend(
             loc="upper center",
             ncols=-(-len(labels) // rows),

@@ -44,7 +44,7 @@ def _response(rng: np.random.Generator) -> tuple[str, dict[str, Any]]:
     settings = {"family": "binomial", "intercept": rng.uniform(-1, 0.5), "slope": 0.8}
     if kind == "binary":
         return "binary outcomes", settings
-    return "successes in 4 trials", settings | {"trials": 4}
+    return "groups of 4 trials", settings | {"trials": 4}
 
 
 def trend_round(rng: np.random.Generator, level: str) -> Round:
