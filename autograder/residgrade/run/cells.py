@@ -11,7 +11,7 @@ from residgrade.run.outputs import Transcript
 from residgrade.run.session import Crashed, Session
 from residgrade.run.usage import Meter, too_much_memory
 
-TICK = 0.025
+TICK = 0.05
 _TOO_QUICK_TO_MEASURE = 0.003
 _GRACE_SECONDS = 1.0  # to obey an interrupt
 _MOST_RESTARTS = 20

@@ -1,4 +1,4 @@
-"""Show a figure at half the cost. IPython draws each one twice, first to find its edges."""
+"""Draw a figure once. A kernel draws it three times: to refresh, to measure and to show it."""
 
 import base64
 import io
@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from IPython.core import pylabtools
+from matplotlib import pyplot
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
+from matplotlib_inline import backend_inline
 from PIL import Image, ImageChops
 
 _DPI = 80
@@ -19,6 +21,7 @@ _PADDING = 8
 def install(hidden: Callable[[], bool]) -> None:
     """``hidden`` says whether output is going to a widget, which no marker will see."""
     original: Any = pylabtools.print_figure
+    draw_all = pyplot.draw_all
 
     def print_figure(figure: Figure, fmt: str = "png", **options: Any) -> Any:
         if fmt == "png" and options == {"base64": True, "bbox_inches": "tight"} and figure.axes:
@@ -28,7 +31,14 @@ def install(hidden: Callable[[], bool]) -> None:
                 return base64.b64encode(png).decode()
         return original(figure, fmt, **options)
 
+    def refresh(force: bool = False) -> None:
+        if force or not getattr(backend_inline.show, "_draw_called", False):  # not about to show
+            draw_all(force)
+
     pylabtools.print_figure = print_figure  # type: ignore[assignment]
+    pyplot.draw_all = refresh
+    # Importing the backend has already bound the original to the formatter.
+    backend_inline.set_matplotlib_formats("png")  # type: ignore[no-untyped-call]
 
 
 def _draw_once(figure: Figure) -> bytes | None:

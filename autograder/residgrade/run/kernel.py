@@ -175,6 +175,9 @@ class KernelSession(Session):
                 os.killpg(self.pid, signal.SIGINT)
 
     def close(self) -> None:
+        if sys.platform == "darwin":  # there, a dead kernel's children are no longer our own
+            with contextlib.suppress(OSError, AttributeError):
+                os.killpg(self.pid, signal.SIGKILL)
         super().close()
         self._context.destroy(linger=0)
 

@@ -1,14 +1,12 @@
-"""Turn untrusted Jupyter messages into valid outputs of bounded size, by nbclient's rules."""
+"""Collect a notebook's outputs by nbclient's rules, within a bounded size."""
 
 import json
-import re
 from dataclasses import dataclass
 
 from residgrade.run.model import MB, Json, Limits
+from residgrade.run.validation import error_output, stream_output, valid_output
 
-_JSON_MIME = re.compile(r"application/(.*\+)?json")
 _ANSWER_MIMES = "application/vnd.residlab.answer"  # of any version
-_DEEPEST = 64
 _OVERHEAD = 200  # charged for each output, so that empty ones cannot pile up
 _BRIEF = 2000  # characters kept of an output that matters but does not fit
 _ANSWER_BYTES = 4 * MB  # in one cell, apart from all other output
@@ -56,7 +54,7 @@ class Transcript:
             self._clear_later = True
             if not content.get("wait"):
                 self._clear()
-        elif output := _validated(kind, content, len(self._cells)):
+        elif output := valid_output(kind, content, len(self._cells)):
             if self._clear_later:
                 self._clear()
             self._update(content)
@@ -65,7 +63,7 @@ class Transcript:
     def end_cell(self, stopped: str | None) -> None:
         if self._cut:
             note = "\n[The rest of this output was too long to keep.]\n"
-            self._kept.append(_Kept(_stream("stdout", note)))
+            self._kept.append(_Kept(stream_output("stdout", note)))
         if stopped:
             # First, because nbgrader scores a cell by its first error or result.
             text = f"This cell {stopped}."
@@ -120,12 +118,12 @@ class Transcript:
             if last.get("name") == name and len(last["text"]) < 65536:
                 last["text"] += fitting
             else:
-                self._kept.append(_Kept(_stream(name, fitting)))
+                self._kept.append(_Kept(stream_output(name, fitting)))
                 self._charge(_OVERHEAD)
             self._charge(len(fitting.encode()))
         self._cut |= fitting != text
         if name == "stderr" and not fitting:
-            self._keep_brief(name, _stream(name, text[:_BRIEF]))
+            self._keep_brief(name, stream_output(name, text[:_BRIEF]))
 
     def _keep_brief(self, kind: str, output: Json) -> None:
         """Past the cap, keep the first and the latest of a kind."""
@@ -153,7 +151,7 @@ class Transcript:
 
     def _update(self, content: Json) -> None:
         targets = self._displays.get(_display_id(content) or "")
-        if targets and (output := _validated("display_data", content, 0)):
+        if targets and (output := valid_output("display_data", content, 0)):
             size = _size(output)
             for kept in targets:
                 if size - kept.size <= self._room and not _is_answer(output):
@@ -174,48 +172,11 @@ class Transcript:
         self.replied = True
         if content.get("status") == "ok":
             return
-        error = _error(content)
+        error = error_output(content)
         self.error = error["ename"]
         shown = [kept.output.get("ename") for kept in self._kept]
         if self.error not in shown:
             self._keep(error)
-
-
-def _validated(kind: str, content: Json, count: int) -> Json | None:
-    if kind == "stream":
-        name, text = content.get("name"), _text(content.get("text"))
-        return _stream(name, text) if name in ("stdout", "stderr") and text else None
-    if kind == "error":
-        return _error(content)
-    if kind not in ("display_data", "execute_result"):
-        return None
-    data, metadata = content.get("data"), _plain(content.get("metadata"))
-    bundle = {}
-    for mime, value in data.items() if isinstance(data, dict) else ():
-        value = _plain(value) if _JSON_MIME.fullmatch(mime) else _text(value)
-        if value is not None and mime.isprintable():
-            bundle[mime] = value
-    output = {
-        "output_type": kind,
-        "data": bundle,
-        "metadata": metadata if isinstance(metadata, dict) else {},
-    }
-    if kind == "execute_result":
-        bundle["text/plain"] = bundle.get("text/plain") or " "  # nbgrader fails without one
-        return {**output, "execution_count": count}
-    return output
-
-
-def _stream(name: str, text: str) -> Json:
-    return {"output_type": "stream", "name": name, "text": text}
-
-
-def _error(content: Json) -> Json:
-    lines = content.get("traceback")
-    name, value = (_text(content.get("ename")) or "Error")[:200], _text(content.get("evalue")) or ""
-    traceback = [_text(line) or "" for line in lines] if isinstance(lines, list) else []
-    error = {"ename": name, "evalue": value, "traceback": traceback or [f"{name}: {value}"]}
-    return {"output_type": "error", **error}
 
 
 def _shortened(output: Json) -> Json:
@@ -223,27 +184,6 @@ def _shortened(output: Json) -> Json:
         value = output["evalue"][:_BRIEF]
         return {**output, "evalue": value, "traceback": [f"{output['ename']}: {value}"]}
     return {**output, "data": {"text/plain": output["data"]["text/plain"][:_BRIEF]}, "metadata": {}}
-
-
-def _text(value: object) -> str | None:
-    if isinstance(value, list) and all(isinstance(line, str) for line in value):
-        value = "".join(value)
-    return value.encode(errors="replace").decode() if isinstance(value, str) else None
-
-
-def _plain(value: object) -> object:
-    """JSON that any later reader can save and load, or None."""
-    level = [value]
-    for _ in range(_DEEPEST):
-        containers = (item for item in level if isinstance(item, dict | list))
-        level = [x for c in containers for x in (c.values() if isinstance(c, dict) else c)]
-        if not level:
-            try:
-                text = json.dumps(value, ensure_ascii=False, allow_nan=False)
-            except ValueError:
-                return None
-            return json.loads(text.encode(errors="replace"))
-    return None
 
 
 def _is_answer(output: Json) -> bool:

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -15,7 +14,7 @@ import pytest
 
 import residgrade
 import residlab
-from support.running import needs_confinement
+from support.running import needs_confinement, python_for
 
 pytestmark = needs_confinement
 
@@ -142,17 +141,6 @@ def canaries(user):
             "segment": segment,
             "terminal": os.ttyname(ends[1]),
         }
-
-
-def python_for(user):
-    """An interpreter like this one that ``user`` may run, which one under /root is not."""
-    name = f"python3.{sys.version_info.minor}"
-    for program in filter(None, [sys.executable, shutil.which(name, path=os.defpath)]):
-        with contextlib.suppress(PermissionError):
-            probe = [program, "-c", f"open({pytest.__file__!r}); open({__file__!r})"]
-            if not subprocess.run(probe, user=user, capture_output=True, check=False).returncode:
-                return program
-    return pytest.skip("no interpreter that an ordinary user can run")
 
 
 def attempt(cells, user=None, landlock=None, **options):

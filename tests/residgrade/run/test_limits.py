@@ -37,6 +37,10 @@ FATAL = {
         "for f in fs: f.write(bytes(2**20))\ntime.sleep(5)",
         "4 MB of files",
     ),
+    "doubling processes": (
+        "os.system('f() { [ $1 = 0 ] && exec sleep 60; f $(($1-1)) & f $(($1-1)) & wait; }; f 7')",
+        "30 processes",
+    ),
     "processes": (
         "for _ in range(200): subprocess.Popen(['sleep', '60'], start_new_session=True)",
         "30 processes",

@@ -147,3 +147,15 @@ def test_another_language_runs_confined(tmp_path):
     assert errors(failed) == errors(read) == ["ERROR"]
     assert "Permission denied" in str(read.outputs)
     assert (crashed.stopped, printed(after)) == ("crashed the interpreter", "42")
+
+
+@needs_confinement
+def test_a_student_inherits_no_descriptor_of_the_graders():
+    listing = (
+        "import os\nnames = [f'/proc/self/fd/{n}' for n in os.listdir('/proc/self/fd')]\n"
+        "print(*sorted(os.readlink(n).split(':')[0] for n in names if os.path.lexists(n)))"
+    )
+    with Runner(jobs=3) as runner:
+        (cell,) = run(runner, listing)
+    # Input, the event loop, two outputs, the loop's own pair of sockets, and the channel.
+    assert printed(cell) == "/dev/null anon_inode pipe pipe socket socket socket\n"
