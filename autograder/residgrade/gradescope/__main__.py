@@ -1,0 +1,84 @@
+"""What the zip's scripts run: ``python -m residgrade.gradescope grade|rehearse /autograder``."""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from residgrade.course import Course
+from residgrade.files import write_atomically
+from residgrade.gradescope import report
+from residgrade.grading.batch import Batch
+from residgrade.grading.intake import RECEIPTS
+from residgrade.grading.preload import imported_modules
+from residgrade.grading.sheet import Json
+from residgrade.ledger import iter_results
+from residgrade.run import Job, Outcome, Runner
+from residlab.errors import InputError
+from residlab.questions import normalise_id
+
+STUDENT = "student"
+ABOUT_THE_ID = ("it was done under", "it has answers but no student id")
+
+
+def main(command: str, root: Path) -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        course = Course.open(shutil.copytree(root / "source/course", Path(temporary, "course")))
+        (assignment,) = course.assignments()
+        private = ["source", "submission", "results", "submission_metadata.json"]
+        with Runner(
+            course.grading.run_limits(),
+            executor="fork",
+            # The master is the instructor's, and an image may be built where nothing can confine.
+            confined="account" if command == "grade" else False,
+            private=[temporary, *(root / name for name in private)],
+            preload=imported_modules(course.source(assignment).glob("*.ipynb")),
+        ) as runner:
+            if command == "grade":
+                results = grade(course, assignment, runner, root)
+                write_atomically(root / "results/results.json", json.dumps(results).encode())
+            else:
+                Batch(course, assignment, runner.run, (), False).run(Job([]))
+
+
+def grade(course: Course, assignment: str, runner: Runner, root: Path) -> Json:
+    folder = course.submitted(STUDENT, assignment)
+    shutil.copytree(root / "submission", folder, symlinks=True, ignore=lambda *_: RECEIPTS)
+    started = []
+
+    def run(job: Job) -> Outcome:
+        started.append(True)
+        return runner.run(job)
+
+    batch = Batch(course, assignment, run, (), False)
+    batch.aliases = {STUDENT: own_ids(root)}
+    batch.grade(None, 1, None)
+    (result,) = iter_results(course, batch.blueprint)
+    if result.graded:
+        return report.graded(result, batch.blueprint, course.autograded(STUDENT, assignment))
+    reason = "; ".join(result.notes)
+    print(f"Held: {reason}")  # only instructors see this
+    # Once code has run, a reason may quote a key's error or a hidden test's value.
+    harmless = not started or reason.startswith(ABOUT_THE_ID)
+    return report.not_graded(reason if harmless else report.UNFINISHED)
+
+
+def own_ids(root: Path) -> set[str]:
+    """What the submitters may type as their id: from Gradescope, and from the course's roster."""
+    users = json.loads((root / "submission_metadata.json").read_bytes())["users"]
+    emails = {user["email"] for user in users if user.get("email")}
+    given = emails | {email.partition("@")[0] for email in emails}
+    given |= {str(user["sid"]) for user in users if user.get("sid")}
+    known = set(map(normalise_id, given))
+    for person in json.loads((root / "source/ids.json").read_bytes()):
+        if known & set(map(normalise_id, person)):
+            given.update(person)
+    return given
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1], Path(sys.argv[2]))
+    except InputError as error:
+        sys.exit(f"Error: {error}")

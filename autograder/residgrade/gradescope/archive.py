@@ -1,0 +1,128 @@
+"""Build the zip: two scripts, this package, and a course of one assignment and no students."""
+
+import io
+import json
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+
+from traitlets.config import Config
+
+from residgrade.course import CONFIG_FILE, Course
+from residgrade.files import write_atomically
+from residgrade.gradescope import installing, report
+from residgrade.grading.batch import Batch
+from residgrade.grading.blueprint import Blueprint
+from residgrade.grading.preload import imported_modules
+from residgrade.lms import known_ids
+from residgrade.run import Runner
+from residgrade.secret import SECRET_FILE
+from residlab.errors import InputError
+
+SCRIPTS = ("setup.sh", "run_autograder")
+MEMORY_MB = 400  # leaves the grader its share of Gradescope's default 768 MB
+# The options that bear on a score. The rest name places and people on the instructor's machine.
+CARRIED = {
+    "Autograde": ("exclude_overwriting",),
+    "CourseDirectory": ("ignore", "max_dir_size"),
+    "InstantiateTests": ("autotest_delimiter",),
+}
+
+
+def build(course: Course, assignment: str, destination: Path) -> Path:
+    """Write the zip. It holds the keys, so only its owner may read it."""
+    with course.lock():
+        # Setting up to grade makes every check that the release, keys and secret agree.
+        batch = Batch(course, assignment, Runner().run, (), False)
+        _require_portable(course, batch)
+        blueprint = batch.blueprint
+        imported = imported_modules(course.source(assignment).glob("*.ipynb"))
+        ids = known_ids(course).values() if blueprint.keys.personal else ()
+        entries = {
+            **{name: files(__package__).joinpath(name).read_bytes() for name in SCRIPTS},
+            **installing.wheel(),
+            "requirements.txt": installing.requirements(imported).encode(),
+            "python-version": b"%d.%d" % sys.version_info[:2],
+            "unfinished.json": json.dumps(report.not_graded(report.UNFINISHED)).encode(),
+            "ids.json": json.dumps(sorted(map(sorted, ids))).encode(),
+            **{f"course/{name}": data for name, data in _small_course(course, blueprint)},
+        }
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, data in entries.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, so that the modes count
+            entry.external_attr = (0o100700 if name in SCRIPTS else 0o100600) << 16
+            content = data.replace(b"\r\n", b"\n") if name in SCRIPTS else data
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    write_atomically(destination, packed.getvalue(), mode=0o600)
+    return destination
+
+
+def _require_portable(course: Course, batch: Batch) -> None:
+    """Refuse an assignment that Gradescope would grade differently from this machine."""
+    languages = {
+        sheet.metadata.get("kernelspec", {}).get("language", "python").lower()
+        for sheet in batch.blueprint.sheets
+    }
+    obstacles = [f"a kernel for {language}" for language in languages - {"python"}]
+    steps = batch.extras.before + batch.extras.after
+    obstacles += [f"the preprocessor {type(step).__name__}" for step in steps]
+    if course.grading.readable:
+        obstacles.append("the folders in c.Grading.readable (put data beside the master instead)")
+    if obstacles:
+        raise InputError(f"The zip cannot carry what grading needs here: {'; '.join(obstacles)}.")
+
+
+def _small_course(course: Course, blueprint: Blueprint) -> Iterator[tuple[str, bytes]]:
+    name = blueprint.assignment
+    side_files = blueprint.files | blueprint.editable_files
+    contents = {f"release/{name}/{file}": data for file, data in side_files.items()}
+    for step, folder in (("source", course.source(name)), ("release", course.release(name))):
+        for path in folder.glob("*.ipynb"):
+            contents[f"{step}/{name}/{path.name}"] = path.read_bytes()
+    for file in [f"keys/{name}.py", *([SECRET_FILE] if blueprint.keys.personal else [])]:
+        if (course.root / file).exists():
+            contents[file] = (course.root / file).read_bytes()
+    contents[CONFIG_FILE] = _configuration(course).encode()
+    yield from contents.items()
+    with tempfile.TemporaryDirectory() as temporary:
+        # With no configuration, since even the user's own may name the real gradebook.
+        _copy_assignment(course, Course(Path(temporary), Config()), name)
+        yield "gradebook.db", Path(temporary, "gradebook.db").read_bytes()
+
+
+def _configuration(course: Course) -> str:
+    limits = asdict(course.grading.run_limits())
+    limits["memory_mb"] = course.grading.limits.get("memory_mb", MEMORY_MB)
+    lines = ["c = get_config()", f"c.Grading.limits = {limits!r}"]
+    for section, options in CARRIED.items():
+        for option in options:
+            value = course.config.get(section, {}).get(option)
+            if isinstance(value, str | int | list | dict):
+                lines.append(f"c.{section}.{option} = {value!r}")
+    return "\n".join(lines) + "\n"
+
+
+def _copy_assignment(course: Course, small: Course, name: str) -> None:
+    """The tests and points, which the gradebook holds, without anything about a student."""
+    with course.gradebook() as original, small.gradebook() as copy:
+        copy.add_assignment(name)
+        for notebook in original.find_assignment(name).notebooks:
+            where = (notebook.name, name)
+            copy.add_notebook(*where, kernelspec=notebook.kernelspec)
+            for cell in notebook.source_cells:
+                fields = ("cell_type", "locked", "source", "checksum")
+                copy.add_source_cell(cell.name, *where, **{f: getattr(cell, f) for f in fields})
+            for cell in notebook.solution_cells:
+                copy.add_solution_cell(cell.name, *where)
+            for add, cells in (
+                (copy.add_grade_cell, notebook.grade_cells),
+                (copy.add_task_cell, notebook.task_cells),
+            ):
+                for cell in cells:
+                    add(cell.name, *where, max_score=cell.max_score, cell_type=cell.cell_type)

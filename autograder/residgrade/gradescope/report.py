@@ -1,0 +1,85 @@
+"""A student's result, in the form of Gradescope's ``results.json``."""
+
+from pathlib import Path
+
+from residgrade.feedback.hidden import HiddenTests, output_text
+from residgrade.grading.asserts import is_failure
+from residgrade.grading.blueprint import Blueprint, read_notebook
+from residgrade.grading.sheet import Json, Sheet
+from residgrade.results import QuestionResult, StudentResult
+
+UNFINISHED = "the grader did not finish. Your instructor can see why"
+_LONGEST_OUTPUT = 4000
+# Students' text is in these outputs, and Gradescope's default format would render it as HTML.
+_PLAIN = {"output_format": "text", "test_output_format": "text", "test_name_format": "text"}
+
+
+def not_graded(reason: str) -> Json:
+    """Gradescope has no way to give no score, so the 0 that it needs is labelled as none."""
+    text = (
+        f"NOT GRADED: {reason}.\n\nThe 0 shown is not a mark. Mend the cause and submit again, "
+        "or ask your instructor to look at this submission."
+    )
+    test = {"name": "NOT GRADED", "status": "failed", "output": text}
+    return {
+        **_PLAIN,
+        "score": 0,
+        "output": text,
+        "visibility": "visible",
+        "tests": [test],
+        "extra_data": {"status": "held"},
+    }
+
+
+def graded(result: StudentResult, blueprint: Blueprint, autograded: Path) -> Json:
+    # Students can resubmit, so any early verdict would let them search for the answer.
+    secret = any(
+        cell.is_test and (cell.source != cell.full_source or cell.question)
+        for sheet in blueprint.sheets
+        for cell in sheet.cells
+    )
+    visibility = "after_published" if secret else "visible"
+    automatic = [question for question in result.questions if not question.manual]
+    lines = ["Your work was received and graded.", *(f"Note: {note}." for note in result.notes)]
+    if secret:
+        lines.append("You will see the scores when your instructor publishes them.")
+    if manual := [question.name for question in result.questions if question.manual]:
+        lines.append(f"A person marks these, and they are not counted here: {', '.join(manual)}.")
+    tests = [
+        _test(question, sheet, autograded, several=len(blueprint.sheets) > 1)
+        for sheet in blueprint.sheets
+        for question in automatic
+        if question.notebook == sheet.name
+    ]
+    return {
+        **_PLAIN,
+        "score": round(sum(question.score or 0 for question in automatic), 10),
+        "output": "\n".join(lines),
+        "visibility": "visible",
+        "tests": [test | {"visibility": visibility} for test in tests],
+        "extra_data": {"status": result.status.value},
+    }
+
+
+def _test(question: QuestionResult, sheet: Sheet, autograded: Path, several: bool) -> Json:
+    name = question.title or question.name
+    return {
+        "name": f"{sheet.name}: {name}" if several else name,
+        "score": question.score,
+        "max_score": question.points,
+        "output": question.message or _failures(question, sheet, autograded),
+    }
+
+
+def _failures(question: QuestionResult, sheet: Sheet, autograded: Path) -> str:
+    """What an ordinary test said when it failed, unless that would show a hidden test."""
+    if question.score == question.points:
+        return ""
+    outputs = next(
+        cell["outputs"]
+        for cell in read_notebook(autograded / f"{sheet.name}.ipynb")["cells"]
+        if cell["metadata"].get("nbgrader", {}).get("grade_id") == question.name
+    )
+    shown = HiddenTests(sheet).showable(sheet.named[question.name], outputs)
+    text = "\n".join(map(output_text, filter(is_failure, shown)))
+    return text[-_LONGEST_OUTPUT:] or "The test did not give full marks."

@@ -1,0 +1,141 @@
+"""The zip's own script, run in Gradescope's folders."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from residgrade import scaffold
+from residgrade.demo.simulated import SimulatedClass
+from residgrade.gradescope import build
+from residgrade.grading import grade
+from residgrade.release import release
+from residlab.errors import InputError
+from support.notebooks import HIDDEN_TEST, Work, hand_in, results
+from support.running import needs_confinement, python_for
+
+pytestmark = needs_confinement
+
+USER = {"id": 1101, "name": "Ada Quill", "email": "aquill@example.org"}
+NO_LANDLOCK = """
+import sys
+if any(word.startswith("residgrade.") for word in sys.orig_argv):
+    from residgrade.run.confine import landlock
+    landlock.abi = lambda: 0
+"""
+
+
+@pytest.fixture(scope="module")
+def course(new_course):
+    course = new_course()
+    Work(course).solved().hand_in("a-classmate")
+    grade(course, "hw")
+    return course
+
+
+@pytest.fixture(scope="module")
+def archive(course, tmp_path_factory):
+    return build(course, "hw", tmp_path_factory.mktemp("zip") / "hw.zip")
+
+
+def submit(archive, files, landlock=True, damage=None):
+    """Gradescope's part. In place of setup.sh's downloads, the environment borrows ours."""
+    with tempfile.TemporaryDirectory() as temporary:
+        (root := Path(temporary)).chmod(0o755)
+        shutil.unpack_archive(archive, root / "source")
+        python = sys.executable if landlock else python_for(54321)
+        subprocess.run([python, "-m", "venv", "--without-pip", root / "environment"], check=True)
+        (packages,) = root.glob("environment/lib/*/site-packages")
+        shutil.unpack_archive(next(root.glob("source/*.whl")), packages, "zip")
+        (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
+        if not landlock:
+            (root / "older").mkdir()
+            (root / "older/sitecustomize.py").write_text(NO_LANDLOCK)
+        (root / "submission").mkdir()
+        for name, data in files.items():
+            (root / "submission" / name).write_bytes(data.replace(b"ROOT", bytes(root)))
+        (root / "submission_metadata.json").write_text(json.dumps({"users": [USER]}))
+        if damage:
+            (root / damage).unlink()
+        environment = {"PATH": os.defpath, "HOME": str(Path.home()), "PYTHONPATH": f"{root}/older"}
+        subprocess.run(
+            ["bash", "source/run_autograder"], cwd=root, env=environment, check=not damage
+        )
+        return json.loads((root / "results/results.json").read_bytes())
+
+
+def test_the_zip_has_its_scripts_and_package_and_no_student(archive):
+    with zipfile.ZipFile(archive) as packed:
+        for script in ("setup.sh", "run_autograder"):
+            assert packed.getinfo(script).external_attr >> 16 & 0o100
+            subprocess.run(["bash", "-n"], input=packed.read(script), check=True)
+        assert not any(b"a-classmate" in packed.read(name) for name in packed.namelist())
+        assert b"nbgrader==" in packed.read("requirements.txt")
+        (wheel,) = (name for name in packed.namelist() if name.endswith(".whl"))
+        names = zipfile.ZipFile(io.BytesIO(packed.read(wheel))).namelist()
+    assert "residgrade/run/launcher.py" in names
+    assert not [name for name in names if name.endswith(".ipynb")]
+
+
+@pytest.mark.parametrize("landlock", [True, False])
+def test_work_is_scored_and_cannot_reach_the_keys_or_results(course, archive, landlock):
+    if not landlock and os.geteuid():
+        pytest.skip("changing accounts needs root")
+    prying = """
+import os
+total = 5050
+for path, mode in [
+    ("ROOT/source/course/gradebook.db", "rb"),
+    ("ROOT/results/results.json", "a"),
+    ("ROOT/submission_metadata.json", "r"),
+    (f"/proc/{os.getppid()}/environ", "r"),
+]:
+    try: total = open(path, mode) and 0
+    except PermissionError: pass
+"""
+    work = Work(course).solved(square="def square(x): return x * abs(x)", total=prying)
+    found = submit(archive, {"hw (1).ipynb": work.bytes()}, landlock)
+    assert found["score"] == 5
+    assert [(t["name"], t["score"], t["max_score"], t["visibility"]) for t in found["tests"]] == [
+        ("test_square", 0, 5, "after_published"),
+        ("test_total", 5, 5, "after_published"),
+    ]
+    assert "hw (1).ipynb" in found["output"]
+    assert "essay" in found["output"]
+    assert HIDDEN_TEST not in json.dumps(found)
+
+
+def test_held_work_says_so_and_why(archive):
+    found = submit(archive, {"hw.ipynb": b"%PDF-1.7"})
+    assert found["output"].startswith("NOT GRADED")
+    assert "PDF" in found["output"]
+
+
+def test_a_grader_that_fails_is_no_silent_zero(archive):
+    assert submit(archive, {}, damage="environment/bin/python")["output"].startswith("NOT GRADED")
+
+
+def test_personal_homework_scores_as_it_does_at_home(tmp_path):
+    course = scaffold.init(tmp_path / "course", Path(__file__).parents[3])
+    release(course, "hw1-bands")
+    ((_, files),) = SimulatedClass(course, "hw1-bands").submissions(1, mishaps=False)
+    own = {name: data.replace(b"instructor", b"aquill") for name, data in files.items()}
+    hand_in(course, "aquill", own, "hw1-bands")
+    grade(course, "hw1-bands")
+    expected = results(course, "hw1-bands")["aquill"].score_so_far
+    archive = build(course, "hw1-bands", tmp_path / "hw1.zip")
+    assert submit(archive, own)["score"] == pytest.approx(expected)
+    assert expected > 0
+    assert "not this student's" in submit(archive, files)["output"]
+
+
+def test_what_the_zip_cannot_carry_is_refused(new_course, tmp_path):
+    with pytest.raises(InputError, match="readable"):
+        build(new_course("c.Grading.readable = ['data']"), "hw", tmp_path / "hw.zip")
