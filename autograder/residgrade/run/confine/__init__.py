@@ -15,6 +15,8 @@ from residgrade.run.model import MB, CannotConfine, Limits, RunFailure
 from residgrade.run.settings import Confined, Settings
 
 _FIRST_SPARE_ID = 61000  # above ordinary accounts, and within what containers map
+# Otherwise scikit-learn's n_jobs fails for want of /dev/shm, and git for want of /etc/gitconfig.
+_WORKAROUNDS = {"JOBLIB_MULTIPROCESSING": "0", "GIT_CONFIG_NOSYSTEM": "1"}
 _READY = b"\0"
 
 
@@ -53,6 +55,7 @@ class Sandbox:
         self.account = None if self._version else _spare_account()
         if self.account:
             scratch.chmod(0o711)
+        os.environ.update(_WORKAROUNDS)
         self._private = {*settings.private, scratch}
         self._libraries = readable.libraries(self._private)
         loose = readable.loose_packages(self._libraries, self._private, settings.preload)
