@@ -15,6 +15,17 @@ settings.load_profile("seeded")
 pytest.register_assert_rewrite("support")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def unconfined_where_need_be(tmp_path_factory):
+    """The tests' submissions are our own, so they also run where nothing can be confined."""
+    from residgrade.run import can_confine
+
+    if not can_confine():
+        folder = tmp_path_factory.mktemp("jupyter")
+        (folder / "nbgrader_config.py").write_text("c.Grading.confined = False")
+        os.environ["JUPYTER_CONFIG_PATH"] = str(folder)
+
+
 @pytest.fixture(scope="session")
 def new_course(tmp_path_factory):
     """Makes a copy of an ordinary nbgrader course, with the assignment `hw` released."""

@@ -18,6 +18,7 @@ from support.notebooks import (
     scores,
     write_master,
 )
+from support.running import needs_confinement
 
 PLUGIN = """
 from nbgrader.preprocessors import Execute, NbGraderPreprocessor
@@ -122,6 +123,7 @@ def test_a_mistake_in_the_configuration_is_named(tmp_path, line, cause):
         configure(tmp_path, line)
 
 
+@needs_confinement
 def test_what_confinement_keeps_from_the_master_is_no_class_of_zeros(new_course, tmp_path):
     course, cells = new_course(), master_cells()
     (tmp_path / "shared.txt").write_text("5050")

@@ -14,6 +14,7 @@ from residgrade.results import Status
 from residlab.errors import InputError
 from residlab.locations import ROOT
 from support.notebooks import Work, configure, results, run
+from support.running import needs_confinement
 
 NAME, QUICK = "hw1-bands", Options(prove=False)
 
@@ -40,6 +41,7 @@ def course(original, tmp_path):
     return Course.open(shutil.copytree(original, tmp_path / "course"))
 
 
+@needs_confinement
 def test_the_grader_goes_by_who_submitted(course):
     solved(course, " Ada ").hand_in("ada")
     solved(course, "ada").hand_in("borrower")

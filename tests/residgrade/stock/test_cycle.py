@@ -13,6 +13,7 @@ from residgrade.demo.simulated import SimulatedClass
 from residgrade.release import Options, release
 from residlab.locations import ROOT
 from support.notebooks import Work, configure, give_mark, hand_in, results, run
+from support.running import needs_confinement
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="nbgrader has no exchange there")
 
@@ -86,6 +87,7 @@ def test_plain_nbgrader_scores_an_open_assignment_as_we_do(tmp_path):
     assert table(ours) == [perfect, blank, pytest.approx(mixed, abs=1e-3)]
 
 
+@needs_confinement
 def test_autograde_is_confined_and_repairs_in_any_course_that_asks(new_course):
     course = new_course("from residgrade.stock import use_residgrade", "use_residgrade(c)")
     master = str(course.source("hw") / "hw.ipynb")
