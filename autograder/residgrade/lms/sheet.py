@@ -148,14 +148,18 @@ class Sheet:
         return InputError(f"{self.file}, {place}: {self.cell(self.rows[at], role)!r} {problem}")
 
     def remember(self, course: Course, assignment: str) -> None:
-        if self.service is not FOLDER:
+        if self.service is FOLDER:
+            return
+        path = sheet_path(course, self.service, assignment)
+        earlier = self.remembered(course, self.service, assignment) if path.exists() else None
+        if not earlier or (earlier.downloaded, earlier.rows) != (self.downloaded, self.rows):
             data = {
                 "grid": self.grid,
                 "file": self.file,
                 "downloaded": self.downloaded,
                 "given": self.given,
             }
-            state.save(sheet_path(course, self.service, assignment), data)
+            state.save(path, data)
 
     @classmethod
     def remembered(cls, course: Course, service: Service, assignment: str) -> "Sheet | None":
