@@ -146,9 +146,7 @@ class Ledger:
             notebook = self.notebooks.get((row.id, self.layout.notebook_ids[sheet.name]))
             if notebook is None:
                 return replace(result, status=Status.UNGRADED, notes=(f"{sheet.name} is new",))
-            found = self._questions(
-                sheet, notebook.id, record.reasons[sheet.name] if record else {}
-            )
+            found = self._questions(sheet, notebook.id, record)
             penalty = self.policy.penalty(result.student, sum(q.score or 0.0 for q in found), late)
             if penalty != notebook.late_submission_penalty:
                 self._penalties.append(
@@ -169,18 +167,22 @@ class Ledger:
         )
 
     def _questions(
-        self, sheet: Sheet, notebook: str, reasons: dict[str, dict[str, str]]
+        self, sheet: Sheet, notebook: str, record: Record | None
     ) -> list[QuestionResult]:
         graded, commented = self.layout.graded[sheet.name], self.layout.commented[sheet.name]
         grades = rows_by_cell(self.session, GRADES, notebook, graded.values())
         comments = rows_by_cell(self.session, COMMENTS, notebook, commented.values())
+        reasons = record.reasons.get(sheet.name, {}) if record else {}
+        outdated = record.outdated.get(sheet.name, {}) if record else {}
         questions = []
         remarks = []  # a comment on an answer cell belongs with the test that follows it
         for name, cell in sheet.named.items():
             if (comment := comments.get(commented.get(name, ""))) and comment.manual_comment:
                 remarks.append(comment.manual_comment)
             if cell.points is not None:
-                score, reason = _score(grades.get(graded[name]), reasons.get(name, {}))
+                score, reason = _score(
+                    grades.get(graded[name]), reasons.get(name, {}), outdated.get(name)
+                )
                 question = QuestionResult(sheet.name, name, cell.points, score, not cell.is_test)
                 questions.append(replace(question, comment="\n\n".join(remarks), **reason))
                 remarks = []
@@ -197,13 +199,15 @@ class Ledger:
         self.session.commit()
 
 
-def _score(grade: Any, reason: dict[str, str]) -> tuple[float | None, dict[str, Any]]:
+def _score(
+    grade: Any, reason: dict[str, str], earlier_mark: float | None
+) -> tuple[float | None, dict[str, Any]]:
     if grade is None:
         return None, reason
     extra = grade.extra_credit or 0.0
     if grade.manual_score is None:
         return None if grade.auto_score is None else grade.auto_score + extra, reason
-    if grade.needs_manual_grade:
+    if records.is_outdated(grade, earlier_mark):
         return None, {**reason, "message": REWRITTEN}
     if grade.auto_score not in (None, grade.manual_score):
         reason = {"title": reason.get("title", ""), "message": "Your marker set this score."}

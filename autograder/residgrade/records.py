@@ -40,6 +40,15 @@ class Record:
     reasons: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
     # By notebook, then by cell: a fingerprint of the answer that a manual mark would be for.
     answers: dict[str, dict[str, str]] = field(default_factory=dict)
+    # By notebook, then by cell: a manual mark that was given before the answer changed.
+    outdated: dict[str, dict[str, float]] = field(default_factory=dict)
+
+
+def is_outdated(grade: Any, earlier_mark: float | None) -> bool:
+    """A marker settles it by giving another mark, or by pressing Resolve in Formgrader."""
+    return (
+        earlier_mark is not None and grade.manual_score == earlier_mark and grade.needs_manual_grade
+    )
 
 
 def create_table(session: Session) -> None:

@@ -33,9 +33,9 @@ def seconds(work, repeats=3):
     """The least of several runs, since other programs only ever add time."""
     times = []
     for _ in range(repeats):
-        start = time.process_time()
+        start = time.perf_counter()
         work()
-        times.append(time.process_time() - start)
+        times.append(time.perf_counter() - start)
     return min(times)
 
 
@@ -105,6 +105,10 @@ def large_glms():
             data, _, formula = rl.simulate(rows, family, **settings)
             model = rl.fit(f"{formula} + z", data, family)
             time_diagnosis(f"{family} GLM, {rows:,} rows", model, target)
+    # Counts in the hundreds need an incomplete beta function for every row of every refit.
+    data, _, formula = rl.simulate(100_000, "binomial", trials=2000)
+    large = rl.fit(formula, data, "binomial")
+    time_diagnosis("binomial GLM, 100,000 rows of 2,000 trials", large, "target 10 s")
     tracemalloc.start()
     rl.diagnose(model)
     peak = tracemalloc.get_traced_memory()[1] / 1e6

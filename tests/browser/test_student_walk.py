@@ -46,9 +46,21 @@ def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
     answer("four_pearson", "four_pearson = -1.108")
     diagnosis = page.locator(".jp-OutputArea-output", has_text="You gave -1.108")
     expect(diagnosis).to_contain_text("deviance residual")
+
+    # After a restart, a check that is run before its answer says so calmly, and twice is no worse.
+    lab.command("apputils:change-theme", theme="JupyterLab Dark")
+    page.evaluate("() => window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    check = page.locator(".jp-CodeCell", has_text='rl.check("four_pearson"')
+    for count in (1, 2):
+        check.locator(".cm-content").click()
+        lab.command("notebook:run-cell")
+        expect(check.locator(".jp-InputPrompt")).to_have_text(f"[{count}]:")
+        expect(check.locator(".jp-OutputArea")).to_contain_text("No answer")
+    lab.run_all()
+    expect(diagnosis).to_be_visible()
     lab.command("docmanager:save")
     page.get_by_role("button", name="Validate").click()
-    expect(page.locator(".jp-Dialog")).to_contain_text("failed")
+    expect(page.locator(".jp-Dialog")).to_contain_text("You gave -1.108")
 
     open_assignment_list()
     page.get_by_role("button", name="Submit").click()

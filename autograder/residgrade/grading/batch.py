@@ -126,7 +126,9 @@ class Batch:
     ) -> Attempt:
         conditions = digest(self.conditions, self.judging, sorted(self.aliases.get(student, ())))
         record = Record(Status.HELD, [], "", self.blueprint.fingerprint, conditions)
-        attempt = Attempt(student, replace(record, answers=previous.answers if previous else {}))
+        if previous:
+            record = replace(record, answers=previous.answers, outdated=previous.outdated)
+        attempt = Attempt(student, record)
         with attempt.holding():
             submission = read_submission(self.course, student, self.assignment)
             same = previous is not None and previous.work == submission.fingerprint

@@ -52,7 +52,7 @@ def _print_at_low_level() -> None:
 def _keep_locks_private() -> None:
     """multiprocessing keeps its locks in /dev/shm, which is everyone's. Forks need no names."""
     import _multiprocessing  # type: ignore[import-not-found]
-    from multiprocessing import heap
+    from multiprocessing import context, heap
 
     named: Any = _multiprocessing.SemLock
     initialise = ctypes.CDLL(None).sem_init
@@ -69,4 +69,6 @@ def _keep_locks_private() -> None:
             return lock
 
     _multiprocessing.SemLock = SemLock
+    # Python 3.14 starts children another way, which needs names. A student may still choose one.
+    context._default_context._default_context = context.ForkContext()  # type: ignore[attr-defined]
     heap.Arena._dir_candidates = []  # type: ignore[attr-defined]

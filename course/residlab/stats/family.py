@@ -8,6 +8,7 @@ from scipy import special
 
 from .arrays import Array, Values
 from .discrete import first_count, log_tail, running_sums
+from .threads import across_cores
 
 UNDERFLOW = 1e-280
 
@@ -87,11 +88,16 @@ class Family(ABC):
         bend = np.broadcast_to(bend, y.shape).ravel() if np.ndim(bend) else bend
         sums = running_sums(small, zero, rate, bend)
         below, at = (part.reshape(y.shape) for part in sums)
-        if large.any():
-            family = self.select(y.shape, large)
-            counts, means, sizes = (pick(part, y.shape, large) for part in (y, mean, trials))
-            below[large] = family.cdf(counts - 1, means, sizes)
-            at[large] = family.pmf(counts, means, sizes)
+        places = np.flatnonzero(large)
+
+        def fill(share: slice) -> None:
+            index = np.unravel_index(places[share], y.shape) if y.ndim else large
+            family = self.select(y.shape, index)
+            counts, means, sizes = (pick(part, y.shape, index) for part in (y, mean, trials))
+            below[index] = family.cdf(counts - 1, means, sizes)
+            at[index] = family.pmf(counts, means, sizes)
+
+        across_cores(fill, len(places))
         return np.minimum(below, 1), np.minimum(below + at, 1)
 
     def log_cdf(self, y: Values, mean: Values, trials: Values = 1) -> Array:

@@ -1,15 +1,18 @@
-"""Keep linear algebra on one thread.
+"""Keep linear algebra on one thread, and spread slow special functions over several.
 
 The matrices are small, and NumPy and SciPy each bring a thread pool. Calls that alternate between
 the two spend their time waiting for the other's idle threads.
 """
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
+SMALLEST_SHARE, MOST_THREADS = 20_000, 8
 _controller = cache(ThreadpoolController)  # finding the libraries takes longer than a small fit
 
 
@@ -17,3 +20,13 @@ _controller = cache(ThreadpoolController)  # finding the libraries takes longer 
 def one_thread() -> Iterator[None]:
     with _controller().limit(limits=1, user_api="blas"):
         yield
+
+
+def across_cores(work: Callable[[slice], None], size: int) -> None:
+    """Call `work` on slices that together cover `size` entries, each entry once."""
+    threads = min(size // SMALLEST_SHARE, os.cpu_count() or 1, MOST_THREADS)
+    if threads > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(work, [slice(first, None, threads) for first in range(threads)]))
+    elif size:
+        work(slice(None))

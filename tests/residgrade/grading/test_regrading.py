@@ -163,3 +163,20 @@ def test_killed_runs_and_simultaneous_runs_end_as_an_unbroken_one(new_course, tm
     assert stored(course.root) == stored(unbroken)
     assert results(course) == results(Course.open(unbroken))
     assert len(stored(unbroken)) == 90
+
+
+def test_a_mark_stored_by_a_script_counts(course):
+    with course.gradebook() as gradebook:
+        gradebook.find_grade("essay", "hw", "hw", "bo").manual_score = 1
+        gradebook.db.commit()
+    assert results(course)["bo"].score == 6
+    grade(course, "hw", force=True)
+    assert results(course)["bo"].score == 6
+
+
+def test_dropping_the_question_beside_an_essay_does_not_reopen_it(course):
+    cells = master_cells()
+    write_master(course.root, [*cells[:5], cells[8]])
+    release(course, "hw", QUICK)
+    grade(course, "hw")
+    assert results(course)["ada"].score == 6.5

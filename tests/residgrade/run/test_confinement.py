@@ -61,7 +61,7 @@ ATTEMPTS = {
     "environment": "open(f'/proc/{victim}/environ').read()",
     "signal": "os.kill(victim, signal.SIGCONT)",
     "signal a group": "os.killpg(victim, signal.SIGCONT)",
-    "signal by pidfd": "signal.pidfd_send_signal(os.pidfd_open(victim), signal.SIGCONT)",
+    "signal by pidfd": "c(libc.syscall(424, libc.syscall(434, victim, 0), int(signal.SIGCONT), None, 0))",
     "signal by a file": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, victim)",
     "signal the parent": "os.kill(os.getppid(), 0)",
     "prlimit": "resource.prlimit(victim, resource.RLIMIT_CORE, (0, 0))",

@@ -59,7 +59,9 @@ CELLS = {
     "help": "len?",
     "source": "import inspect\ndef square(n): return n * n\ninspect.getsource(square)",
     "pool": (
-        "import multiprocessing as mp\nwith mp.Pool(2) as pool: r = pool.map(square, [2, 3])\nr"
+        # Only forks find a notebook's functions, and Python 3.14 no longer forks by default.
+        "import multiprocessing as mp\nmp.set_start_method('fork', force=True)\n"
+        "with mp.Pool(2) as pool: r = pool.map(square, [2, 3])\nr"
     ),
     "process": (
         "v = mp.Value('i')\ndef work(): v.value = 4; print('child', flush=True)\n"

@@ -58,3 +58,13 @@ def test_the_log_tail_outlasts_underflow(family, oracle):
     expected = special.logsumexp(oracle(0.5).logpmf(np.arange(y + 1, y + 500)))
     assert expected < -750
     assert family.log_sf(y, 0.5, TRIALS) == pytest.approx(expected, abs=1e-6)
+
+
+def test_many_large_counts_each_get_their_own_cdf():
+    rng = np.random.default_rng(0)
+    theta, mean = np.array([[2.0], [30.0]]), rng.uniform(100, 900, 40_000)
+    y = rng.poisson(mean, (2, len(mean))).astype(float)
+    truth = stats.nbinom(theta, theta / (theta + mean))
+    assert_allclose(
+        NegativeBinomial(theta).cdf_step(y, mean), [truth.cdf(y - 1), truth.cdf(y)], atol=1e-10
+    )
