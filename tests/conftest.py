@@ -1,9 +1,12 @@
 import os
 import shutil
+import signal
+import sys
 import sysconfig
 
+import psutil
 import pytest
-from hypothesis import settings
+from hypothesis import is_hypothesis_test, settings
 
 # nbgrader and Jupyter start their helpers by name, and the environment may not be activated.
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
@@ -13,6 +16,25 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(autouse=True)
+def capped_fuzzing(request):
+    """A property test fails when some input takes a further gigabyte, or hangs."""
+    if sys.platform != "linux" or not is_hypothesis_test(request.function):
+        yield
+        return
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    cap = psutil.Process().memory_info().data + 2**30
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, before[1]))
+    handler = signal.signal(signal.SIGALRM, lambda *_: pytest.fail("Still running after 180 s"))
+    signal.alarm(180)
+    yield
+    signal.alarm(0)
+    signal.signal(signal.SIGALRM, handler)
+    resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,7 +2,7 @@
 
 python tests/benchmarks/fitting.py
 
-With R and lme4 installed, glmer is timed in the same run. All times are CPU seconds on one thread.
+With R and lme4 installed, glmer is timed in the same run. Times are wall-clock seconds.
 """
 
 import json

@@ -58,8 +58,10 @@ def _parse_cell(node: Json) -> SubmittedCell:
     metadata = _mapping(node.get("metadata"))
     source = _encodable(joined(node.get("source") or "")).replace("\r\n", "\n")
     cell_type = node.get("cell_type")
+    if cell_type not in ("code", "markdown", "raw"):
+        raise TypeError("a cell of unknown type may be code that should have run")
     return SubmittedCell(
-        cell_type if cell_type in ("code", "markdown") else "raw",
+        cell_type,
         source,
         _text_or_none(node.get("id")) or _text_or_none(metadata.get("id")),  # Colab moves the id
         _mapping(metadata.get("nbgrader")),
