@@ -49,11 +49,13 @@ class ClusterRunner:
     def __enter__(self) -> Self:
         try:
             from distributed import Client
+            from distributed.comm import get_address_host
         except ImportError:
             raise InputError(
                 "Grading on a cluster needs Dask. Install residlab with its `cluster` extra."
             ) from None
         try:
+            get_address_host(self._address)  # a client given a malformed one hangs as it closes
             self._client = Client(self._address, timeout=PATIENCE_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {self._address}: {error}") from None

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..errors import InputError
+
 
 @dataclass(frozen=True)
 class Mistake:
@@ -29,5 +31,5 @@ class WrongForm(Exception):
     """The answer cannot be compared with a key. The message is written for the student."""
 
 
-class KeyFailure(Exception):
+class KeyFailure(InputError):
     """The key is at fault, not the student, so the work must be held and not marked."""

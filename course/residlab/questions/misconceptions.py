@@ -116,12 +116,6 @@ DIRECTION_REVERSED = Mistake(
     "little, and negative ones that it predicts too much.",
     "01-bands#Three kinds of residual",
 )
-RATE_IS_THE_MEAN = Mistake(
-    "exposure ignored",
-    "A longer exposure gives more events at the same rate. Put log(exposure) in the model as an "
-    "offset, and compare each count with its own fitted count.",
-    "02-zeros-exposure#Exposure and offsets",
-)
 SHRINKAGE_IS_UNDERDISPERSION = Mistake(
     "shrinkage read as underdispersion",
     "Each cluster's estimated effect moves its fitted means towards its own counts, so conditional "

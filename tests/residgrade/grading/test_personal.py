@@ -103,3 +103,10 @@ def test_plain_nbgrader_gives_no_marks_and_names_the_configuration(course):
     run(plain.root, "nbgrader", "autograde", NAME)
     assert share_earned(results(plain, NAME)["ada"]) == 0
     assert "nbgrader_config.py" in (plain.autograded("ada", NAME) / f"{NAME}.ipynb").read_text()
+
+
+def test_a_slip_in_a_pool_is_named_with_its_line(course):
+    key = course.root / "keys" / f"{NAME}.py"
+    key.write_text(key.read_text().replace("rng.poisson(rate * years)", "rng.poison(rate * years)"))
+    with pytest.raises(InputError, match=rf"{NAME}\.py, line \d+.*poison"):
+        release(course, NAME, QUICK)

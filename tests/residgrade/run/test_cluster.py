@@ -80,3 +80,11 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(InputError, match=address), ClusterRunner(address):
             pass
+
+
+def test_a_malformed_address_is_refused_at_once():
+    with (
+        pytest.raises(InputError, match="unknown address scheme"),
+        ClusterRunner("htp://127.0.0.1:1"),
+    ):
+        pass
