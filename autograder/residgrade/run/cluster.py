@@ -49,7 +49,7 @@ class ClusterRunner:
     def __enter__(self) -> Self:
         try:
             from distributed import Client
-            from distributed.comm import get_address_host
+            from distributed.comm.addressing import get_address_host
         except ImportError:
             raise InputError(
                 "Grading on a cluster needs Dask. Install residlab with its `cluster` extra."
