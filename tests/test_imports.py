@@ -3,23 +3,31 @@
 import ast
 import subprocess
 import sys
-from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-DISPLAY = ["matplotlib", "ipywidgets", "IPython", "sympy", "residlab.plots", "residlab.explore"]
+DISPLAY = ["matplotlib", "ipywidgets", "IPython", "sympy"]
+# Each part may import only those before it.
+LAYERS = {
+    "residgrade": """files wording notebooks sanitise run course assignment submission gradebook
+        feedback lms grading release insights status gradescope stock demo cli __main__""",
+    "residlab": """errors cores locations terminal typeset tables data stats derive plots questions
+        explore practice trainer report site start cli __main__""",
+}
 FORBIDDEN = {
     "residlab": ["residgrade", "nbgrader"],
-    "residlab.stats": [*DISPLAY, "residlab.questions", "residlab.report", "residlab.derive"],
-    "residlab.plots": ["ipywidgets", "residlab.explore", "residlab.questions", "residlab.report"],
-    "residlab.questions": ["ipywidgets", "residlab.explore", "residlab.practice"],
-    # The runner lives beside students' code, so it knows nothing of courses, keys or grades.
-    "residgrade.run": ["nbgrader", "residgrade.course", "residgrade.grading", "residgrade.secret"],
-    "residgrade.grading": ["residgrade.release", "residgrade.feedback", "residgrade.ledger", "residgrade.stock"],
-    "residgrade.lms": ["residgrade.run", "residgrade.release", "residgrade.stock"],
-}  # fmt: skip
+    "residlab.stats": DISPLAY,
+    "residlab.stats.distributions": ["residlab.stats.formulas", "residlab.stats.fitter"],
+    "residlab.stats.formulas": ["residlab.stats.fitter"],
+    "residlab.plots": ["ipywidgets"],
+    "residlab.questions": ["ipywidgets"],
+    # The runner lives beside students' code, so it knows nothing of keys or grades.
+    "residgrade.run": ["nbgrader", "residlab.questions"],
+    "residgrade.lms": ["residgrade.run"],
+    "residgrade.lms.people": ["residgrade.lms.inbound", "residgrade.lms.outbound"],
+}
 
 
 def imports():
@@ -30,10 +38,9 @@ def imports():
                 if isinstance(node, ast.Import):
                     yield from ((".".join(parts), name.name) for name in node.names)
                 elif isinstance(node, ast.ImportFrom):
-                    source = resolve_name(
-                        "." * node.level + (node.module or ""), ".".join(parts[:-1])
+                    yield from (
+                        (".".join(parts), f"{node.module}.{name.name}") for name in node.names
                     )
-                    yield from ((".".join(parts), f"{source}.{name.name}") for name in node.names)
 
 
 IMPORTS = list(imports())
@@ -52,12 +59,16 @@ def test_directions(package):
     ] == []
 
 
-@pytest.mark.parametrize("command_line", ["residlab.cli", "residgrade.cli"])
-def test_only_main_imports_a_command_line(command_line):
-    users = {module for module, target in IMPORTS if within(target, command_line)}
-    assert {user for user in users if not within(user, command_line)} == {
-        command_line.replace("cli", "__main__")
+@pytest.mark.parametrize("package", LAYERS)
+def test_layers(package):
+    order = LAYERS[package].split()
+    uses = {
+        (module.split(".")[1], target.split(".")[1])
+        for module, target in IMPORTS
+        if module.startswith(f"{package}.") and target.startswith(f"{package}.")
     }
+    assert len(uses) > len(order)
+    assert {(user, used) for user, used in uses if order.index(user) < order.index(used)} == set()
 
 
 def test_help_waits_for_no_large_library():

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from residgrade.assignment.blueprint import NotReleased, load_blueprint, require_current
 from residgrade.course import Course
 from residgrade.feedback import is_current
-from residgrade.grading.blueprint import NotReleased, load_blueprint, require_current
-from residgrade.ledger import due_date, iter_results
-from residgrade.lms.exporting import scores_digest
+from residgrade.gradebook.ledger import due_date, iter_results
+from residgrade.gradebook.results import Status, StudentResult
 from residgrade.lms.history import History
-from residgrade.lms.register import two_submissions
+from residgrade.lms.outbound.exporting import scores_digest
+from residgrade.lms.people.register import two_submissions
 from residgrade.lms.services import SERVICES
-from residgrade.lms.sheet import Sheet
-from residgrade.lms.table import some
-from residgrade.results import Status, StudentResult
+from residgrade.lms.sheet import GradeSheet
+from residgrade.wording import some
 from residlab.errors import InputError
 
 NOT_RELEASED = "not released"
@@ -44,7 +44,7 @@ def standing(course: Course, assignment: str) -> Standing:
     history, due = History.load(course, assignment), due_date(course, assignment)
     counts = Counter("to mark" if one.unmarked else _label(one) for one in results)
     try:
-        require_current(course, blueprint)
+        require_current(blueprint)
         stage, command = _stage(course, history, results, due)
     except NotReleased:
         stage, command = "changed since its release", f"residgrade release {name}"
@@ -75,7 +75,7 @@ def _stage(
     target = history.service or next(iter(history.exports.keys() - {"csv"}), "csv")
     export = history.exports.get(target)
     if graded and (export is None or export.scores != scores_digest(results)):
-        has_sheet = target == "csv" or Sheet.remembered(
+        has_sheet = target == "csv" or GradeSheet.remembered(
             course, SERVICES[target], history.assignment
         )
         usual = f"{history.assignment}-{'grades' if target == 'csv' else target}.csv"

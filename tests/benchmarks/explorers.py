@@ -10,7 +10,7 @@ refresh after the new picture has loaded.
 
 import argparse
 import json
-import runpy
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -25,7 +25,7 @@ from residlab.site import run_lesson
 
 MOVE_MS, REFIT_MS, RATIO, BROWSER_MS, LESSON_SECONDS = 12, 150, 10, 60, 10
 CLICKS, INTERACT_MOVES, BROWSER_MOVES = 5, 5, 16
-DRIVER = Path(__file__).resolve().parents[1] / "browser" / "jupyterlab_driver.py"
+sys.path.insert(0, str(Path(__file__).parents[1]))
 TIME_INPUTS = """box => {
     let start;
     window.delays = [];
@@ -117,12 +117,13 @@ def kernel_times(names, folder):
 
 
 def browser_times(names, folder):
-    driver = runpy.run_path(str(DRIVER))
+    from support.jupyterlab import chromium, jupyterlab
+
     sources = ["import residlab as rl", *(f"rl.explore.{name}()" for name in names), BARE_SLIDER]
     write_notebook(folder / "browser.ipynb", sources)
-    with driver["chromium"]() as browser:
+    with chromium() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 1000})
-        with driver["jupyterlab"](page, folder) as lab:
+        with jupyterlab(page, folder) as lab:
             lab.open("browser.ipynb")
             lab.run_all()
             boxes = page.locator(".residlab-explorer")

@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 import statistics
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import matplotlib
 import nbformat
+from fairness import ASSIGNMENTS
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
@@ -80,6 +80,6 @@ if __name__ == "__main__":
         f"Judging a question: median {times[len(times) // 2][0]:.2f} ms, "
         f"slowest {times[-1][0]:.2f} ms ({times[-1][1]}; target 1)"
     )
-    for assignment in runpy.run_path(str(Path(__file__).with_name("fairness.py")))["ASSIGNMENTS"]:
+    for assignment in ASSIGNMENTS:
         drawing, judging = class_time(assignment)
         print(f"{assignment}: {drawing:.1f} s to draw the cases, {judging:.1f} s to judge 300")

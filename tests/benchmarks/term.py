@@ -23,11 +23,11 @@ from pathlib import Path
 import sqlalchemy as sql
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from residgrade import records, scaffold
-from residgrade.course import Course
+from residgrade.course import Course, scaffold
 from residgrade.demo.simulated import SimulatedClass
-from residgrade.ledger import load_results
-from residgrade.tables import COMMENTS, GRADES, NOTEBOOKS, SUBMISSIONS
+from residgrade.gradebook import records
+from residgrade.gradebook.ledger import load_results
+from residgrade.gradebook.tables import COMMENTS, GRADES, NOTEBOOKS, SUBMISSIONS
 from support.lms import Canvas, Pupil, read_sheet, write_sheet
 from support.notebooks import run
 

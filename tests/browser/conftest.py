@@ -1,13 +1,10 @@
 """Fixtures for tests that use real JupyterLab in Chromium."""
 
-import runpy
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
-# The benchmarks share this file, and importlib mode puts no test folder on the import path.
-driver = runpy.run_path(str(Path(__file__).with_name("jupyterlab_driver.py")))
+from support.jupyterlab import NoBrowser, chromium, jupyterlab
 
 
 @pytest.fixture(scope="module")
@@ -15,8 +12,8 @@ def browser():
     """Chromium. Module scope, because Playwright keeps an event loop running while it is open."""
     with ExitStack() as stack:
         try:
-            yield stack.enter_context(driver["chromium"]())
-        except driver["NoBrowser"] as reason:
+            yield stack.enter_context(chromium())
+        except NoBrowser as reason:
             pytest.skip(str(reason))
 
 
@@ -30,6 +27,4 @@ def page(browser):
 def start_lab(page):
     """``start_lab(folder)`` serves that folder and returns a ``Lab`` that drives ``page``."""
     with ExitStack() as stack:
-        yield lambda folder, **options: stack.enter_context(
-            driver["jupyterlab"](page, folder, **options)
-        )
+        yield lambda folder, **options: stack.enter_context(jupyterlab(page, folder, **options))

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from residgrade import scaffold
+from residgrade.course import scaffold
 from residgrade.feedback import write_feedback
 from residgrade.grading import grade
 from residgrade.release import Options, release

@@ -9,7 +9,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from residgrade.course import Course
-from residgrade.ledger import load_results
+from residgrade.gradebook.ledger import load_results
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 ANSWERS = {

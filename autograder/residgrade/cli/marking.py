@@ -15,7 +15,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--from", "checkout", type=FOLDER, help="A checkout, for the personal homework too.")
 def init(folder: Path, checkout: Path | None) -> None:
     """Make a new course folder."""
-    from residgrade import scaffold
+    from residgrade.course import scaffold
 
     course = scaffold.init(folder, checkout)
     click.echo(

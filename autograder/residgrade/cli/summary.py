@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from residgrade.cli.printing import printable
+from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course
+from residgrade.gradebook.ledger import iter_results, load_schedule
+from residgrade.gradebook.results import Status
 from residgrade.grading.batch import Tally
-from residgrade.grading.blueprint import load_blueprint
-from residgrade.ledger import iter_results, load_schedule
-from residgrade.results import Status
+from residgrade.wording import number, printable
 
 MOST_PLAIN_ROWS = 40  # a larger class lists only the students with something to note
 COLOURS = {Status.HELD: "red", Status.REPAIRED: "yellow"}
@@ -61,7 +61,7 @@ def show(outcome: dict[str, Any], next_step: bool = True) -> None:
         box=None,
     )
     for row in rows:
-        score = "" if row["score_so_far"] is None else f"{round(row['score_so_far'], 2):g}"
+        score = number(row["score_so_far"], 2)
         status = Text(row["status"], COLOURS.get(row["status"], ""))
         table.add_row(
             printable(row["student"]), score + "+" * bool(row["unmarked"]), status, _notes(row)
@@ -113,6 +113,6 @@ def _notes(row: dict[str, Any]) -> str:
     late = []
     if row["seconds_late"]:
         minutes = -(-int(row["seconds_late"]) // 60) or 1
-        cost = f", -{round(row['late_penalty'], 2):g}" if row["late_penalty"] else ""
+        cost = f", -{number(row['late_penalty'], 2)}" if row["late_penalty"] else ""
         late = [f"{minutes // 60} h {minutes % 60} min late{cost}"]
     return printable("; ".join([*row["notes"], *late]))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from residgrade.cli.printing import printable
 from residgrade.lms.services import FOLDER, SERVICES
+from residgrade.wording import printable
 from residlab.terminal import progress_bar
 
 SHEET = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -65,7 +65,7 @@ def import_(
     course = Course.open()
     assignment = course.find_assignment(assignment)
     with progress_bar(f"Importing {assignment}") as progress:
-        from residgrade.lms.importing import import_submissions
+        from residgrade.lms.inbound.importing import import_submissions
         from residgrade.lms.telling import tell_import
 
         report = import_submissions(
@@ -117,7 +117,7 @@ def export(
         )
     course = Course.open()
     assignment = course.find_assignment(assignment)
-    from residgrade.lms.exporting import export_sheet, export_table
+    from residgrade.lms.outbound.exporting import export_sheet, export_table
     from residgrade.lms.telling import tell_export
 
     if target == "csv":
@@ -144,8 +144,8 @@ def insights(assignment: str, output: Path | None, as_json: bool) -> None:
     course = Course.open()
     assignment = course.find_assignment(assignment)
     from residgrade.files import write_atomically
+    from residgrade.gradebook.ledger import load_results
     from residgrade.insights import analyse, render
-    from residgrade.ledger import load_results
 
     found = analyse(assignment, load_results(course, assignment))
     if output or not as_json:

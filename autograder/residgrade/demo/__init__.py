@@ -13,15 +13,14 @@ from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import ExchangeFactory
 
-from residgrade import scaffold
-from residgrade.course import Course
+from residgrade.course import Course, scaffold
 from residgrade.demo.simulated import SimulatedClass
 from residgrade.feedback import write_feedback
 from residgrade.files import write_atomically, write_folder
+from residgrade.gradebook.ledger import load_results
+from residgrade.gradebook.spreadsheet import as_text, grade_table
 from residgrade.grading import grade
 from residgrade.grading.batch import Tally
-from residgrade.ledger import load_results
-from residgrade.lms.table import as_text, grade_table
 from residgrade.release import release
 from residgrade.run import can_confine
 from residlab.terminal import Progress

@@ -7,8 +7,12 @@ import re
 from collections.abc import Iterator
 
 from residgrade.course import Course
-from residgrade.grading.blueprint import read_notebook
-from residgrade.grading.sheet import Json, joined
+from residgrade.notebooks import (
+    Json,
+    joined,
+    marks_of,
+    read_notebook,
+)
 from residlab.questions import simulated_answers
 
 DELIMITER = re.compile(r"^.*(?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
@@ -64,6 +68,6 @@ def _solution(cell: Json) -> str:
 
 def _answers(notebook: Json) -> Iterator[tuple[str, Json]]:
     for cell in notebook["cells"]:
-        marks = cell["metadata"].get("nbgrader", {})
+        marks = marks_of(cell)
         if marks.get("solution"):
             yield marks["grade_id"], cell

@@ -3,13 +3,14 @@
 import shutil
 from collections.abc import Collection
 
+from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course
 from residgrade.feedback.page import Pages, stamp
 from residgrade.files import write_folder
-from residgrade.grading.blueprint import load_blueprint, read_notebook
-from residgrade.grading.intake import RECEIPTS
-from residgrade.ledger import iter_results, load_schedule
-from residgrade.results import StudentResult
+from residgrade.gradebook.ledger import iter_results, load_schedule
+from residgrade.gradebook.results import StudentResult
+from residgrade.notebooks import read_notebook
+from residgrade.submission.intake import RECEIPTS
 from residlab.terminal import Progress
 
 

@@ -2,17 +2,12 @@
 
 import re
 
-from residgrade.grading.sheet import Json, ReleasedCell, Sheet, joined, telling_lines
-
-COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
-
-
-def output_text(output: Json) -> str:
-    if output["output_type"] == "error":
-        text = "\n".join(output["traceback"]) or f"{output['ename']}: {output['evalue']}"
-    else:
-        text = joined(output.get("text", ""))
-    return COLOURS.sub("", text)
+from residgrade.assignment.sheet import ReleasedCell, Sheet, telling_lines
+from residgrade.notebooks import (
+    Json,
+    joined,
+    output_text,
+)
 
 
 class HiddenTests:

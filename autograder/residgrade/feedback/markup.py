@@ -11,9 +11,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
-from residgrade.feedback.hidden import output_text
-from residgrade.grading.parse import pictures
-from residgrade.grading.sheet import Json, joined
+from residgrade.notebooks import Json, joined, output_text, pictures
 from residgrade.sanitise import clean_html
 from residlab.typeset import markdown_html, mathml
 

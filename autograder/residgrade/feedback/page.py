@@ -1,18 +1,26 @@
 """One student's page for one notebook: the score and its reasons, then the work."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from residgrade.deadlines import Schedule
+from residgrade.assignment.blueprint import Blueprint
+from residgrade.assignment.sheet import ReleasedCell, Sheet
+from residgrade.course.deadlines import Schedule
 from residgrade.feedback import markup
-from residgrade.feedback.hidden import HiddenTests, output_text
+from residgrade.feedback.hidden import HiddenTests
 from residgrade.files import digest
-from residgrade.grading.asserts import is_failure
-from residgrade.grading.blueprint import Blueprint
-from residgrade.grading.sheet import Json, ReleasedCell, Sheet, joined
-from residgrade.results import QuestionResult, StudentResult, lesson_address
+from residgrade.gradebook.results import QuestionResult, StudentResult, lesson_address
+from residgrade.notebooks import (
+    Json,
+    is_failure,
+    joined,
+    marks_of,
+    output_text,
+)
+from residgrade.wording import number
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class Pages:
             lstrip_blocks=True,
         )
         environment.filters |= {
-            "points": lambda value: f"{round(value, 2):g}",
+            "points": partial(number, decimals=2),
             "prose": markup.prose,
             "lesson_link": self._lesson_link,
         }
@@ -64,7 +72,7 @@ class Pages:
         )
 
     def _block(self, sheet: Sheet, node: Json, questions: dict[str, QuestionResult]) -> Block:
-        released = sheet.named.get(node["metadata"].get("nbgrader", {}).get("grade_id"))
+        released = sheet.named.get(marks_of(node).get("grade_id", ""))
         # The graded copy holds hidden tests and marking schemes; the released text does not.
         source = released.source if released and released.is_locked else joined(node["source"])
         outputs = self.hidden[sheet].showable(released, node.get("outputs", []))
@@ -75,9 +83,7 @@ class Pages:
         if released and released.question:
             return Block(Markup(), [], False, question)  # its verdict says all
         if node["cell_type"] == "code":
-            html = markup.code(
-                source, sheet.metadata.get("kernelspec", {}).get("language", "python")
-            )
+            html = markup.code(source, sheet.language)
         else:
             html = markup.prose(source, node.get("attachments"))
         is_answer = bool(released and released.is_answer)

@@ -8,18 +8,20 @@ from pathlib import Path
 
 from residgrade.course import Course
 from residgrade.files import write_atomically
+from residgrade.gradebook.ledger import iter_results
 from residgrade.gradescope import report
 from residgrade.grading.batch import Batch
-from residgrade.grading.intake import RECEIPTS
+from residgrade.grading.judge import ABOUT_THE_ID
 from residgrade.grading.preload import imported_modules
-from residgrade.grading.sheet import Json
-from residgrade.ledger import iter_results
+from residgrade.grading.rehearsal import Rehearsed
+from residgrade.grading.setup import Setup
+from residgrade.notebooks import Json
 from residgrade.run import Job, Outcome, Runner
+from residgrade.submission.intake import RECEIPTS
 from residlab.errors import InputError
 from residlab.questions import normalise_id
 
 STUDENT = "student"
-ABOUT_THE_ID = ("it was done under", "it has answers but no student id")
 
 
 def main(command: str, root: Path) -> None:
@@ -39,7 +41,7 @@ def main(command: str, root: Path) -> None:
                 results = grade(course, assignment, runner, root)
                 write_atomically(root / "results/results.json", json.dumps(results).encode())
             else:
-                Batch(course, assignment, runner.run, (), False).run(Job([]))
+                Rehearsed(Setup(course, assignment).blueprint, runner.run).rehearse()
 
 
 def grade(course: Course, assignment: str, runner: Runner, root: Path) -> Json:
@@ -51,8 +53,7 @@ def grade(course: Course, assignment: str, runner: Runner, root: Path) -> Json:
         started.append(True)
         return runner.run(job)
 
-    batch = Batch(course, assignment, run, (), False)
-    batch.aliases = {STUDENT: own_ids(root)}
+    batch = Batch(Setup(course, assignment), run, {STUDENT: own_ids(root)})
     batch.grade(None, 1, None)
     (result,) = iter_results(course, batch.blueprint)
     if result.graded:

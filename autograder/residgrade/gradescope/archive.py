@@ -12,15 +12,14 @@ from pathlib import Path
 
 from traitlets.config import Config
 
+from residgrade.assignment.blueprint import Blueprint
 from residgrade.course import CONFIG_FILE, Course
+from residgrade.course.secret import SECRET_FILE
 from residgrade.files import write_atomically
 from residgrade.gradescope import installing, report
-from residgrade.grading.batch import Batch
-from residgrade.grading.blueprint import Blueprint
 from residgrade.grading.preload import imported_modules
+from residgrade.grading.setup import Setup
 from residgrade.lms import known_ids
-from residgrade.run import Runner
-from residgrade.secret import SECRET_FILE
 from residlab.errors import InputError
 
 SCRIPTS = ("setup.sh", "run_autograder")
@@ -36,10 +35,9 @@ CARRIED = {
 def build(course: Course, assignment: str, destination: Path) -> Path:
     """Write the zip. It holds the keys, so only its owner may read it."""
     with course.lock():
-        # Setting up to grade makes every check that the release, keys and secret agree.
-        batch = Batch(course, assignment, Runner().run, (), False)
-        _require_portable(course, batch)
-        blueprint = batch.blueprint
+        setup = Setup(course, assignment)
+        _require_portable(setup)
+        blueprint = setup.blueprint
         imported = imported_modules(course.source(assignment).glob("*.ipynb"))
         ids = known_ids(course).values() if blueprint.keys.personal else ()
         entries = {
@@ -63,16 +61,13 @@ def build(course: Course, assignment: str, destination: Path) -> Path:
     return destination
 
 
-def _require_portable(course: Course, batch: Batch) -> None:
+def _require_portable(setup: Setup) -> None:
     """Refuse an assignment that Gradescope would grade differently from this machine."""
-    languages = {
-        sheet.metadata.get("kernelspec", {}).get("language", "python").lower()
-        for sheet in batch.blueprint.sheets
-    }
+    languages = {sheet.language for sheet in setup.blueprint.sheets}
     obstacles = [f"a kernel for {language}" for language in languages - {"python"}]
-    steps = batch.extras.before + batch.extras.after
+    steps = setup.extras.before + setup.extras.after
     obstacles += [f"the preprocessor {type(step).__name__}" for step in steps]
-    if course.grading.readable:
+    if setup.course.grading.readable:
         obstacles.append("the folders in c.Grading.readable (put data beside the master instead)")
     if obstacles:
         raise InputError(f"The zip cannot carry what grading needs here: {'; '.join(obstacles)}.")
@@ -80,8 +75,7 @@ def _require_portable(course: Course, batch: Batch) -> None:
 
 def _small_course(course: Course, blueprint: Blueprint) -> Iterator[tuple[str, bytes]]:
     name = blueprint.assignment
-    side_files = blueprint.files | blueprint.editable_files
-    contents = {f"release/{name}/{file}": data for file, data in side_files.items()}
+    contents = {f"release/{name}/{file}": data for file, data in blueprint.all_files.items()}
     for step, folder in (("source", course.source(name)), ("release", course.release(name))):
         for path in folder.glob("*.ipynb"):
             contents[f"{step}/{name}/{path.name}"] = path.read_bytes()

@@ -2,11 +2,17 @@
 
 from pathlib import Path
 
-from residgrade.feedback.hidden import HiddenTests, output_text
-from residgrade.grading.asserts import is_failure
-from residgrade.grading.blueprint import Blueprint, read_notebook
-from residgrade.grading.sheet import Json, Sheet
-from residgrade.results import QuestionResult, StudentResult
+from residgrade.assignment.blueprint import Blueprint
+from residgrade.assignment.sheet import Sheet
+from residgrade.feedback.hidden import HiddenTests
+from residgrade.gradebook.results import QuestionResult, StudentResult
+from residgrade.notebooks import (
+    Json,
+    is_failure,
+    marks_of,
+    output_text,
+    read_notebook,
+)
 
 UNFINISHED = "the grader did not finish. Your instructor can see why"
 _LONGEST_OUTPUT = 4000
@@ -78,7 +84,7 @@ def _failures(question: QuestionResult, sheet: Sheet, autograded: Path) -> str:
     outputs = next(
         cell["outputs"]
         for cell in read_notebook(autograded / f"{sheet.name}.ipynb")["cells"]
-        if cell["metadata"].get("nbgrader", {}).get("grade_id") == question.name
+        if marks_of(cell).get("grade_id") == question.name
     )
     shown = HiddenTests(sheet).showable(sheet.named[question.name], outputs)
     text = "\n".join(map(output_text, filter(is_failure, shown)))

@@ -1,4 +1,4 @@
-"""A submission's path: intake, recognise, repair, execute, judge, record. ``batch`` drives it."""
+"""From rebuilt notebooks to stored marks: execute, judge, inert, recorder. ``batch`` drives it."""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING
@@ -30,6 +30,10 @@ def grade(
     with course.lock(), open_runner(course, notebooks, jobs, scheduler) as runner:
         # Imported here, because importing nbgrader then overlaps with the runner's warming up.
         from residgrade.grading.batch import Batch
+        from residgrade.grading.setup import Setup
+        from residgrade.lms import known_ids
 
-        batch = Batch(course, assignment, runner.run, accept, force)
+        setup = Setup(course, assignment)
+        aliases = known_ids(course) if setup.blueprint.keys.personal else {}
+        batch = Batch(setup, runner.run, aliases, accept, force)
         return batch.grade(students, runner.jobs, progress)

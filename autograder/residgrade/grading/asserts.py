@@ -3,8 +3,12 @@
 import math
 import re
 
-from residgrade.grading.held import Held
-from residgrade.grading.sheet import Json, joined
+from residgrade.notebooks import (
+    Json,
+    is_failure,
+    joined,
+)
+from residgrade.submission.held import Held
 
 # np.float64(0.5), array(0.), tensor(False), np.False_ and R's "[1] FALSE" all wrap a plain value.
 WRAPPED = re.compile(r"(?:\[1\] )?(?:np\.)?(?:\w+\(\[?)?\s*([\w.+-]+?)_?\]?(?:, dtype=[\w.]+)?\)?")
@@ -20,10 +24,6 @@ def score_outputs(name: str, outputs: list[Json], points: float) -> float:
     if value > points and not math.isclose(value, points):
         raise Held(f"test {name} ended in {value:g}, which is more than its {points:g} points")
     return min(value, points) if value > 0 else 0.0
-
-
-def is_failure(output: Json) -> bool:
-    return bool(output["output_type"] == "error" or output.get("name") == "stderr")
 
 
 def result_value(outputs: list[Json]) -> float | None:

@@ -1,33 +1,27 @@
 """Grading a class: many submissions run at once, and one thread judges and records them."""
 
 import errno
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from importlib.metadata import version
 from itertools import islice
 
-from residgrade.course import Course
 from residgrade.files import digest, write_folder
-from residgrade.grading.blueprint import Blueprint, load_blueprint, read_notebook, require_current
+from residgrade.gradebook.records import Record
+from residgrade.gradebook.results import Status
 from residgrade.grading.execute import Run, execute
-from residgrade.grading.extras import Extras
 from residgrade.grading.folder import kept_files, working_files
-from residgrade.grading.held import Held
 from residgrade.grading.inert import graded_notebook
-from residgrade.grading.intake import Submission, read_submission
-from residgrade.grading.judge import Judge, Marks
-from residgrade.grading.recognise import recognise
-from residgrade.grading.record import Recorder
+from residgrade.grading.judge import Marks
+from residgrade.grading.recorder import Recorder
 from residgrade.grading.rehearsal import Rehearsed
-from residgrade.grading.repair import Rebuilt, describe_stops, not_handed_in, rebuild
-from residgrade.grading.sheet import Sheet
-from residgrade.lms import known_ids
-from residgrade.records import Record
-from residgrade.results import Status
-from residgrade.secret import require_secret, seal_of
+from residgrade.grading.setup import Setup
+from residgrade.submission.held import Held
+from residgrade.submission.intake import Submission, read_submission
+from residgrade.submission.recognise import recognise
+from residgrade.submission.repair import Rebuilt, describe_stops, not_handed_in, rebuild
 from residlab.errors import InputError
 from residlab.terminal import Progress
 
@@ -69,20 +63,20 @@ class Attempt:
 
 
 class Batch:
+    """``aliases`` are the further ids that each student may type on personal homework."""
+
     def __init__(
-        self, course: Course, assignment: str, run: Run, accept: Collection[str], force: bool
+        self,
+        setup: Setup,
+        run: Run,
+        aliases: Mapping[str, set[str]],
+        accept: Collection[str] = (),
+        force: bool = False,
     ) -> None:
-        self.course, self.assignment = course, assignment
-        self.accept, self.force = accept, force
-        self.blueprint = load_blueprint(course, assignment)
-        require_current(course, self.blueprint)
-        self.blueprint.require_keys()
-        self.judge = Judge(self.blueprint.keys, _secret(course, self.blueprint))
-        self.extras = Extras(course, assignment)
-        self.run = Rehearsed(course, self.blueprint, run)
-        self.aliases = known_ids(course) if self.blueprint.keys.personal else {}
-        self.other_sheets = list(_other_sheets(course, assignment))
-        self.conditions = _conditions(course)
+        self.setup, self.aliases, self.accept, self.force = setup, aliases, accept, force
+        self.course, self.assignment = setup.course, setup.assignment
+        self.blueprint, self.extras = setup.blueprint, setup.extras
+        self.run = Rehearsed(self.blueprint, run)
         self.judging = self.blueprint.keys.fingerprint
         self.file_mode = int(str(self.extras.converter.permissions), 8)
 
@@ -124,7 +118,9 @@ class Batch:
     def _attempt(
         self, student: str, previous: Record | None, scored: bool, allowed: bool
     ) -> Attempt:
-        conditions = digest(self.conditions, self.judging, sorted(self.aliases.get(student, ())))
+        conditions = digest(
+            self.setup.conditions, self.judging, sorted(self.aliases.get(student, ()))
+        )
         record = Record(Status.HELD, [], "", self.blueprint.fingerprint, conditions)
         if previous:
             record = replace(record, answers=previous.answers, outdated=previous.outdated)
@@ -153,7 +149,7 @@ class Batch:
     def _run(self, attempt: Attempt, submission: Submission) -> None:
         sheets, student = self.blueprint.sheets, attempt.student
         attempt.time = submission.time(self.course)
-        found = recognise(submission, sheets, self.other_sheets, attempt.record.accepted)
+        found = recognise(submission, sheets, self.setup.other_sheets, attempt.record.accepted)
         attempt.repairs = found.repairs + [
             f"the link {link} was left out" for link in submission.links[:5]
         ]
@@ -171,7 +167,9 @@ class Batch:
             memo.unlink(missing_ok=True)
         self.extras.call_hook("pre_convert_hook", student)
         self.extras.apply(self.extras.before, attempt.notebooks, student)
-        written, attempt.ran = execute(attempt.notebooks, files, self.run, memo, self.conditions)
+        written, attempt.ran = execute(
+            attempt.notebooks, files, self.run, memo, self.setup.conditions
+        )
         self.extras.apply(self.extras.after, attempt.notebooks, student)
         attempt.files = kept_files(self.blueprint, files | written) | submission.receipts
 
@@ -195,7 +193,7 @@ class Batch:
         """Judge, and write the graded copy. Until its record follows, a new run does it again."""
         student = attempt.student
         own_ids = None if attempt.record.accepted else {student, *self.aliases.get(student, ())}
-        marks = self.judge.mark(attempt.notebooks, student, own_ids)
+        marks = self.setup.judge.mark(attempt.notebooks, student, own_ids)
         copies = {
             f"{notebook.sheet.name}.ipynb": graded_notebook(notebook, marks[notebook.sheet.name])
             for notebook in attempt.notebooks
@@ -220,30 +218,3 @@ def _graded_record(attempt: Attempt, marks: Marks) -> Record:
             for name, cells in marks.items()
         },
     )
-
-
-def _conditions(course: Course) -> str:
-    """Everything but the code itself that could change what a run gives."""
-    settings = course.grading
-    limits = asdict(settings.run_limits())
-    return digest(limits, settings.executor, settings.readable, version("residlab"))
-
-
-def _secret(course: Course, blueprint: Blueprint) -> bytes | None:
-    if not blueprint.keys.personal:
-        return None
-    name = blueprint.assignment
-    secret = require_secret(course, name, seal_of(blueprint.sheets[0].metadata))
-    for file, data in blueprint.keys.release_files(secret).items():
-        if blueprint.files.get(file) != data:
-            raise InputError(
-                f"keys/{name}.py no longer draws the cases in release/{name}/{file}, so its "
-                "answers would be for other data. Undo the change to how cases are drawn."
-            )
-    return secret
-
-
-def _other_sheets(course: Course, assignment: str) -> Iterator[Sheet]:
-    for other in course.assignments():
-        for path in course.release(other).glob("*.ipynb") if other != assignment else []:
-            yield Sheet.build(path.stem, read_notebook(path), {}, {})

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from residgrade.assignment.sheet import with_points
 from residgrade.files import digest, write_atomically
-from residgrade.grading.held import Held
-from residgrade.grading.repair import Cell, Rebuilt
-from residgrade.grading.sheet import Json, with_points
+from residgrade.notebooks import Json
 from residgrade.run import Job, Outcome, RunFailure, Script
+from residgrade.submission.held import Held
+from residgrade.submission.repair import Cell, Rebuilt
 
 Run = Callable[[Job], Outcome]
 
@@ -46,12 +47,11 @@ def _code(notebook: Rebuilt) -> list[Cell]:
 
 
 def _script(notebook: Rebuilt) -> Script:
-    kernel = notebook.sheet.metadata.get("kernelspec", {})
     sources = [
         with_points(cell.source, 1) if cell.origin and cell.origin.question else cell.source
         for cell in _code(notebook)
     ]
-    return Script(sources, kernel.get("name", "python3"), kernel.get("language", "python").lower())
+    return Script(sources, notebook.sheet.kernel_name, notebook.sheet.language)
 
 
 def _run(job: Job, run: Run) -> Json:

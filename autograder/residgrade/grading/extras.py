@@ -12,8 +12,12 @@ from nbgrader.converters import Autograde
 from traitlets.utils.importstring import import_item
 
 from residgrade.course import Course
-from residgrade.grading.repair import Cell, Rebuilt
-from residgrade.grading.sheet import Json, joined
+from residgrade.notebooks import (
+    Json,
+    joined,
+    notebook_text,
+)
+from residgrade.submission.repair import Cell, Rebuilt
 from residlab.errors import InputError
 
 # Our engine does the work of these, so it cannot honour a course's own version of one.
@@ -61,8 +65,7 @@ class Extras:
         for notebook in notebooks if steps else []:
             known = {f"cell-{index}": cell for index, cell in enumerate(notebook.cells)}
             nodes = [_node(cell_id, cell) for cell_id, cell in known.items()]
-            document = {"cells": nodes, "metadata": notebook.sheet.metadata, "nbformat": 4}
-            node = from_dict(json.loads(json.dumps({**document, "nbformat_minor": 5})))
+            node = from_dict(json.loads(notebook_text(nodes, notebook.sheet.metadata)))
             names = {**self.resources, "student": student, "notebook": notebook.sheet.name}
             resources = {"nbgrader": names, "metadata": {}}
             with self._one_at_a_time:

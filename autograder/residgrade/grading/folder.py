@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from residgrade.grading.blueprint import Blueprint
+from residgrade.assignment.blueprint import Blueprint
 from residgrade.grading.inert import inert_name
-from residgrade.grading.intake import RECEIPTS, Submission
+from residgrade.submission.intake import RECEIPTS, Submission
 
 LONGEST_PATH = 250  # bytes
 

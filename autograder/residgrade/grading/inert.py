@@ -4,16 +4,14 @@ Formgrader puts Markdown and outputs into the instructor's page as they are, and
 beside a notebook from the same origin. So the copy itself must hold nothing active.
 """
 
-import json
 import mimetypes
 import re
 from collections.abc import Callable, Collection
 
 from residgrade.grading.judge import Mark
-from residgrade.grading.parse import pictures
-from residgrade.grading.repair import Cell, Rebuilt
-from residgrade.grading.sheet import Json, joined
+from residgrade.notebooks import Json, joined, notebook_text, pictures
 from residgrade.sanitise import clean_html
+from residgrade.submission.repair import Cell, Rebuilt
 
 PLAIN_TAGS = "b|i|u|em|strong|sub|sup|br|code|p"
 TAG = re.compile(rf"<(?!/?(?:{PLAIN_TAGS}) ?/?>)(?=[A-Za-z/!?])")
@@ -73,8 +71,7 @@ def inert_name(path: str) -> str:
 
 def graded_notebook(notebook: Rebuilt, marks: dict[str, Mark]) -> bytes:
     cells = [_node(cell, index, marks) for index, cell in enumerate(notebook.cells)]
-    document = {"cells": cells, "metadata": notebook.sheet.metadata, "nbformat": 4}
-    return json.dumps({**document, "nbformat_minor": 5}).encode()
+    return notebook_text(cells, notebook.sheet.metadata).encode()
 
 
 def _node(cell: Cell, index: int, marks: dict[str, Mark]) -> Json:

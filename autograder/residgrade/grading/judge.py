@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from residgrade.assignment.sheet import ReleasedCell
 from residgrade.files import digest
 from residgrade.grading.asserts import score_outputs
-from residgrade.grading.held import Held
-from residgrade.grading.repair import Cell, Rebuilt
-from residgrade.grading.sheet import Json, ReleasedCell
+from residgrade.notebooks import Json
+from residgrade.submission.held import Held
+from residgrade.submission.repair import Cell, Rebuilt
 from residlab.questions import ANSWER_MIME, Judgement, KeyFailure, Keys, normalise_id
+
+ABOUT_THE_ID = "it was done under"  # how those reasons start, which a student may safely read
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Judge:
             raise Held(f"the key failed on it: {failure}") from failure
         answered = any(judgement.answer is not None for judgement in judgements.values())
         if answered and not typed and own_ids is not None:
-            raise Held("it has answers but no student id, so they are for the example cases")
+            raise Held(f"{ABOUT_THE_ID} no student id, so its answers are for the example cases")
         return {notebook.sheet.name: self._mark(notebook, judgements) for notebook in notebooks}
 
     def _mark(self, notebook: Rebuilt, judgements: dict[str, Judgement]) -> dict[str, Mark]:
@@ -52,25 +55,32 @@ class Judge:
             if released is None or released.name is None or released.points is None:
                 continue
             work = work_for(notebook.cells, index)
-            score: float | None = 0.0
-            reason = {}
+            score: float | None
             if not notebook.handed_in:
-                reason["message"] = "This notebook was not handed in."
-            elif not released.is_test:
-                score = 0.0 if released.is_answer and not work else None
-                reason["message"] = "" if score is None else "No answer was given."
-            elif released.question:
-                judgement = judgements[released.question]
-                score = round(released.points * judgement.score, 10)
-                reason = _reason(judgement) | {"title": self.keys.titles[released.question]}
+                score, reason = 0.0, {"message": "This notebook was not handed in."}
+            elif released.is_test:
+                score, reason = self._test(notebook.cells, index, judgements)
+            elif released.is_answer and not work:
+                score, reason = 0.0, {"message": "No answer was given."}
             else:
-                score = score_outputs(released.name, cell.outputs, released.points)
-            if cell.stopped and released.is_test:
-                score, reason["message"] = 0.0, f"The test was stopped: it {cell.stopped}."
-            elif released.is_test and score != released.points:
-                reason |= _stopped_answer(notebook.cells, index)
+                score, reason = None, {}
             marks[released.name] = Mark(score, digest(work)[:16], reason)
         return marks
+
+    def _test(
+        self, cells: Sequence[Cell], index: int, judgements: dict[str, Judgement]
+    ) -> tuple[float, dict[str, str]]:
+        cell, test = cells[index], cells[index].origin
+        assert test and test.name and test.points is not None
+        if test.question:
+            judgement = judgements[test.question]
+            score = round(test.points * judgement.score, 10)
+            reason = _reason(judgement) | {"title": self.keys.titles[test.question]}
+        else:
+            score, reason = score_outputs(test.name, cell.outputs, test.points), {}
+        if cell.stopped:
+            return 0.0, reason | {"message": f"The test was stopped: it {cell.stopped}."}
+        return score, reason if score == test.points else reason | _stopped_answer(cells, index)
 
 
 def work_for(cells: Sequence[Cell], index: int) -> list[str]:
@@ -124,11 +134,11 @@ def _working_id(payloads: list[Json], own_ids: set[str] | None) -> str | None:
     """The id whose cases were answered. It must be one of the submitter's own."""
     typed = {normalise_id(str(used)) for payload in payloads if (used := payload.get("student_id"))}
     if len(typed) > 1:
-        raise Held(f"it was done under several ids: {', '.join(sorted(typed))[:120]!r}")
+        raise Held(f"{ABOUT_THE_ID} several ids: {', '.join(sorted(typed))[:120]!r}")
     if own_ids is not None and not typed <= set(map(normalise_id, own_ids)):
         advice = " (if it is, import with --roster)" if len(own_ids) == 1 else ""
         used = typed.pop()[:60]
-        raise Held(f"it was done under the id {used!r}, which is not this student's{advice}")
+        raise Held(f"{ABOUT_THE_ID} the id {used!r}, which is not this student's{advice}")
     return typed.pop() if typed else None
 
 

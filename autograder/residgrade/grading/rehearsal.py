@@ -4,14 +4,19 @@ import re
 import threading
 from functools import cached_property
 
-from residgrade.course import Course
-from residgrade.grading.asserts import is_failure
-from residgrade.grading.blueprint import Blueprint, read_notebook
+from residgrade.assignment.blueprint import Blueprint
+from residgrade.assignment.sheet import Sheet
 from residgrade.grading.execute import Run, execute
-from residgrade.grading.held import Held
-from residgrade.grading.repair import Cell, Rebuilt
-from residgrade.grading.sheet import Json, Sheet, joined
+from residgrade.notebooks import (
+    Json,
+    is_failure,
+    joined,
+    marks_of,
+    read_notebook,
+)
 from residgrade.run import Job, Outcome
+from residgrade.submission.held import Held
+from residgrade.submission.repair import Cell, Rebuilt
 from residlab.errors import InputError
 
 # Errors that come of where the code runs, and not of what it says.
@@ -28,7 +33,7 @@ def filled(sheet: Sheet, master: Json | None) -> Rebuilt:
     solutions = {
         marks.get("grade_id"): joined(cell["source"])
         for cell in (master["cells"] if master else [])
-        if (marks := cell["metadata"].get("nbgrader", {})).get("solution")
+        if (marks := marks_of(cell)).get("solution")
     }
     cells = [
         Cell(cell.cell_type, solutions.get(cell.name, cell.full_source), cell)
@@ -40,25 +45,28 @@ def filled(sheet: Sheet, master: Json | None) -> Rebuilt:
 class Rehearsed:
     """Runs jobs, but first the master, once. A run with nothing to execute never pays for it."""
 
-    def __init__(self, course: Course, blueprint: Blueprint, run: Run) -> None:
-        self.course, self.blueprint, self.run = course, blueprint, run
+    def __init__(self, blueprint: Blueprint, run: Run) -> None:
+        self.blueprint, self.run = blueprint, run
         self._once = threading.Lock()
 
     def __call__(self, job: Job) -> Outcome:
+        self.rehearse()
+        return self.run(job)
+
+    def rehearse(self) -> None:
         with self._once:
             if self._obstacle:
                 raise InputError(self._obstacle)
-        return self.run(job)
 
     @cached_property
     def _obstacle(self) -> str | None:
-        folder = self.course.source(self.blueprint.assignment)
+        folder = self.blueprint.course.source(self.blueprint.assignment)
         paths = {sheet: folder / f"{sheet.name}.ipynb" for sheet in self.blueprint.sheets}
         notebooks = [
             filled(sheet, read_notebook(path)) for sheet, path in paths.items() if path.exists()
         ]
         try:
-            execute(notebooks, self.blueprint.editable_files | self.blueprint.files, self.run)
+            execute(notebooks, self.blueprint.all_files, self.run)
         except Held as held:
             return f"The master cannot be graded here: {held}. Nothing was graded."
         return next(filter(None, map(_obstacle_in, notebooks)), None)

@@ -1,6 +1,5 @@
 """Starting the runner that a course's settings ask for."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from residgrade.course import Course
 from residgrade.grading.preload import imported_modules
 from residgrade.run import Runner
+from residlab.cores import usable_cores
 
 if TYPE_CHECKING:
     from residgrade.run.cluster import ClusterRunner
@@ -33,7 +33,3 @@ def open_runner(
 
         return ClusterRunner(scheduler, settings.run_limits(), **options)
     return Runner(settings.run_limits(), jobs=jobs or usable_cores(), **options)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

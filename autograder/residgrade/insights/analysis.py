@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from residgrade.lms.table import question_labels, why_no_score
-from residgrade.results import QuestionResult, Status, StudentResult
+from residgrade.gradebook.results import QuestionResult, Status, StudentResult
+from residgrade.gradebook.spreadsheet import question_labels, why_no_score
 
 MARKED_SHARE = 0.9  # blank answers score at once, so a question that mostly waits would look hard
 FEWEST_TO_CORRELATE = 10

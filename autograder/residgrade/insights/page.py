@@ -5,9 +5,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from residgrade.gradebook.results import lesson_address
 from residgrade.insights.analysis import FEWEST_TO_CORRELATE, Insights
-from residgrade.lms.table import number
-from residgrade.results import lesson_address
+from residgrade.wording import number
 
 
 def render(insights: Insights, lessons_url: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from residgrade.lms.placing import Outcome
+from residgrade.lms.inbound.placing import Outcome
 
 
 @dataclass

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
-    from residgrade.lms.archive import Entry
-    from residgrade.lms.sheet import Sheet
+    from residgrade.lms.inbound.archive import Entry
+    from residgrade.lms.sheet import GradeSheet
 
 
 @dataclass(frozen=True)
@@ -84,15 +84,15 @@ class Service:
         """The id in a cell, without what the LMS puts around it."""
         return cell
 
-    def is_student(self, sheet: Sheet, row: list[str]) -> bool:
+    def is_student(self, sheet: GradeSheet, row: list[str]) -> bool:
         return True
 
-    def is_locked(self, sheet: Sheet, row: list[str]) -> bool:
+    def is_locked(self, sheet: GradeSheet, row: list[str]) -> bool:
         return False
 
-    def in_order(self, sheet: Sheet, positions: list[int]) -> list[int]:
+    def in_order(self, sheet: GradeSheet, positions: list[int]) -> list[int]:
         """The columns as an upload must have them, should someone have moved them."""
         return positions
 
-    def grade_columns(self, sheet: Sheet) -> list[GradeColumn]:
+    def grade_columns(self, sheet: GradeSheet) -> list[GradeColumn]:
         return []

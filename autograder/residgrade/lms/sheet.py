@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 from residgrade.course import Course
 from residgrade.lms import state
 from residgrade.lms.names import fold, split_name
-from residgrade.lms.roster import TYPED, Person, without_zeros
+from residgrade.lms.people.roster import TYPED, Person, without_zeros
 from residgrade.lms.service import Service
 from residgrade.lms.services import FOLDER, SERVICES
 from residgrade.lms.times import read_time
@@ -25,7 +25,7 @@ ID_ROLES = ("key", *TYPED)
 _NO_VALUE = ("-", "n/a", "na", "#n/a")
 
 
-class Sheet:
+class GradeSheet:
     def __init__(self, service: Service, grid: Grid, file: str, downloaded: float) -> None:
         self.service, self.grid, self.file, self.downloaded = service, grid, file, downloaded
         self.given = time.time()  # when the instructor named it, and so vouched for it
@@ -162,10 +162,10 @@ class Sheet:
             state.save(path, data)
 
     @classmethod
-    def remembered(cls, course: Course, service: Service, assignment: str) -> "Sheet | None":
+    def remembered(cls, course: Course, service: Service, assignment: str) -> "GradeSheet | None":
         """The sheet last given for this assignment, or else the newest that could serve it."""
 
-        def build(data: dict[str, Any]) -> "Sheet":
+        def build(data: dict[str, Any]) -> "GradeSheet":
             grid = Grid(**data["grid"] | {"dialect": Dialect(**data["grid"]["dialect"])})
             sheet = cls(service, grid, data["file"], data["downloaded"])
             sheet.given = data["given"]

@@ -4,13 +4,13 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from residgrade.lms.archive import CLUTTER
-from residgrade.lms.handins import RECEIPT
-from residgrade.lms.matching import NAMELESS, NO_ROSTER
-from residgrade.lms.placing import Outcome
+from residgrade.lms.inbound.archive import CLUTTER
+from residgrade.lms.inbound.handins import RECEIPT
+from residgrade.lms.inbound.placing import Outcome
+from residgrade.lms.people.matching import NAMELESS, NO_ROSTER
 from residgrade.lms.reports import ExportReport, ImportReport
 from residgrade.lms.services import FOLDER, SERVICES
-from residgrade.lms.table import number, some
+from residgrade.wording import number, some
 
 
 def tell_import(report: ImportReport) -> Iterator[str]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from residgrade.deadlines import parse_time
+from residgrade.course.deadlines import parse_time
 from residgrade.lms.names import fold
 
 LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "sv", "da", "nb")

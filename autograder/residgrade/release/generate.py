@@ -14,8 +14,8 @@ from nbgrader.converters import GenerateAssignment
 from nbgrader.preprocessors import SaveCells
 from traitlets.utils.importstring import import_item
 
+from residgrade.assignment.sheet import Sheet, with_points
 from residgrade.course import Course
-from residgrade.grading.sheet import Sheet, with_points
 from residlab.errors import InputError
 
 

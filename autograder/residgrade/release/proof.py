@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from residgrade.grading.blueprint import Blueprint
+from residgrade.assignment.blueprint import Blueprint
 from residgrade.grading.execute import Run, execute
 from residgrade.grading.extras import Extras
-from residgrade.grading.held import Held
 from residgrade.grading.judge import Judge, Marks
 from residgrade.grading.rehearsal import filled
-from residgrade.grading.repair import Rebuilt
 from residgrade.release.generate import Draft
+from residgrade.submission.held import Held
+from residgrade.submission.repair import Rebuilt
 
 
 def disprove(
@@ -23,7 +23,7 @@ def disprove(
 
     def run_through(notebooks: list[Rebuilt]) -> None:
         extras.apply(extras.before, notebooks, "instructor")
-        execute(notebooks, blueprint.editable_files | blueprint.files, run)
+        execute(notebooks, blueprint.all_files, run)
         extras.apply(extras.after, notebooks, "instructor")
 
     try:

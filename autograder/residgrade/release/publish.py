@@ -4,18 +4,19 @@ from pathlib import Path
 
 import nbformat
 
+from residgrade.assignment.blueprint import Blueprint, side_files
 from residgrade.course import Course
+from residgrade.course.secret import SAMPLE, make_secret, read_secret, require_secret, seal, seal_of
 from residgrade.files import write_folder
-from residgrade.grading.blueprint import Blueprint, read_notebook, side_files
 from residgrade.grading.execute import Run
 from residgrade.grading.extras import Extras
 from residgrade.grading.judge import Judge
+from residgrade.notebooks import read_notebook
 from residgrade.release import Options
 from residgrade.release.generate import Draft, generate
 from residgrade.release.leaks import find_leaks
 from residgrade.release.proof import disprove
-from residgrade.release.register import register
-from residgrade.secret import SAMPLE, make_secret, read_secret, require_secret, seal, seal_of
+from residgrade.release.store import store_cells
 from residlab.errors import InputError
 
 SAMPLE_NOTICE = (
@@ -30,7 +31,7 @@ def publish(
     drafts = [generate(course, assignment, path) for path in masters]
     files = side_files(course, course.source(assignment))
     sheets = tuple(draft.sheet() for draft in drafts)
-    blueprint = Blueprint(assignment, sheets, files, {}, course.root)
+    blueprint = Blueprint(assignment, sheets, files, {}, course)
     blueprint.require_keys()
     keys, secret = blueprint.keys, None
     if keys.personal:
@@ -48,7 +49,7 @@ def publish(
         write_folder(course.release(assignment), files)
         return
     with course.gradebook() as gradebook:
-        register(gradebook, assignment, drafts, options.drop_marks)
+        store_cells(gradebook, assignment, drafts, options.drop_marks)
         write_folder(course.release(assignment), files)
         gradebook.db.commit()
 

@@ -12,13 +12,13 @@ from typing import Any
 from nbconvert.exporters import NotebookExporter
 from nbgrader.converters import NbGraderException
 
+from residgrade.assignment.blueprint import NotReleased, load_blueprint
 from residgrade.course import Course
 from residgrade.feedback import write_feedback
+from residgrade.gradebook.ledger import iter_results
+from residgrade.gradebook.results import Status
 from residgrade.grading import grade
-from residgrade.grading.blueprint import NotReleased, load_blueprint
-from residgrade.ledger import iter_results
 from residgrade.release import Options, release
-from residgrade.results import Status
 from residlab.errors import InputError
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from nbgrader.exchange.default import ExchangeCollect, ExchangeReleaseAssignment
 from nbgrader.utils import ignore_patterns
 
-from residgrade.grading.blueprint import read_notebook
-from residgrade.secret import SAMPLE, seal, seal_of
+from residgrade.course.secret import SAMPLE, seal, seal_of
+from residgrade.notebooks import read_notebook
 
 
 class Collect(ExchangeCollect):  # type: ignore[misc]

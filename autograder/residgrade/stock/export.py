@@ -8,9 +8,9 @@ from nbgrader.api import Gradebook
 from nbgrader.plugins import ExportPlugin
 
 from residgrade.course import Course
-from residgrade.ledger import due_date, load_results
-from residgrade.lms.table import inert, status_of
-from residgrade.tables import stored_time
+from residgrade.gradebook.ledger import due_date, load_results
+from residgrade.gradebook.spreadsheet import inert, status_of
+from residgrade.gradebook.tables import stored_time
 from residlab.errors import InputError
 
 COLUMNS = (

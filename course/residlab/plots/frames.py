@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from residlab.errors import InputError
 from residlab.plots import style
 from residlab.stats.arrays import Array, unknown
-from residlab.stats.fitted import Fitted
+from residlab.stats.distributions.fitted import Fitted
 
 _MOST_TICKS = 40
 _LOG_SCALE_RATIO = 40

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..questions import calculations
-from .problem import Problem
+from residlab.practice.problem import Problem
+from residlab.questions import calculations
 
 
 def _probability(rng: Generator) -> float:

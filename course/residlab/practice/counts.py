@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..questions import calculations
-from .problem import Problem, spoken, summed, tenths
+from residlab.practice.problem import Problem, spoken, summed, tenths
+from residlab.questions import calculations
 
 
 def _counts(rng: Generator) -> tuple[float, list[int], str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..questions.kinds.base import listed
-from ..questions.kinds.number import Numbers
+from residlab.questions.kinds.base import listed
+from residlab.questions.kinds.number import Numbers
 
 
 @dataclass(frozen=True)

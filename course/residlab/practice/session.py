@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import InputError
-from ..questions.judgement import Judgement, WrongForm
-from ..questions.kinds import trees
-from ..questions.showing import publish
-from .topics import TOPICS, fresh_problem
+from residlab.errors import InputError
+from residlab.practice.topics import TOPICS, fresh_problem
+from residlab.questions.judgement import Judgement, WrongForm
+from residlab.questions.kinds import trees
+from residlab.questions.showing import publish
 
 if TYPE_CHECKING:
-    from .view import View
+    from residlab.practice.view import View
 
 _LONGEST_ENTRY = 200
 _AS_PYTHON = str.maketrans({"−": "-", "×": "*", "^": "**", ",": "."})
@@ -70,7 +70,7 @@ class Practice:
 
     @cached_property
     def view(self) -> "View":
-        from .view import View
+        from residlab.practice.view import View
 
         return View(self)
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from .. import stats
-from ..questions import calculations, formulas
-from .problem import Problem, spoken, summed, tenths
+from residlab import stats
+from residlab.practice.problem import Problem, spoken, summed, tenths
+from residlab.questions import calculations, formulas
 
 
 def averages(rng: Generator) -> Problem:

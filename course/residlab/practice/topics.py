@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from numpy.random import Generator
 
-from . import binary, counts, summaries
-from .problem import Problem
+from residlab.practice import binary, counts, summaries
+from residlab.practice.problem import Problem
 
 TOPICS: dict[str, Callable[[Generator], Problem]] = {
     "raw": counts.raw,

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import ipywidgets
 
-from ..questions.showing import Tone, as_html, pointer, tone_of
+from residlab.questions.showing import Tone, as_html, pointer, tone_of
 
 if TYPE_CHECKING:
-    from .session import Practice
+    from residlab.practice.session import Practice
 
 _HEADINGS = {
     Tone.RIGHT: "Solved",

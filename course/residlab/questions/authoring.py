@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..errors import InputError
-from .kinds.base import Key
+from residlab.errors import InputError
+from residlab.questions.kinds.base import Key
 
 
 @dataclass(frozen=True)

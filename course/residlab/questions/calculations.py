@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import stats
-from . import formulas, mistakes
-from .judgement import Mistake
-from .kinds.number import Number, Numbers
+from residlab import stats
+from residlab.questions import formulas, mistakes
+from residlab.questions.judgement import Mistake
+from residlab.questions.kinds.number import Number, Numbers
 
 # Several slips divide by zero or take the root of a negative number, as students do.
 _quietly = np.errstate(all="ignore")

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from .showing import Tone, show
+from residlab.errors import InputError
+from residlab.questions.showing import Tone, show
 
 FORMAT_VERSION = 1
 ID_PROMPT = 'Set student_id = "..." at the top of the notebook, then run all the cells again.'

@@ -4,12 +4,12 @@ import os
 import sys
 from typing import Any
 
-from ..errors import InputError
-from .cases import ID_PROMPT, Session
-from .judgement import WrongForm
-from .kinds import FORMS
-from .kinds.base import Form
-from .showing import Tone, pointer, publish, show, tone_of
+from residlab.errors import InputError
+from residlab.questions.cases import ID_PROMPT, Session
+from residlab.questions.judgement import WrongForm
+from residlab.questions.kinds import FORMS
+from residlab.questions.kinds.base import Form
+from residlab.questions.showing import Tone, pointer, publish, show, tone_of
 
 ANSWER_MIME = "application/vnd.residlab.answer.v1+json"
 _FROM_NOTEBOOK: Any = object()
@@ -57,7 +57,7 @@ def _reduce(form: Form, name: str, answer: object) -> dict[str, object]:
 
 
 def _open_form(name: str, details: dict[str, Any]) -> Form:
-    from .open import find
+    from residlab.questions.open import find
 
     if details:
         raise InputError(f'{", ".join(details)} needs a form, such as form="numbers".')
@@ -74,7 +74,7 @@ def _named_form(form: str, details: dict[str, Any]) -> Form:
 
 
 def _check_open(name: str, reduced: object, points: float | None) -> float | None:
-    from .open import find
+    from residlab.questions.open import find
 
     question = find(name)
     judgement = question.build({}).judge(reduced)

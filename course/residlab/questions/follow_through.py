@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .authoring import Question
-from .judgement import Judgement, WrongForm
-from .kinds.base import Key, listed
+from residlab.questions.authoring import Question
+from residlab.questions.judgement import Judgement, WrongForm
+from residlab.questions.kinds.base import Key, listed
 
 
 class EarlierWork:

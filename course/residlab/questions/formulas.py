@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import stats
-from . import mistakes
-from .judgement import Mistake
+from residlab import stats
+from residlab.questions import mistakes
+from residlab.questions.judgement import Mistake
 
 Formula = Callable[[Any, Any], Any]
 

@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from . import open as packaged
-from .authoring import Question
-from .cases import file_name
-from .follow_through import EarlierWork
-from .judgement import Judgement, KeyFailure
-from .kinds import FORMS
-from .kinds.base import Key, listed
-from .pools import Deck, Pool
+from residlab.errors import InputError
+from residlab.questions import open as packaged
+from residlab.questions.authoring import Question
+from residlab.questions.cases import file_name
+from residlab.questions.follow_through import EarlierWork
+from residlab.questions.judgement import Judgement, KeyFailure
+from residlab.questions.kinds import FORMS
+from residlab.questions.kinds.base import Key, listed
+from residlab.questions.pools import Deck, Pool
 
 _NEVER_ARRIVED = "No answer arrived for this question: its test cell did not run to the end."
 
@@ -132,8 +132,11 @@ def _require_same_request(key: Key, answer: object) -> None:
         raise InputError(f"the test cell and the key ask for different things; the key: {request}")
 
 
-def load_keys(course_root: Path, assignment: str) -> Keys:
-    """The course's ``keys/ASSIGNMENT.py``, laid over the packaged keys of an open assignment."""
+def load_keys(course_root: Path, assignment: str, release: Path | None = None) -> Keys:
+    """The course's ``keys/ASSIGNMENT.py``, laid over the packaged keys of an open assignment.
+
+    Personal cases are read back from the ``release`` folder, if they are there.
+    """
     definitions: dict[str, object] = {**packaged.questions(assignment)}
     path = Path(course_root) / "keys" / f"{assignment}.py"
     if not path.is_file():
@@ -143,8 +146,8 @@ def load_keys(course_root: Path, assignment: str) -> Keys:
     except (Exception, SystemExit) as error:
         raise InputError(f"{path.parent}/{_where(error, path.name)}: {_reason(error)}") from error
     public = {name: value for name, value in definitions.items() if not name.startswith("_")}
-    cases = Path(course_root) / "release" / assignment / file_name(assignment)
-    released = cases.read_bytes() if cases.is_file() else b""
+    cases = release and release / file_name(assignment)
+    released = cases.read_bytes() if cases and cases.is_file() else b""
     keys = Keys(assignment, public, path.read_bytes(), released)
     _check_definitions(keys, public, path)
     return keys

@@ -1,6 +1,6 @@
 """Known misreadings of a residual plot, for the wrong options of choice questions."""
 
-from .judgement import Mistake
+from residlab.questions.judgement import Mistake
 
 BANDS_MEAN_MISFIT = Mistake(
     "bands mean misfit",

@@ -1,6 +1,6 @@
 """Known slips in calculation. ``calculations`` works out the number that each one gives."""
 
-from .judgement import Mistake
+from residlab.questions.judgement import Mistake
 
 _KINDS = "01-bands#Three kinds of residual"
 _AT_ZERO = "02-zeros-exposure#The deviance residual at zero"

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from .cases import FORMAT_VERSION, Case, case_index
+from residlab.errors import InputError
+from residlab.questions.cases import FORMAT_VERSION, Case, case_index
 
 Given = Mapping[str, Any]
 _TRIES = 2000

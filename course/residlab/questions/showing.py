@@ -5,7 +5,7 @@ from enum import Enum
 from html import escape
 from typing import Any
 
-from .judgement import Judgement
+from residlab.questions.judgement import Judgement
 
 
 class Tone(Enum):

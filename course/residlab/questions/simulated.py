@@ -1,6 +1,6 @@
 """Answers for a simulated class, made from the known mistakes of each question."""
 
-from . import open as packaged
+from residlab.questions import open as packaged
 
 
 def simulated_answers(assignment: str) -> dict[str, dict[str, str]]:

@@ -11,8 +11,8 @@ import pandas as pd
 
 from residlab import stats, tables
 from residlab.report.leads import Lead, advice_from, find
-from residlab.stats.formula import read_formula
-from residlab.stats.syntax import Node, parse
+from residlab.stats.formulas.syntax import Node, parse
+from residlab.stats.formulas.terms import read_formula
 
 _MAKES_CATEGORIES = ("factor", "as.factor", "C")
 

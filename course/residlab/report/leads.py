@@ -13,8 +13,8 @@ from scipy import special
 from residlab import stats
 from residlab.errors import InputError
 from residlab.plots import frames, reference, summaries
-from residlab.stats.formula import read_formula
-from residlab.stats.syntax import Node
+from residlab.stats.formulas.syntax import Node
+from residlab.stats.formulas.terms import read_formula
 
 _LEVEL = 0.05
 _FEWEST_CLUSTERS = 6

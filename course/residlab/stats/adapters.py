@@ -8,13 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from residlab.errors import InputError
-
-from .arrays import Array, counts
-from .design import Design, as_frame
-from .families import FAMILIES
-from .fitting import fit_design
-from .links import LINKS
-from .model import Model
+from residlab.stats.arrays import Array, counts
+from residlab.stats.distributions.families import FAMILIES
+from residlab.stats.distributions.links import LINKS
+from residlab.stats.fitting import fit_design
+from residlab.stats.formulas.design import Design, as_frame
+from residlab.stats.model import Model
 
 FEWEST_SIMULATIONS = 19
 _DISCRETE = {

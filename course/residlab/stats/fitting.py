@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from residlab.errors import InputError
-
-from .arrays import Array, unknown
-from .basis import orthonormal
-from .design import Design, build_design, rows_in_words
-from .estimation import Estimates, estimate_glm, estimate_mixed
-from .families import FAMILIES, Binomial, Family, family_name
-from .laplace import Problem
-from .likelihoods import LIKELIHOODS
-from .links import LINKS, Link
-from .model import Model
-from .structure import Structure
-from .threads import one_thread
+from residlab.stats.arrays import Array, unknown
+from residlab.stats.distributions.families import FAMILIES, Binomial, Family, family_name
+from residlab.stats.distributions.links import LINKS, Link
+from residlab.stats.fitter.basis import orthonormal
+from residlab.stats.fitter.estimation import Estimates, estimate_glm, estimate_mixed
+from residlab.stats.fitter.laplace import Problem
+from residlab.stats.fitter.likelihoods import LIKELIHOODS
+from residlab.stats.fitter.structure import Structure
+from residlab.stats.formulas.design import Design, build_design, rows_in_words
+from residlab.stats.model import Model
+from residlab.stats.threads import one_thread
 
 SINGULAR = 1e-4
 

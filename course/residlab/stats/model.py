@@ -9,19 +9,18 @@ import pandas as pd
 from scipy import special
 
 from residlab.errors import InputError
-
-from . import summary
-from .arrays import Array, Seed, generator, unknown, whole_number
-from .design import Design
-from .effects import RandomEffect, describe_effects
-from .elimination import Factor
-from .estimation import Estimates, Refitter
-from .families import Family, NegativeBinomial, get_family
-from .fitted import Fitted, Target
-from .laplace import Problem
-from .links import Link
-from .marginal import Marginal
-from .optimiser import positive_inverse
+from residlab.stats import summary
+from residlab.stats.arrays import Array, Seed, generator, unknown, whole_number
+from residlab.stats.distributions.families import Family, NegativeBinomial, get_family
+from residlab.stats.distributions.fitted import Fitted, Target
+from residlab.stats.distributions.links import Link
+from residlab.stats.distributions.marginal import Marginal
+from residlab.stats.fitter.effects import RandomEffect, describe_effects
+from residlab.stats.fitter.elimination import Factor
+from residlab.stats.fitter.estimation import Estimates, Refitter
+from residlab.stats.fitter.laplace import Problem
+from residlab.stats.fitter.optimiser import positive_inverse
+from residlab.stats.formulas.design import Design
 
 MAX_REPLICATES = 100_000
 MAX_SIMULATED_VALUES = 200_000_000

@@ -7,10 +7,9 @@ import pandas as pd
 from scipy import special
 
 from residlab.errors import InputError
-
-from .arrays import Array, Seed, generator, numbers, require, unknown, whole_number
-from .families import Binomial, Family, get_family
-from .links import LINKS
+from residlab.stats.arrays import Array, Seed, generator, numbers, require, unknown, whole_number
+from residlab.stats.distributions.families import Binomial, Family, get_family
+from residlab.stats.distributions.links import LINKS
 
 MAX_ROWS = 10_000_000
 DEFECTS = {

@@ -4,7 +4,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .model import Model
+    from residlab.stats.model import Model
 
 # The border alone marks a note, so that it reads in light and dark themes.
 NOTE_STYLE = "border-left:4px solid #e69f00;padding-left:.6em"

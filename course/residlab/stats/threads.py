@@ -4,13 +4,14 @@ The matrices are small, and NumPy and SciPy each bring a thread pool. Calls that
 the two spend their time waiting for the other's idle threads.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
+
+from residlab.cores import usable_cores
 
 SMALLEST_SHARE, MOST_THREADS = 20_000, 8
 _controller = cache(ThreadpoolController)  # finding the libraries takes longer than a small fit
@@ -24,7 +25,7 @@ def one_thread() -> Iterator[None]:
 
 def across_cores(work: Callable[[slice], None], size: int) -> None:
     """Call `work` on slices that together cover `size` entries, each entry once."""
-    threads = min(size // SMALLEST_SHARE, os.cpu_count() or 1, MOST_THREADS)
+    threads = min(size // SMALLEST_SHARE, usable_cores(), MOST_THREADS)
     if threads > 1:
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, [slice(first, None, threads) for first in range(threads)]))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from residgrade import scaffold
+from residgrade.course import scaffold
 from residgrade.demo.simulated import SimulatedClass
 from residgrade.gradescope import build
 from residgrade.grading import grade

@@ -2,9 +2,9 @@
 
 import pytest
 
+from residgrade.gradebook.results import Status
 from residgrade.grading import grade
 from residgrade.release import release
-from residgrade.results import Status
 from residlab.errors import InputError
 from support.notebooks import (
     Work,

@@ -5,12 +5,11 @@ import shutil
 import nbformat
 import pytest
 
-from residgrade import scaffold
-from residgrade.course import Course
+from residgrade.course import Course, scaffold
 from residgrade.demo.simulated import SimulatedClass
+from residgrade.gradebook.results import Status
 from residgrade.grading import grade
 from residgrade.release import Options, release
-from residgrade.results import Status
 from residlab.errors import InputError
 from residlab.locations import ROOT
 from support.notebooks import Work, configure, results, run

@@ -10,9 +10,9 @@ import time
 import pytest
 
 from residgrade.course import Course
+from residgrade.gradebook.results import Status
 from residgrade.grading import grade
 from residgrade.release import Options, release
-from residgrade.results import Status
 from residlab.errors import InputError
 from support.notebooks import (
     Work,

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
+from residgrade.gradebook.results import QuestionResult, Status, StudentResult
 from residgrade.insights import analyse, render
-from residgrade.results import QuestionResult, Status, StudentResult
 from support.markup import ACTIVE_TEXT
 
 URL = "https://example.org/{lesson}.html#{section}"

@@ -1,9 +1,9 @@
 import pytest
 
-from residgrade.lms.exporting import export_sheet
-from residgrade.lms.importing import import_submissions
+from residgrade.gradebook.results import QuestionResult, Status, StudentResult
+from residgrade.lms.inbound.importing import import_submissions
+from residgrade.lms.outbound.exporting import export_sheet
 from residgrade.lms.services import SERVICES
-from residgrade.results import QuestionResult, Status, StudentResult
 from support.lms import files_in, read_sheet, write_sheet, write_zip
 
 
@@ -70,5 +70,5 @@ def scored(desk, monkeypatch):
             student, Status.GRADED, 12, questions=(QuestionResult("hw", "q", 12, score),)
         )
 
-    monkeypatch.setattr("residgrade.lms.exporting.load_results", results)
+    monkeypatch.setattr("residgrade.lms.outbound.exporting.load_results", results)
     return desk

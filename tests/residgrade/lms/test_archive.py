@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from residgrade.lms.archive import Entry, open_archive
-from residgrade.lms.layout import lay_out
+from residgrade.lms.inbound.archive import Entry, open_archive
+from residgrade.lms.inbound.layout import lay_out
 from residgrade.lms.times import read_time
 from residlab.errors import InputError
 from support.lms import ADA, BO, CLASS, CY, Canvas, Moodle, write_zip, zipped
@@ -54,14 +54,14 @@ def test_links_and_pipes_in_a_folder_are_refused(desk, tmp_path):
     ],
 )
 def test_an_archive_past_a_limit_is_refused(desk, monkeypatch, limit, value, cause):
-    monkeypatch.setattr(f"residgrade.lms.archive.{limit}", value)
+    monkeypatch.setattr(f"residgrade.lms.inbound.archive.{limit}", value)
     with pytest.raises(InputError, match=cause):
         desk.take({canvas.path(pupil): bytes(900_000) for pupil in CLASS})
     assert desk.submitted() == {}
 
 
 def test_one_huge_file_does_not_stop_the_class(desk, monkeypatch):
-    monkeypatch.setattr("residgrade.lms.archive.MAX_FILE_BYTES", 10**6)
+    monkeypatch.setattr("residgrade.lms.inbound.archive.MAX_FILE_BYTES", 10**6)
     report = desk.take({canvas.path(ADA): b"ada", canvas.path(ADA, "big.csv"): bytes(10**6 + 1)})
     assert list(desk.submitted().values()) == [b"ada"]
     assert "limit of 1 MB" in report.left_out[0][1]

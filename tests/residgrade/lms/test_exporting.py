@@ -5,8 +5,8 @@ from datetime import timedelta
 import openpyxl
 import pytest
 
-from residgrade.lms.table import grade_table
-from residgrade.results import QuestionResult, Status, StudentResult
+from residgrade.gradebook.results import QuestionResult, Status, StudentResult
+from residgrade.gradebook.spreadsheet import grade_table
 from residlab.errors import InputError
 from support.lms import (
     ADA,

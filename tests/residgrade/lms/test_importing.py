@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from residgrade.lms.placing import Outcome
+from residgrade.lms.inbound.placing import Outcome
 from residgrade.lms.services import FOLDER
 from residlab.errors import InputError
 from support.lms import (

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from residgrade.lms import known_ids
-from residgrade.lms.roster import Person, Roster
+from residgrade.lms.people.roster import Person, Roster
 from residgrade.lms.services import SERVICES
 from residlab.errors import InputError
 from support.lms import (

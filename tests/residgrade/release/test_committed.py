@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from residgrade import scaffold
+from residgrade.course import scaffold
 from residgrade.release import Options, release
 from residlab.locations import MASTERS, RELEASES, ROOT
 from support.notebooks import configure, run

@@ -7,8 +7,7 @@ import sys
 
 import pytest
 
-from residgrade import scaffold
-from residgrade.course import Course
+from residgrade.course import Course, scaffold
 from residgrade.demo.simulated import SimulatedClass
 from residgrade.release import Options, release
 from residlab.locations import ROOT

@@ -40,7 +40,7 @@ def keys(tmp_path):
     def load(source, assignment="hw"):
         (tmp_path / "keys").mkdir(exist_ok=True)
         (tmp_path / "keys" / f"{assignment}.py").write_text(IMPORTS + source, encoding="utf-8")
-        return load_keys(tmp_path, assignment)
+        return load_keys(tmp_path, assignment, tmp_path / "handed out")
 
     return load
 
@@ -167,7 +167,7 @@ def test_released_cases_outlive_a_change_in_numpys_streams(keys, tmp_path, monke
     )
     assert keys(PERSONAL).release_files(b"s") != files
 
-    released = tmp_path / "release" / "hw" / "hw.cases.json"
+    released = tmp_path / "handed out" / "hw.cases.json"
     released.parent.mkdir(parents=True)
     released.write_bytes(files["hw.cases.json"])
     assert keys(PERSONAL.replace("The reading", "Retitled")).release_files(b"s") == files

@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 import subprocess
 import sys
 from functools import cache
@@ -15,12 +14,12 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from nbgrader.nbgraderformat import read
 
+from benchmarks import fairness
 from residlab.locations import LESSONS, OPEN_ASSIGNMENTS
 from residlab.questions import ANSWER_MIME, Choice, Keys, cases, load_keys, simulated_answers
 
 ROOT = Path(__file__).parents[3]
-fairness = runpy.run_path(str(ROOT / "tests" / "benchmarks" / "fairness.py"))
-PERSONAL = fairness["ASSIGNMENTS"]
+PERSONAL = fairness.ASSIGNMENTS
 every_assignment = pytest.mark.parametrize("assignment", [*OPEN_ASSIGNMENTS, *PERSONAL])
 SECRET = b"tests"
 
@@ -38,7 +37,7 @@ def blank(assignment):
 
 @cache
 def keys_of(assignment) -> Keys:
-    return fairness["one_case_a_pool"](load_keys(ROOT, assignment))
+    return fairness.one_case_a_pool(load_keys(ROOT, assignment))
 
 
 @pytest.fixture
@@ -148,7 +147,7 @@ def test_every_simulated_answer_is_recognised_as_its_mistake(assignment):
 
 @pytest.mark.parametrize("assignment", PERSONAL)
 def test_personal_cases_are_fair(assignment):
-    assert list(fairness["unfairness"](assignment, range(8))) == []
+    assert list(fairness.unfairness(assignment, range(8))) == []
 
 
 def test_every_link_leads_to_a_heading_of_a_lesson():

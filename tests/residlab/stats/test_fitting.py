@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import residlab as rl
-from residlab.stats import FitWarning, optimiser
+from residlab.stats import FitWarning
+from residlab.stats.fitter import optimiser
 from support.reference import PUBLIC, SIMULATED_FITS, simulated_data
 
 pytestmark = pytest.mark.filterwarnings("error")

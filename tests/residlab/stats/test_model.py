@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import residlab as rl
-from residlab.stats import laplace
+from residlab.stats.fitter import laplace
 from support.reference import simulated_data
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::residlab.stats.FitWarning")

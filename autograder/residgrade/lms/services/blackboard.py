@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, ClassVar
 from residgrade.lms.service import Clues, GradeColumn, Service, Upload
 
 if TYPE_CHECKING:
-    from residgrade.lms.archive import Entry
-    from residgrade.lms.sheet import Sheet
+    from residgrade.lms.inbound.archive import Entry
+    from residgrade.lms.sheet import GradeSheet
 
 _RECEIPT = re.compile(r"\ufeff?[^:\n]{1,20}: *([^\n]{0,200})\(([^()\n]+)\)\s*\n")
 _COLUMN = re.compile(r"(.*) \[[^\[\]:]+: *(.*?)\] *\|(\d+)", re.DOTALL)
@@ -53,7 +53,7 @@ class Blackboard(Service):
             uploads[path] = Upload(login, name, match["file"], match["time"], assignment=title)
         return uploads
 
-    def grade_columns(self, sheet: Sheet) -> list[GradeColumn]:
+    def grade_columns(self, sheet: GradeSheet) -> list[GradeColumn]:
         columns = []
         for at, header in enumerate(sheet.header):
             if match := _COLUMN.fullmatch(header):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from residgrade.lms.service import GradeColumn, Service, Upload
 
 if TYPE_CHECKING:
-    from residgrade.lms.sheet import Sheet
+    from residgrade.lms.sheet import GradeSheet
 
 _COLUMN = re.compile(r"(.*) Points Grade(?: *<(?:.*?MaxPoints: *([\d.,]+))?.*>)?", re.I | re.DOTALL)
 
@@ -48,12 +48,12 @@ class Brightspace(Service):
     def clean_id(self, role: str, cell: str) -> str:
         return cell.removeprefix("#")
 
-    def is_student(self, sheet: Sheet, row: list[str]) -> bool:
+    def is_student(self, sheet: GradeSheet, row: list[str]) -> bool:
         return "end" not in sheet.columns or any(cell.strip().startswith("#") for cell in row)
 
-    def in_order(self, sheet: Sheet, positions: list[int]) -> list[int]:
+    def in_order(self, sheet: GradeSheet, positions: list[int]) -> list[int]:
         return sorted(positions, key=lambda at: at == sheet.columns.get("end"))
 
-    def grade_columns(self, sheet: Sheet) -> list[GradeColumn]:
+    def grade_columns(self, sheet: GradeSheet) -> list[GradeColumn]:
         matches = enumerate(map(_COLUMN.fullmatch, sheet.header))
         return [GradeColumn(at, match[1], match[2] or "") for at, match in matches if match]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from residgrade.lms.service import GradeColumn, Service, Upload
 
 if TYPE_CHECKING:
-    from residgrade.lms.sheet import Sheet
+    from residgrade.lms.sheet import GradeSheet
 
 
 class Canvas(Service):
@@ -47,17 +47,17 @@ class Canvas(Service):
             feedback=match["prefix"] if match["serial"] else "",
         )
 
-    def is_student(self, sheet: Sheet, row: list[str]) -> bool:
+    def is_student(self, sheet: GradeSheet, row: list[str]) -> bool:
         return [sheet.cell(row, role) for role in ("name", "last", "first")] not in (
             ["Student, Test", "", ""],
             ["", "Student", "Test"],
         )
 
-    def in_order(self, sheet: Sheet, positions: list[int]) -> list[int]:
+    def in_order(self, sheet: GradeSheet, positions: list[int]) -> list[int]:
         first = [sheet.columns[role] for role in self.headers if role in sheet.columns]
         return list(dict.fromkeys([*first, *positions]))
 
-    def grade_columns(self, sheet: Sheet) -> list[GradeColumn]:
+    def grade_columns(self, sheet: GradeSheet) -> list[GradeColumn]:
         if not sheet.columns.keys() >= {"key", "section"}:
             return []
         unowned = (row for row in sheet.rows if not sheet.cell(row, "key"))

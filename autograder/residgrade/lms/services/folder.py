@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from residgrade.lms.service import Clues, Service, Upload
 
 if TYPE_CHECKING:
-    from residgrade.lms.archive import Entry
+    from residgrade.lms.inbound.archive import Entry
 
 
 class Folder(Service):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from residgrade.lms.service import GradeColumn, Service, Upload
 
 if TYPE_CHECKING:
-    from residgrade.lms.sheet import Sheet
+    from residgrade.lms.sheet import GradeSheet
 
 
 class Moodle(Service):
@@ -45,10 +45,10 @@ class Moodle(Service):
     def clean_id(self, role: str, cell: str) -> str:
         return re.sub(r"^\D+", "", cell) if role == "key" else cell
 
-    def is_locked(self, sheet: Sheet, row: list[str]) -> bool:
+    def is_locked(self, sheet: GradeSheet, row: list[str]) -> bool:
         return sheet.cell(row, "editable").lower() in ("no", "nein")
 
-    def grade_columns(self, sheet: Sheet) -> list[GradeColumn]:
+    def grade_columns(self, sheet: GradeSheet) -> list[GradeColumn]:
         if not sheet.columns.keys() >= {"key", "grade", "graded"}:
             return []
         at = sheet.columns["grade"]

@@ -11,9 +11,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import InputError
-from ..judgement import Judgement, Mistake, WrongForm
-from .plain import DAMAGED, described_error, read_text
+from residlab.errors import InputError
+from residlab.questions.judgement import Judgement, Mistake, WrongForm
+from residlab.questions.kinds.plain import DAMAGED, described_error, read_text
 
 # Accepts three decimals, also when the last is one off because a square root was rounded.
 THREE_DECIMALS = 0.0009

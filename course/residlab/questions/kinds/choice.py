@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
-from ...errors import InputError
-from ..judgement import Judgement, WrongForm
-from .base import Form, Key, listed, sentences
-from .plain import clipped, described, read_list, read_text
+from residlab.errors import InputError
+from residlab.questions.judgement import Judgement, WrongForm
+from residlab.questions.kinds.base import Form, Key, listed, sentences
+from residlab.questions.kinds.plain import clipped, described, read_list, read_text
 
 _MOST_PICKS = 30
 _LONGEST = 80

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ..judgement import Judgement, Mistake, WrongForm
-from . import trees
-from .base import Form, Key
-from .plain import Floats, agree, clipped, described, encode, to_floats
+from residlab.errors import InputError
+from residlab.questions.judgement import Judgement, Mistake, WrongForm
+from residlab.questions.kinds import trees
+from residlab.questions.kinds.base import Form, Key
+from residlab.questions.kinds.plain import Floats, agree, clipped, described, encode, to_floats
 
 _PROBES = 12
 

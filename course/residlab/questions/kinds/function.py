@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ..judgement import Judgement, Mistake, WrongForm
-from .base import THREE_DECIMALS, Form, Key, explaining, sentences
-from .plain import (
+from residlab.errors import InputError
+from residlab.questions.judgement import Judgement, Mistake, WrongForm
+from residlab.questions.kinds.base import THREE_DECIMALS, Form, Key, explaining, sentences
+from residlab.questions.kinds.plain import (
     DAMAGED,
     Floats,
     agree,

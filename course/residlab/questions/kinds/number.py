@@ -9,11 +9,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import InputError
-from .. import mistakes as slips
-from ..judgement import Judgement, Mistake, WrongForm
-from .base import THREE_DECIMALS, Form, Key, explaining, listed
-from .plain import MOST_VALUES, Floats, agree, decode, encode, shown, to_floats
+from residlab.errors import InputError
+from residlab.questions import mistakes as slips
+from residlab.questions.judgement import Judgement, Mistake, WrongForm
+from residlab.questions.kinds.base import THREE_DECIMALS, Form, Key, explaining, listed
+from residlab.questions.kinds.plain import (
+    MOST_VALUES,
+    Floats,
+    agree,
+    decode,
+    encode,
+    shown,
+    to_floats,
+)
 
 
 @dataclass(frozen=True)

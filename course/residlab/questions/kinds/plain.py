@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..judgement import WrongForm
+from residlab.questions.judgement import WrongForm
 
 Floats = NDArray[np.float64]
 

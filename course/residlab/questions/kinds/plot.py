@@ -8,10 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ..judgement import Judgement, WrongForm
-from .base import Form, Key, sentences
-from .plain import DAMAGED, Floats, agree, clipped, decode, described, read_list, read_text
+from residlab.errors import InputError
+from residlab.questions.judgement import Judgement, WrongForm
+from residlab.questions.kinds.base import Form, Key, sentences
+from residlab.questions.kinds.plain import (
+    DAMAGED,
+    Floats,
+    agree,
+    clipped,
+    decode,
+    described,
+    read_list,
+    read_text,
+)
 
 MOST_POINTS = 2000
 _MOST_LINES = 50

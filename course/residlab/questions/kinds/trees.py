@@ -11,9 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ..judgement import WrongForm
-from .plain import DAMAGED, Floats, clipped, decode, encode, read_list, read_text, to_floats
+from residlab.errors import InputError
+from residlab.questions.judgement import WrongForm
+from residlab.questions.kinds.plain import (
+    DAMAGED,
+    Floats,
+    clipped,
+    decode,
+    encode,
+    read_list,
+    read_text,
+    to_floats,
+)
 
 MOST_NODES = 200
 _TOO_LONG = f"The expression has more than {MOST_NODES} parts. Simplify it first."

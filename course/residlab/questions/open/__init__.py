@@ -3,9 +3,9 @@
 from difflib import get_close_matches
 from importlib import import_module
 
-from ...errors import InputError
-from ...locations import OPEN_ASSIGNMENTS
-from ..authoring import Question
+from residlab.errors import InputError
+from residlab.locations import OPEN_ASSIGNMENTS
+from residlab.questions.authoring import Question
 
 
 def questions(assignment: str) -> dict[str, Question]:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .. import calculations, formulas, mistakes
-from .. import misconceptions as belief
-from ..authoring import Question
-from ..judgement import Mistake
-from ..kinds.choice import Choice
-from ..kinds.expression import Expression
-from ..kinds.function import Function
-from ..kinds.plot import Plot
+from residlab.questions import calculations, formulas, mistakes
+from residlab.questions import misconceptions as belief
+from residlab.questions.authoring import Question
+from residlab.questions.judgement import Mistake
+from residlab.questions.kinds.choice import Choice
+from residlab.questions.kinds.expression import Expression
+from residlab.questions.kinds.function import Function
+from residlab.questions.kinds.plot import Plot
 
 _CLAIMS = "01-bands#Worked example with four policy groups"
 _KINDS = "01-bands#Three kinds of residual"

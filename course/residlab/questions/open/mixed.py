@@ -1,11 +1,11 @@
 """The key of `mixed`: binary and grouped outcomes, trends, and the two targets of a GLMM."""
 
-from .. import calculations, mistakes
-from .. import misconceptions as belief
-from ..authoring import Question
-from ..judgement import Mistake
-from ..kinds.choice import Choice
-from ..kinds.expression import Expression
+from residlab.questions import calculations, mistakes
+from residlab.questions import misconceptions as belief
+from residlab.questions.authoring import Question
+from residlab.questions.judgement import Mistake
+from residlab.questions.kinds.choice import Choice
+from residlab.questions.kinds.expression import Expression
 
 _RARE = "03-stripes#Worked example with a rare outcome"
 _LEVELS = "04-trends#Worked example with grouped binomial counts"

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Array
-from .calibration import Alignment, Ranking, rank
-from .evidence import Evidence
+from residlab.stats.arrays import Array
+from residlab.stats.diagnosis.calibration import Alignment, Ranking, rank
+from residlab.stats.diagnosis.evidence import Evidence
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
-from ..elimination import apply, find_cells, summing_matrix
-from ..variables import Variable
-from .checks import Check, Probe, number
-from .evidence import Evidence
+from residlab.stats.arrays import Array
+from residlab.stats.diagnosis.checks import Check, Probe, number
+from residlab.stats.diagnosis.evidence import Evidence
+from residlab.stats.fitter.elimination import apply, find_cells, summing_matrix
+from residlab.stats.formulas.variables import Variable
 
 
 def _standardised(residuals: Array) -> Array:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from residlab.errors import InputError
-
-from ..arrays import Array, numbers
-from .calibration import Alignment
-from .checks import Check, PositiveProbe, Probe, number
-from .evidence import Evidence, Subject
+from residlab.stats.arrays import Array, numbers
+from residlab.stats.diagnosis.calibration import Alignment
+from residlab.stats.diagnosis.checks import Check, PositiveProbe, Probe, number
+from residlab.stats.diagnosis.evidence import Evidence, Subject
 
 _WIDER = {
     "poisson": "try family='negative_binomial', or a random effect for any grouping left out",

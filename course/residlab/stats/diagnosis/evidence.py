@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..adapters import Simulations
-from ..arrays import Array
-from ..estimation import Estimates
-from ..laplace import CHUNK_ENTRIES
-from ..model import Model
-from ..summary import describe
+from residlab.stats.adapters import Simulations
+from residlab.stats.arrays import Array
+from residlab.stats.fitter.estimation import Estimates
+from residlab.stats.fitter.laplace import CHUNK_ENTRIES
+from residlab.stats.model import Model
+from residlab.stats.summary import describe
 
 
 @dataclass(frozen=True)

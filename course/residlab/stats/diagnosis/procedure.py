@@ -9,20 +9,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from residlab.errors import InputError
-
-from ..adapters import FEWEST_SIMULATIONS, Simulations, as_model
-from ..arrays import Array, Seed, generator, whole_number
-from ..model import MAX_REPLICATES
-from ..threads import one_thread
-from ..variables import Variable, column, factor
-from .calibration import Alignment, combine
-from .checks import Probe, skipped
-from .dependence import Grouping, Ordering
-from .distribution import Dispersion, Outliers, Own, Uniformity, Zeros
-from .evidence import Subject
-from .reading import read, verdict
-from .result import Diagnosis
-from .trend import Trend
+from residlab.stats.adapters import FEWEST_SIMULATIONS, Simulations, as_model
+from residlab.stats.arrays import Array, Seed, generator, whole_number
+from residlab.stats.diagnosis.calibration import Alignment, combine
+from residlab.stats.diagnosis.checks import Probe, skipped
+from residlab.stats.diagnosis.dependence import Grouping, Ordering
+from residlab.stats.diagnosis.distribution import Dispersion, Outliers, Own, Uniformity, Zeros
+from residlab.stats.diagnosis.evidence import Subject
+from residlab.stats.diagnosis.reading import read, verdict
+from residlab.stats.diagnosis.result import Diagnosis
+from residlab.stats.diagnosis.trend import Trend
+from residlab.stats.formulas.variables import Variable, column, factor
+from residlab.stats.model import MAX_REPLICATES
+from residlab.stats.threads import one_thread
 
 Names = str | Iterable[str] | None
 Progress = Callable[[int, int], object]

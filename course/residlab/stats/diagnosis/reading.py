@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .checks import Check, number
-from .evidence import Subject
+from residlab.stats.diagnosis.checks import Check, number
+from residlab.stats.diagnosis.evidence import Subject
 
 # A wrong mean or ignored dependence also disturbs the tests of shape, so mend those first.
 _MEND_ORDER = ("trend", "group", "order", "dispersion", "zeros", "outliers", "uniformity")

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..summary import notes_as_html
-from .checks import Check, number
-from .reading import p_text
+from residlab.stats.diagnosis.checks import Check, number
+from residlab.stats.diagnosis.reading import p_text
+from residlab.stats.summary import notes_as_html
 
 FORMAT_VERSION = 1
 _LEFT = 'style="text-align:left;padding:.25em .7em"'

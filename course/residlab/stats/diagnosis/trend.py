@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial.legendre import legvander
 
-from ..arrays import Array
-from ..basis import orthonormal
-from ..elimination import apply, summing_matrix
-from ..variables import Variable, column
-from .calibration import Alignment, Ranking, combine, rank, squared_distance
-from .checks import Check, Probe, number, skipped
-from .evidence import Evidence, Subject
+from residlab.stats.arrays import Array
+from residlab.stats.diagnosis.calibration import Alignment, Ranking, combine, rank, squared_distance
+from residlab.stats.diagnosis.checks import Check, Probe, number, skipped
+from residlab.stats.diagnosis.evidence import Evidence, Subject
+from residlab.stats.fitter.basis import orthonormal
+from residlab.stats.fitter.elimination import apply, summing_matrix
+from residlab.stats.formulas.variables import Variable, column
 
 FITTED = "fitted mean"
 DEGREE = 4

@@ -1,0 +1,131 @@
+"""Everything about an assignment that is the same for every student."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from residgrade.assignment.sheet import Sheet, wording
+from residgrade.course import Course
+from residgrade.files import digest
+from residgrade.notebooks import joined, marks_of, read_notebook
+from residlab.errors import InputError
+
+if TYPE_CHECKING:
+    from residlab.questions import Keys
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    assignment: str
+    sheets: tuple[Sheet, ...]
+    files: dict[str, bytes]  # laid over the student's files, as nbgrader does
+    editable_files: dict[str, bytes]  # used only where the student hands in none
+    course: Course
+
+    @property
+    def all_files(self) -> dict[str, bytes]:
+        return self.editable_files | self.files
+
+    @cached_property
+    def keys(self) -> "Keys":
+        from residlab.questions import load_keys  # slow, and reading results needs no key
+
+        return load_keys(self.course.root, self.assignment, self.course.release(self.assignment))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when the instructor changes a test, a weight or a key. An upgrade does not."""
+        key_file = self.course.root / "keys" / f"{self.assignment}.py"
+        keys = key_file.read_bytes() if key_file.exists() else b""
+        marked = [
+            (sheet.name, name, cell.full_source if cell.cell_type == "code" else "", cell.points)
+            for sheet in self.sheets
+            for name, cell in sheet.named.items()
+        ]
+        return digest(marked, self.files, self.editable_files, keys)
+
+    @cached_property
+    def points(self) -> float:
+        return sum(sum(sheet.points.values()) for sheet in self.sheets)
+
+    def require_keys(self) -> None:
+        for sheet in self.sheets:
+            for cell in sheet.cells:
+                if cell.question is not None and cell.question not in self.keys.names:
+                    raise InputError(
+                        f"{sheet.name}.ipynb, cell {cell.name}: the question {cell.question!r} "
+                        f"has no key. Define it in keys/{self.assignment}.py."
+                    )
+
+
+class NotReleased(InputError):
+    def __init__(self, assignment: str, cause: str) -> None:
+        super().__init__(f"{cause} Run `residgrade release {assignment}` first.")
+
+
+def load_blueprint(course: Course, assignment: str) -> Blueprint:
+    """Join the released notebooks with the tests and points in the gradebook."""
+    from nbgrader.api import MissingEntry
+
+    sheets = []
+    with course.gradebook() as gradebook:
+        try:
+            notebooks = gradebook.find_assignment(assignment).notebooks
+        except MissingEntry:
+            notebooks = []
+        if not notebooks:
+            raise NotReleased(assignment, f"The gradebook does not know {assignment} yet.")
+        for notebook in notebooks:
+            path = course.release(assignment) / f"{notebook.name}.ipynb"
+            if not path.exists():
+                raise NotReleased(assignment, f"{path} is missing.")
+            sources = {cell.name: cell.source for cell in notebook.source_cells}
+            graded = [*notebook.grade_cells, *notebook.task_cells]
+            points = {cell.name: cell.max_score for cell in graded}
+            sheet = Sheet.build(notebook.name, read_notebook(path), sources, points)
+            if sheet.named.keys() != sources.keys():
+                raise NotReleased(assignment, f"{path} does not match the gradebook.")
+            sheets.append(sheet)
+    files = side_files(course, course.release(assignment))
+    files |= side_files(course, course.source(assignment))
+    editable = course.config.Autograde.get("exclude_overwriting", {}).get(assignment, [])
+    kept = {name: files.pop(name) for name in editable if name in files}
+    return Blueprint(assignment, tuple(sheets), files, kept, course)
+
+
+def require_current(blueprint: Blueprint) -> None:
+    """Refuse to grade with a test or a weight that the instructor has since corrected."""
+    course = blueprint.course
+    generated = course.config.InstantiateTests.get("autotest_delimiter", "AUTOTEST")
+    for sheet in blueprint.sheets:
+        path = course.source(blueprint.assignment) / f"{sheet.name}.ipynb"
+        for node in read_notebook(path)["cells"] if path.exists() else []:
+            marks, source = marks_of(node), joined(node["source"])
+            if not (marks.get("grade") or marks.get("task")):
+                continue
+            cell = sheet.named.get(marks.get("grade_id", ""))
+            if (
+                cell is None
+                or cell.points != marks.get("points")
+                or (
+                    cell.is_test
+                    and generated not in source
+                    and wording(source) != wording(cell.full_source)
+                )
+            ):
+                cause = f"Cell {marks.get('grade_id')} of {path.name} changed after its release."
+                raise NotReleased(blueprint.assignment, cause)
+
+
+def is_ignored(course: Course, name: str) -> bool:
+    return any(fnmatch(name, pattern) for pattern in course.directory.ignore)
+
+
+def side_files(course: Course, folder: Path) -> dict[str, bytes]:
+    """The files that lie beside the instructor's notebooks, by relative path."""
+    from nbgrader.utils import find_all_files
+
+    paths = map(Path, find_all_files(str(folder), [*course.directory.ignore, "*.ipynb"]))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

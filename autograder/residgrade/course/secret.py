@@ -1,0 +1,54 @@
+"""The course's secret, from which personal homework is drawn."""
+
+import hashlib
+import secrets
+
+from residgrade.course import Course
+from residgrade.files import write_atomically
+from residgrade.notebooks import Json
+from residlab.errors import InputError
+
+SECRET_FILE = "course.secret"
+SAMPLE = b"This sample secret is public. Nothing made from it may be handed to a class."
+
+
+def read_secret(course: Course) -> bytes | None:
+    path = course.root / SECRET_FILE
+    if not path.exists():
+        return None
+    secret = path.read_bytes().strip()
+    if len(secret) < 32 or secret == SAMPLE:
+        raise InputError(f"{path} does not hold a secret. Restore it from your backup.")
+    return secret
+
+
+def make_secret(course: Course) -> bytes:
+    secret = secrets.token_hex(32).encode()
+    write_atomically(course.root / SECRET_FILE, secret + b"\n", mode=0o600)
+    return secret
+
+
+def seal(secret: bytes) -> str:
+    """Names a secret in a released notebook without giving it away."""
+    return "sample" if secret == SAMPLE else hashlib.sha256(b"seal" + secret).hexdigest()[:16]
+
+
+def seal_of(notebook_metadata: Json) -> str | None:
+    found: str | None = notebook_metadata.get("residgrade", {}).get("seal")
+    return found
+
+
+def require_secret(course: Course, assignment: str, sealed: str | None) -> bytes:
+    """The course's secret, provided that the release was made with it."""
+    if sealed in (None, seal(SAMPLE)):
+        raise InputError(
+            f"release/{assignment} is a sample: its cases are public, or it has none. "
+            f"Run `residgrade release {assignment}` to draw your own class's cases."
+        )
+    secret = read_secret(course)
+    if secret is None or seal(secret) != sealed:
+        raise InputError(
+            f"{assignment} was released with another secret than the one in {SECRET_FILE}, or that "
+            f"file is gone. Restore it. To draw new cases instead, delete release/{assignment}."
+        )
+    return secret

@@ -1,0 +1,1 @@
+"""Where each student stands, as read from the gradebook."""

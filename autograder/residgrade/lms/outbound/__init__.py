@@ -1,0 +1,1 @@
+"""From the gradebook to an LMS's sheet and feedback archive."""

@@ -1,0 +1,88 @@
+"""Storing an assignment's cells in the gradebook, also when work has been graded already.
+
+nbgrader's own step refuses to add or drop a cell once there are submissions.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from nbformat import NotebookNode
+from nbgrader import api, utils
+
+from residgrade.release.generate import Draft
+from residlab.errors import InputError
+
+CellKey = tuple[type, str]
+
+
+def store_cells(
+    gradebook: api.Gradebook, assignment: str, drafts: Sequence[Draft], drop_marks: bool
+) -> None:
+    """Make the changes in the session. The caller commits them once the files are in place."""
+    session = gradebook.db
+    found = session.query(api.Assignment).filter_by(name=assignment).one_or_none()
+    if found is None:
+        session.add(found := api.Assignment(assignment, course_id=gradebook.course_id or ""))
+    notebooks = {notebook.name: notebook for notebook in found.notebooks}
+    for draft in drafts:
+        notebook = notebooks.pop(draft.name, None)
+        if notebook is None:
+            session.add(notebook := api.Notebook(name=draft.name, assignment=found))
+        notebook.kernelspec = json.dumps(draft.with_tests.metadata.get("kernelspec", {}))
+        _set_cells(session, notebook, _wanted_cells(draft.with_tests), drop_marks)
+    for notebook in notebooks.values():
+        _set_cells(session, notebook, {}, drop_marks)
+        for row in [*notebook.submissions, notebook]:
+            session.delete(row)
+
+
+def _wanted_cells(notebook: NotebookNode) -> dict[CellKey, dict[str, Any]]:
+    wanted: dict[CellKey, dict[str, Any]] = {}
+    for cell in notebook.cells:
+        marks = cell.metadata.get("nbgrader", {})
+        graded = {"max_score": float(marks.get("points") or 0), "cell_type": cell.cell_type}
+        roles = [
+            (api.GradeCell, utils.is_grade(cell), graded),
+            (api.TaskCell, utils.is_task(cell), graded),
+            (api.SolutionCell, utils.is_solution(cell), {}),
+        ]
+        wanted |= {(kind, marks["grade_id"]): columns for kind, holds, columns in roles if holds}
+        if utils.is_locked(cell) or any(holds for _, holds, _ in roles):
+            wanted[api.SourceCell, marks["grade_id"]] = {
+                "cell_type": cell.cell_type,
+                "locked": utils.is_locked(cell),
+                "source": cell.source,
+                "checksum": marks.get("checksum"),
+            }
+    return wanted
+
+
+def _set_cells(
+    session: Any, notebook: api.Notebook, wanted: dict[CellKey, dict[str, Any]], drop_marks: bool
+) -> None:
+    stored = [
+        *notebook.grade_cells,
+        *notebook.task_cells,
+        *notebook.solution_cells,
+        *notebook.source_cells,
+    ]
+    existing = {(type(cell), cell.name): cell for cell in stored}
+    for (kind, name), columns in wanted.items():
+        cell = existing.pop((kind, name), None)
+        if cell is None:
+            session.add(kind(name=name, notebook=notebook, **columns))
+        else:
+            for column, value in columns.items():
+                setattr(cell, column, value)
+    for cell in existing.values():
+        grades = session.query(api.Grade).filter_by(cell_id=cell.id).all()
+        comments = session.query(api.Comment).filter_by(cell_id=cell.id).all()
+        marked = sum(grade.manual_score is not None for grade in grades)
+        if marked and not drop_marks:
+            raise InputError(
+                f"{notebook.name}.ipynb no longer has cell {cell.name}, which holds {marked} "
+                "manual marks. If you renamed it, give it back its id. --drop-marks discards them."
+            )
+        for row in [*grades, *comments, cell]:
+            session.delete(row)

@@ -1,0 +1,87 @@
+"""Reading a submission's folder: within limits, and never through a link."""
+
+import os
+import stat
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from residgrade.assignment.blueprint import is_ignored
+from residgrade.course import Course
+from residgrade.course.deadlines import parse_time
+from residgrade.files import digest
+from residgrade.submission.held import Held
+from residlab.errors import InputError
+
+MOST_ENTRIES = 2000
+MOST_DEPTH = 16
+
+TIMESTAMP = "timestamp.txt"
+LATE_MARK = "late.txt"  # the LMS said that the work was late, but not when it came
+RECEIPTS = (TIMESTAMP, LATE_MARK, "submission_secret.txt")
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    student: str
+    files: dict[str, bytes]
+    receipts: dict[str, bytes]  # written by the exchange or the import, not by the student
+    links: tuple[str, ...]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.files, self.receipts, self.links)
+
+    def time(self, course: Course) -> datetime | None:
+        text = self.receipts.get(TIMESTAMP, b"")[:200].decode("utf-8-sig", "replace").strip()
+        try:
+            # nbgrader leaves the zone out only when it means UTC.
+            return parse_time(text, course.timezone, unstated=UTC) if text else None
+        except InputError as error:
+            raise Held(f"{TIMESTAMP} cannot be read: {error}") from error
+
+
+def read_submission(course: Course, student: str, assignment: str) -> Submission:
+    root = course.submitted(student, assignment)
+    if root.is_symlink():
+        raise Held("the submission's folder is a link, and links are never followed")
+    files: dict[str, bytes] = {}
+    links: list[str] = []
+    room, entries = course.directory.max_dir_size * 1000, 0
+    folders = [root]
+    try:
+        while folders:
+            for path in folders.pop().iterdir():
+                relative = path.relative_to(root)
+                name = relative.as_posix().encode(errors="replace").decode()
+                entries += 1
+                if entries > MOST_ENTRIES or len(relative.parts) > MOST_DEPTH:
+                    raise Held(
+                        f"it has over {MOST_ENTRIES} files, or folders over {MOST_DEPTH} deep"
+                    )
+                if is_ignored(course, path.name) or path.name.startswith("._"):
+                    continue
+                status = path.lstat()
+                if stat.S_ISDIR(status.st_mode):
+                    folders.append(path)
+                elif not stat.S_ISREG(status.st_mode):
+                    links.append(name)
+                elif (room := room - status.st_size) < 0:
+                    raise Held(
+                        f"it is larger than {course.directory.max_dir_size / 1000:g} MB "
+                        "(c.CourseDirectory.max_dir_size)"
+                    )
+                else:
+                    with open(path, "rb", opener=_without_links) as file:
+                        files[name] = file.read(status.st_size)
+    except OSError as error:
+        raise Held(
+            f"{Path(error.filename or root).name} cannot be read: {error.strerror}"
+        ) from error
+    receipts = {name: files.pop(name) for name in RECEIPTS if name in files}
+    return Submission(student, dict(sorted(files.items())), receipts, tuple(sorted(links)))
+
+
+def _without_links(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0))

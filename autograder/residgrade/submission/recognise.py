@@ -1,0 +1,131 @@
+"""Deciding, by content, which of a student's files is which released notebook."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from residgrade.assignment.sheet import Sheet, telling_lines
+from residgrade.submission.held import Held
+from residgrade.submission.intake import Submission
+from residgrade.submission.parse import SubmittedCell, Unreadable, parse_cells
+
+
+@dataclass(frozen=True)
+class Candidate:
+    path: str
+    cells: list[SubmittedCell]
+    lines: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Recognised:
+    notebooks: dict[str, Candidate]  # by the released notebook's name
+    repairs: list[str]
+
+
+def recognise(
+    submission: Submission, sheets: Sequence[Sheet], others: Sequence[Sheet], trusting: bool
+) -> Recognised:
+    """Pair files with sheets. ``others`` are the notebooks of the course's other assignments.
+
+    When ``trusting``, a notebook that resembles none is taken for the one that is missing.
+    """
+    candidates, damaged = _read_candidates(submission)
+    chosen: dict[str, Candidate] = {}
+    repairs = []
+    strays = list(candidates)
+    for sheet in sheets:
+        expected = f"{sheet.name}.ipynb"
+        if expected in damaged and not trusting:
+            raise Held(damaged[expected])  # any other copy may be an older one
+        rivals = [other for other in [*sheets, *others] if other is not sheet]
+        fitting = [
+            candidate
+            for candidate in strays
+            if _resembles(candidate, sheet) and not _better_fit(candidate, sheet, rivals)
+        ]
+        if not fitting and trusting:
+            fitting = [candidate for candidate in strays if candidate.path == expected]
+            fitting = fitting or (strays if len(sheets) == 1 else [])
+        if fitting:
+            chosen[sheet.name] = pick = _pick(fitting, sheet)
+            strays = [candidate for candidate in strays if candidate not in fitting]
+            if pick.path != expected:
+                repairs.append(f"{pick.path} was recognised as {expected}")
+            repairs += [f"{copy.path} was not graded" for copy in fitting if copy is not pick]
+    missing = [sheet for sheet in sheets if sheet.name not in chosen]
+    if missing:
+        problems = [*damaged.values(), *(_misfit(stray, missing[0], others) for stray in strays)]
+        if not chosen or (problems and not trusting):
+            handed_in = ", ".join(list(submission.files)[:5]) or "nothing"
+            raise Held("; ".join(problems[:5]) or f"no notebook was handed in (found {handed_in})")
+        repairs += [f"{sheet.name}.ipynb was not handed in, and earns nothing" for sheet in missing]
+    return Recognised(chosen, repairs)
+
+
+def _read_candidates(submission: Submission) -> tuple[list[Candidate], dict[str, str]]:
+    candidates = []
+    damaged = {path: f"{path} is a link, and links are never followed" for path in submission.links}
+    for path, data in submission.files.items():
+        suffixes = [suffix.lower() for suffix in PurePosixPath(path).suffixes]
+        claims_to_be_work = bool({".ipynb", ".pdf", ".zip", ".docx"} & set(suffixes))
+        if not claims_to_be_work and b'"cells"' not in data:
+            continue
+        try:
+            cells = parse_cells(data)
+        except Unreadable as problem:
+            if claims_to_be_work:
+                damaged[path] = f"{path} {problem}"
+        else:
+            lines = frozenset(line for cell in cells for line in telling_lines(cell.source))
+            candidates.append(Candidate(path, cells, lines))
+    return candidates, damaged
+
+
+def _resembles(candidate: Candidate, sheet: Sheet) -> bool:
+    """Grade ids such as q1 recur between assignments, so they count only with some of the text."""
+    fixed = [cell for cell in sheet.cells if not cell.is_answer]
+    lines = {line for cell in fixed for line in telling_lines(cell.source)}
+    checksums = {cell.marks.get("checksum") for cell in fixed if cell.is_locked}
+    text = _share(lines, candidate.lines)
+    names = _share(set(sheet.named), {cell.name for cell in candidate.cells})
+    sealed = _share(checksums, {str(cell.marks.get("checksum")) for cell in candidate.cells})
+    return text >= 0.5 or sealed >= 0.5 or (names >= 0.5 and (text >= 0.2 or not lines))
+
+
+def _share(wanted: Set[object], found: Set[object]) -> float:
+    return len(wanted & found) / len(wanted) if wanted else 0.0
+
+
+def _better_fit(candidate: Candidate, sheet: Sheet, rivals: Sequence[Sheet]) -> Sheet | None:
+    """Another notebook of the course, of whose own lines the file has more."""
+    ours = len(candidate.lines & sheet.lines)
+    best = max(rivals, key=lambda rival: len(candidate.lines & rival.lines), default=None)
+    if best and len(candidate.lines & best.lines) > ours and _resembles(candidate, best):
+        return best
+    return None
+
+
+def _misfit(candidate: Candidate, sheet: Sheet, others: Sequence[Sheet]) -> str:
+    if other := _better_fit(candidate, sheet, others):
+        return f"{candidate.path} is another assignment's notebook, {other.name}.ipynb"
+    return f"{candidate.path} does not resemble the released {sheet.name}.ipynb"
+
+
+def _pick(fitting: list[Candidate], sheet: Sheet) -> Candidate:
+    """Of several copies, the one with work in it; or else the one with the right name."""
+    released = {cell.source.strip() for cell in sheet.cells} | {""}
+    work = {
+        candidate.path: tuple(
+            cell.source.strip() for cell in candidate.cells if cell.source.strip() not in released
+        )
+        for candidate in fitting
+    }
+    worked_on = [candidate for candidate in fitting if work[candidate.path]] or fitting
+    for candidate in worked_on:
+        if candidate.path == f"{sheet.name}.ipynb":
+            return candidate
+    if len({work[candidate.path] for candidate in worked_on}) > 1:
+        names = " and ".join(candidate.path for candidate in worked_on[:4])
+        raise Held(f"{names} are different versions; rename the one to grade {sheet.name}.ipynb")
+    return worked_on[0]

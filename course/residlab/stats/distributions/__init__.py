@@ -1,0 +1,1 @@
+"""The distributions of counts, and the residuals that follow from them."""

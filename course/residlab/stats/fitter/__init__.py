@@ -1,0 +1,1 @@
+"""The one Laplace fitter, which fits many responses at once."""

@@ -1,0 +1,211 @@
+"""Evaluate a formula's expressions on the data, with listed functions only."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from residlab.errors import InputError
+from residlab.stats.arrays import Array, unknown
+from residlab.stats.formulas.syntax import CONSTANTS, Node
+
+MAX_DEGREE = 30
+Variable = Any  # numbers or booleans (one column or several), or a pd.Categorical
+
+
+def column(data: pd.DataFrame, name: str) -> Variable:
+    """A column as numbers, booleans or categories. Dates and durations become days."""
+    if name not in data.columns:
+        raise unknown("column", name, data.columns)
+    values = data[name]
+    if isinstance(values, pd.DataFrame):
+        raise InputError(f"The data have more than one column named '{name}'.")
+    return as_variable(values)
+
+
+def as_variable(values: Any) -> Variable:
+    series = pd.Series(values)
+    if series.dtype == object:
+        series = series.infer_objects()
+    if series.dtype.kind == "M":
+        series = series - series.min()
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds() / 86_400
+    if series.dtype.kind == "b" and not series.hasnans:
+        return series.to_numpy(bool)
+    if series.dtype.kind in "iufb":
+        return series.to_numpy(float, na_value=np.nan)
+    return factor(series)
+
+
+def factor(values: Any) -> pd.Categorical:
+    """Categories with text labels: in their own order if they have one, else sorted as R sorts."""
+    codes, levels = pd.factorize(values, sort=True)
+    labels = [_label(level) for level in levels]
+    ordered = list(dict.fromkeys(labels))
+    if not isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.kind not in "iufb":
+        ordered.sort(key=lambda label: (label.casefold(), label.swapcase()))
+    places = np.append(pd.Index(ordered).get_indexer(pd.Index(labels)), -1)
+    categories: pd.Index[Any] = pd.Index(ordered)
+    return pd.Categorical.from_codes(places[codes], categories, validate=False)
+
+
+def _label(level: object) -> str:
+    if isinstance(level, bool | np.bool_):
+        return str(level).upper()
+    return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
+
+
+def _relevel(values: Any, ref: object) -> pd.Categorical:
+    levels, first = factor(values), _label(ref)
+    if first not in levels.categories:
+        raise unknown("level", first, levels.categories)
+    return levels.reorder_categories([first, *levels.categories.drop(first)])
+
+
+def _size(value: float, x: Array, least: int) -> int:
+    most = min(MAX_DEGREE, len(np.unique(x)) - 1)
+    if value != int(value) or not least <= value <= most:
+        raise ValueError(f"its size must be a whole number from {least} to {most} for this column")
+    return int(value)
+
+
+def _poly(x: Array, degree: float = 1, raw: bool = False) -> Array:
+    from formulaic.transforms import poly
+
+    return np.asarray(poly(x, _size(degree, x, 1), raw=raw, _state={}))
+
+
+def _spline(x: Array, df: float) -> Array:
+    from formulaic.transforms import basis_spline
+
+    return np.column_stack(list(basis_spline(x, df=_size(df, x, 3), _state={}).values()))
+
+
+def _natural_spline(x: Array, df: float) -> Array:
+    """The curves that R's ns() spans, in the basis of their heights at the knots."""
+    from scipy.interpolate import CubicSpline
+
+    knots = np.unique(np.quantile(x, np.linspace(0, 1, _size(df, x, 1) + 1)))
+    return np.asarray(CubicSpline(knots, np.eye(len(knots))[:, 1:], bc_type="natural")(x))
+
+
+def _scale(x: Array, center: bool = True, scale: bool = True) -> Array:
+    x = x - x.mean() if center else x
+    return np.asarray(x / np.sqrt(x @ x / (len(x) - 1))) if scale else x
+
+
+def _numeric(x: Variable) -> Array:
+    return np.asarray(x.codes + 1 if isinstance(x, pd.Categorical) else x, dtype=float)
+
+
+def _of_one(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A second argument would be a ufunc's place to write, so allow none."""
+    return lambda x: function(x)
+
+
+_MATHS = {"log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt}
+_MORE = {"abs": np.abs, "sin": np.sin, "cos": np.cos, "qlogis": special.logit, "mean": np.mean}
+_OF_NUMBERS: dict[str, Callable[..., Any]] = {
+    "log": lambda x, base=np.e: np.log(x) / np.log(base),
+    **{name: _of_one(function) for name, function in (_MATHS | _MORE).items()},
+    "sd": lambda x: np.std(x, ddof=1),
+    "pmin": lambda x, y: np.minimum(x, y),
+    "pmax": lambda x, y: np.maximum(x, y),
+    "scale": _scale,
+    "poly": _poly,
+    "bs": _spline,
+    "ns": _natural_spline,
+    "offset": lambda x: x,
+    "cbind": lambda x, y: np.column_stack([x, y]),
+}
+_OF_ANYTHING: dict[str, Callable[..., Any]] = {
+    "I": lambda x: x,
+    "factor": factor,
+    "as.factor": factor,
+    "C": factor,
+    "relevel": _relevel,
+    "as.numeric": _numeric,
+}
+FUNCTIONS = _OF_NUMBERS | _OF_ANYTHING
+_OPERATORS: dict[tuple[str, int], Callable[..., Any]] = {
+    ("+", 1): np.positive,
+    ("-", 1): np.negative,
+    ("!", 1): np.logical_not,
+    ("+", 2): np.add,
+    ("-", 2): np.subtract,
+    ("*", 2): np.multiply,
+    ("/", 2): np.divide,
+    ("^", 2): np.power,
+    ("&", 2): np.logical_and,
+    ("|", 2): np.logical_or,
+    ("<", 2): operator.lt,
+    (">", 2): operator.gt,
+    ("<=", 2): operator.le,
+    (">=", 2): operator.ge,
+    ("==", 2): operator.eq,
+    ("!=", 2): operator.ne,
+}
+
+
+def evaluate(node: Node, data: pd.DataFrame) -> Variable:
+    """The expression's value in every row, which must be finite."""
+    with np.errstate(all="ignore"):
+        value = _value(node, data)
+    if isinstance(value, pd.Categorical):
+        if value.isna().any():
+            raise InputError(f"{node} is undefined in some rows.")
+        return value
+    if np.shape(value)[:1] != (len(data),):
+        raise InputError(f"{node} must give one value for each row.")
+    finite = np.isfinite(value).reshape(len(data), -1).all(axis=1)
+    if not finite.all():
+        hint = " A logarithm needs positive values." if "log" in str(node) else ""
+        raise InputError(
+            f"{node} is infinite or undefined in {np.sum(~finite):,} of the rows, first in row "
+            f"{data.index[int(np.argmin(finite))]}.{hint}"
+        )
+    return value
+
+
+def _value(node: Node, data: pd.DataFrame) -> Variable:
+    if node.kind == "name":
+        return CONSTANTS[node.value] if node.value in CONSTANTS else column(data, node.value)
+    if node.kind in ("number", "text"):
+        return float(node.value) if node.kind == "number" else node.value
+    if node.operator == "(":
+        return _value(node.parts[0], data)
+    name = node.value.removeprefix("np.")
+    function = FUNCTIONS.get(name) if node.kind == "call" else None
+    function = function or _OPERATORS.get((name, len(node.parts)))
+    if function is None and node.kind == "call":
+        raise unknown("formula function", name, FUNCTIONS)
+    if function is None:
+        raise InputError(f"'{node.value}' cannot be used in {node}.")
+    numeric = name not in (*_OF_ANYTHING, "==", "!=")
+    given, named = [], {}
+    for part in node.parts:
+        if part.operator == "=":
+            named[str(part.parts[0])] = _value(part.parts[1], data)
+            continue
+        value = _value(part, data)
+        given.append(as_numbers(value, part) if numeric else value)
+    try:
+        return function(*given, **named)
+    except InputError:
+        raise
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        cause = error if isinstance(error, ValueError) else "its arguments do not suit it"
+        raise InputError(f"{node} cannot be computed: {cause}.") from None
+
+
+def as_numbers(value: Variable, name: object) -> Array:
+    if isinstance(value, pd.Categorical | str):
+        labels = pd.Series([value] if isinstance(value, str) else value.categories)
+        words = labels[pd.to_numeric(labels, errors="coerce").isna()]
+        example = (words if len(words) else labels).iloc[0]
+        raise InputError(f"{name} must be numeric, but it holds text such as {example!r}.")
+    return np.asarray(value, dtype=float)

@@ -1,0 +1,129 @@
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from residgrade.course.deadlines import parse_time
+from residgrade.gradebook.results import Status
+from residgrade.grading import grade
+from residlab.errors import InputError
+from support.notebooks import Work, configure, give_mark, results
+
+NEW_YORK, BERLIN = ZoneInfo("America/New_York"), ZoneInfo("Europe/Berlin")
+DUE = ["c.Deadlines.timezone = 'America/New_York'", "c.Deadlines.due = {'hw': '2026-10-01 23:59'}"]
+
+
+@pytest.mark.parametrize(
+    ("text", "zone"),
+    [
+        ("2026-10-01 23:59", NEW_YORK),
+        ("Oct 1, 2026 11:59 pm", NEW_YORK),
+        ("Thursday 1 October 2026, 23:59", NEW_YORK),
+        ("2026-10-01 23:59 EDT", BERLIN),
+        ("2026-10-01 23:59:00 -0400", BERLIN),
+        ("2026-10-01T23:59-04:00", BERLIN),
+        ("2026-10-01 23:59 UTC-4", BERLIN),
+        ("2026-10-01 23:59 America/New_York", BERLIN),
+        ("2026-10-02 03:59:00.000000 UTC", NEW_YORK),
+        ("2026-10-02 09:29 IST", ZoneInfo("Asia/Kolkata")),
+    ],
+)
+def test_spellings_of_one_moment(text, zone):
+    assert parse_time(text, zone) == datetime(2026, 10, 2, 3, 59, tzinfo=UTC)
+
+
+def test_a_date_alone_lasts_all_day():
+    assert parse_time("13/10/2026", BERLIN) == datetime(2026, 10, 13, 21, 59, 59, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "text", ["01/02/2027 12:00", "1 October", "23:59", "2026-10-01 12:00 IST", "soon", ""]
+)
+def test_what_could_mean_two_things_is_refused(text):
+    with pytest.raises(InputError):
+        parse_time(text, NEW_YORK)
+
+
+@given(st.datetimes(datetime(2001, 1, 1), datetime(2090, 1, 1), timezones=st.just(BERLIN)))
+def test_a_stated_offset_is_kept(moment):
+    assert parse_time(moment.isoformat(), NEW_YORK).timestamp() == moment.timestamp()
+
+
+@pytest.fixture(scope="module")
+def root(new_course):
+    course = new_course()
+    times = {
+        "early": "2026-10-02 03:58:00 UTC",
+        "late": "2026-10-02 00:10:00.5 EDT",
+        "later": "2026-10-03 12:00 -0400",
+    }
+    for student, time in times.items():
+        Work(course).solved().hand_in(student, timestamp=time)
+    (Work(course).solved().hand_in("flagged") / "late.txt").touch()
+    grade(course, "hw")
+    for student in [*times, "flagged"]:
+        give_mark(course, student, 2)
+    return course.root
+
+
+def final_scores(root, *lines):
+    return {name: result.score for name, result in results(configure(root, *DUE, *lines)).items()}
+
+
+def test_the_penalty_follows_the_final_score_and_the_current_deadline(root):
+    rate = "c.Deadlines.penalty_per_day = 0.25"
+    assert final_scores(root, rate) == {"early": 12, "late": 9, "later": 6, "flagged": None}
+    with configure(root).gradebook() as gradebook:
+        assert gradebook.find_submission("hw", "later").late_submission_penalty == 6
+        assert gradebook.find_assignment("hw").duedate == datetime(2026, 10, 2, 3, 59)
+    assert final_scores(root, rate, "c.Deadlines.grace_minutes = 15")["late"] == 12
+    granted = "c.Deadlines.extensions = {'hw': {'later': '1 day', 'late': '2026-10-02', 'flagged': '1 week'}}"
+    assert final_scores(root, rate, granted) == {"early": 12, "late": 12, "later": 9, "flagged": 12}
+
+
+def test_late_without_a_time_is_held_only_under_a_policy(root):
+    assert results(configure(root, *DUE))["flagged"].score == 12
+    assert (
+        results(configure(root, *DUE, "c.Deadlines.penalty_per_day = 0.1"))["flagged"].status
+        == Status.HELD
+    )
+
+
+def test_nbgraders_plugins_and_extensions_still_apply(root):
+    zero = "c.LateSubmissionPlugin.penalty_method = 'zero'"
+    assert final_scores(root, zero)["late"] == 0
+    (root / "own_late.py").write_text(
+        "from nbgrader.plugins import BasePlugin\n"
+        "class PerMinute(BasePlugin):\n"
+        "    def late_submission_penalty(self, student, score, seconds): return seconds // 60\n"
+    )
+    own = final_scores(root, "c.AssignLatePenalties.plugin_class = 'own_late.PerMinute'")
+    assert (own["early"], own["late"], own["later"]) == (12, 1, 0)
+    for extension, score in [(timedelta(hours=1), 12), (None, 0)]:
+        with configure(root).gradebook() as gradebook:
+            gradebook.find_submission("hw", "late").extension = extension
+            gradebook.db.commit()
+        assert final_scores(root, zero)["late"] == score
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (DUE[1:], "no time zone"),
+        ([*DUE, "c.Deadlines.timezone = 'Eastern'"], "not a time zone"),
+        ([*DUE, "c.Deadlines.due = {'hww': '2026-10-01'}"], "Did you mean 'hw'"),
+        (
+            [
+                *DUE,
+                "c.Deadlines.penalty_per_day = 0.1",
+                "c.LateSubmissionPlugin.penalty_method = 'zero'",
+            ],
+            "two late",
+        ),
+    ],
+)
+def test_unclear_settings_are_refused(root, lines, cause):
+    with pytest.raises(InputError, match=cause):
+        results(configure(root, *lines))
