@@ -48,7 +48,7 @@ def recognise(
             fitting = [candidate for candidate in strays if candidate.path == expected]
             fitting = fitting or (strays if len(sheets) == 1 else [])
         if fitting:
-            chosen[sheet.name] = pick = _pick(fitting, sheet)
+            chosen[sheet.name] = pick = _pick(fitting, sheet, trusting)
             strays = [candidate for candidate in strays if candidate not in fitting]
             if pick.path != expected:
                 repairs.append(f"{pick.path} was recognised as {expected}")
@@ -112,7 +112,7 @@ def _misfit(candidate: Candidate, sheet: Sheet, others: Sequence[Sheet]) -> str:
     return f"{candidate.path} does not resemble the released {sheet.name}.ipynb"
 
 
-def _pick(fitting: list[Candidate], sheet: Sheet) -> Candidate:
+def _pick(fitting: list[Candidate], sheet: Sheet, trusting: bool) -> Candidate:
     """Of several copies, the one with work in it; or else the one with the right name."""
     released = {cell.source.strip() for cell in sheet.cells} | {""}
     work = {
@@ -124,8 +124,20 @@ def _pick(fitting: list[Candidate], sheet: Sheet) -> Candidate:
     worked_on = [candidate for candidate in fitting if work[candidate.path]] or fitting
     for candidate in worked_on:
         if candidate.path == f"{sheet.name}.ipynb":
+            # A browser saves a second download as "NAME (1)", and that may be the one worked in.
+            fullest = min(worked_on, key=lambda copy: _blanks(copy, sheet))
+            if _blanks(fullest, sheet) < _blanks(candidate, sheet) and not trusting:
+                raise Held(
+                    f"{fullest.path} has more answers than {candidate.path}; "
+                    "remove the one that should not count"
+                )
             return candidate
     if len({work[candidate.path] for candidate in worked_on}) > 1:
         names = " and ".join(candidate.path for candidate in worked_on[:4])
         raise Held(f"{names} are different versions; rename the one to grade {sheet.name}.ipynb")
     return worked_on[0]
+
+
+def _blanks(candidate: Candidate, sheet: Sheet) -> int:
+    stubs = {cell.source.strip() for cell in sheet.cells if cell.is_answer}
+    return sum(cell.source.strip() in stubs for cell in candidate.cells)

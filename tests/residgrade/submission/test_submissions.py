@@ -114,6 +114,7 @@ def files(course):
     """name: (the files handed in, status, points from tests, a phrase of the notes)"""
     right, blank = Work(course).solved().bytes(), Work(course).bytes()
     wrong, other = Work(course).solved(**WRONG).bytes(), Work(course, "other").bytes()
+    begun = Work(course).write(total="total = 5050").bytes()
     foreign = json.dumps(
         nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("x = 1")])
     ).encode()
@@ -124,6 +125,8 @@ def files(course):
         "byte_order_mark": ({"hw.ipynb": b"\xef\xbb\xbf" + right}, GRADED, 10, ""),
         "work_in_the_copy": ({"hw.ipynb": blank, "hw-Copy1.ipynb": right}, REPAIRED, 10, "Copy1"),
         "with_a_printout": ({"hw.ipynb": right, "hw.pdf": b"%PDF-1.7"}, GRADED, 10, ""),
+        "older_under_the_name": ({"hw.ipynb": begun, "hw (1).ipynb": right}, HELD, None, "more answers"),
+        "older_beside_it": ({"hw.ipynb": right, "hw-Copy1.ipynb": begun}, REPAIRED, 10, "not graded"),
         "two_versions": ({"a.ipynb": right, "b.ipynb": wrong}, HELD, None, "different versions"),
         "truncated": ({"hw.ipynb": right[:900]}, HELD, None, "cut short"),
         "truncated_and_older": ({"hw.ipynb": right[:900], "old.ipynb": wrong}, HELD, None, "cut short"),

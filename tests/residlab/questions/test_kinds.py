@@ -190,6 +190,14 @@ def test_points_may_be_markers_in_any_order():
     assert mark("bands_plot", ax).score == 1
 
 
+@pytest.mark.parametrize("marker", [".", "none", " "])
+def test_markers_on_the_floor_are_not_stray_points(marker):
+    ax = plot(floor=None)
+    ax.plot(MEANS, -np.sqrt(MEANS), marker=marker)
+    ax.axhline(0, marker="none")
+    assert mark("bands_plot", ax).score == 1
+
+
 def test_the_librarys_own_plot_is_right():
     ax = rl.plots.points(COUNTS, MEANS, ax=Figure().subplots())
     assert mark("bands_plot", ax).score == 1

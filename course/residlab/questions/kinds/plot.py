@@ -21,6 +21,7 @@ from residlab.questions.kinds.plain import (
     read_list,
     read_text,
 )
+from numpy.typing import NDArray
 
 MOST_POINTS = 2000
 _MOST_LINES = 50
@@ -82,9 +83,10 @@ def _axes_of(answer: Any) -> Any:
 
 def _marks(ax: Any) -> Iterator[Any]:
     from matplotlib.collections import PathCollection
+    from matplotlib.markers import MarkerStyle
 
     yield from (dots.get_offsets() for dots in ax.collections if isinstance(dots, PathCollection))
-    yield from (line.get_xydata() for line in ax.lines if line.get_marker() not in ("None", ""))
+    yield from (line.get_xydata() for line in ax.lines if MarkerStyle(line.get_marker()))
 
 
 def _lines(ax: Any) -> Iterator[Any]:
@@ -177,18 +179,22 @@ class Plot(Key):
         return self.wrong(score, answer, opening, matches)
 
     def _same_points(self, given: Floats, expected: Floats) -> bool:
-        """As the eye sees them: order and points drawn twice do not matter."""
+        """As the eye sees them: order, points drawn twice and markers on a line do not matter."""
         near = np.abs(given[:, 0, None] - expected[:, 0]) <= self.tolerance
         near &= np.abs(given[:, 1, None] - expected[:, 1]) <= self.tolerance
-        return bool(near.any(axis=0).all() and near.any(axis=1).all())
+        wanted = [near.any(axis=1), *(self._on(given, curve) for curve in self.lines.values())]
+        return bool(near.any(axis=0).all() and np.any(wanted, axis=0).all())
+
+    def _on(self, points: Floats, curve: Callable[[Floats], Any]) -> NDArray[np.bool_]:
+        with np.errstate(all="ignore"):
+            return agree(points[:, 1], curve(points[:, 0]), self.tolerance)
 
     def _follows(self, line: Floats, curve: Callable[[Floats], Any]) -> bool:
-        x, y = line.T
+        x = line[:, 0]
         low, high = self._points[:, 0].min(), self._points[:, 0].max()
         if len(x) < 2 or min(x.max(), high) - max(x.min(), low) < 0.8 * (high - low):
             return False
-        with np.errstate(all="ignore"):
-            return bool(agree(y, curve(x), self.tolerance).all())
+        return bool(self._on(line, curve).all())
 
     def as_code(self, name: str, answer: Any) -> str:
         x, y = (np.round(values, 3).tolist() for values in answer)
