@@ -86,7 +86,8 @@ def _has_decoy(truth: str, model: rl.stats.Model) -> bool:
 
 
 def _is_plain(truth: str, data: pd.DataFrame) -> bool:
-    model = rl.fit(MODEL, data.assign(product=data.moisture * data.cover))
+    data = data.assign(product=data.moisture * data.cover)
+    model = rl.fit(MODEL, data)
     if not model.converged or _has_decoy(truth, model):
         return False
     # A negative binomial base, so that extra variance cannot pass for a missing term.
@@ -99,11 +100,19 @@ def _is_plain(truth: str, data: pd.DataFrame) -> bool:
     if max(gains.values()) > 0:
         return False
     if planted is not None:
-        return planted > 70
+        term = "offset(log(days))" if truth == "exposure" else TERMS[truth]
+        return planted > 70 and _is_cleared(rl.fit(f"{MODEL} + {term}", data))
     if truth == "overdispersion":
-        return model.aic - wider.aic > 100
-    if model.aic > wider.aic:
-        return False
+        return model.aic - wider.aic > 100 and _is_cleared(wider)
+    return model.aic <= wider.aic and _is_quiet(model)
+
+
+def _is_cleared(repaired: rl.stats.Model) -> bool:
+    return rl.diagnose(repaired, covariates=["days"]).p_value > 0.25
+
+
+def _is_quiet(model: rl.stats.Model) -> bool:
+    """No test comes near significance, so that another seed raises no alarm either."""
     result = rl.diagnose(model, covariates=["days", "product"])
     return bool(min(result.p_values.min(), result.trends.p_value.min()) > 0.15)
 
@@ -149,7 +158,7 @@ def _marginal(intercept: float, sd: float) -> Numbers:
 def wood_sd(study: Case) -> Number:
     _, sd, _ = _estimates(study.data)
     variance = Mistake("variance for standard deviation", "That is the variance. Take its root.")
-    hint = 'Read it from model.random_effects["wood"].sd.'
+    hint = 'Read it from model.random_effects["wood"].sd. The modes are shrunk, and vary less.'
     return Number(sd, mistakes={variance: sd**2}, hint=hint, tolerance=0.002)
 
 
@@ -182,8 +191,9 @@ def study_finding(study: Case) -> Choice:
     if study.truth in TERMS:
         message = f"A wrong mean inflates the dispersion too, so look at the centre first. {sign}"
         wrong[Mistake("variance blamed before the mean", message)] = "overdispersion"
-    if study.truth != "none":
         wrong[belief.ALL_DISCRETENESS.adding(sign)] = "none"
+    if study.truth == "overdispersion":
+        wrong[Mistake("overdispersion missed", sign)] = "none"
     return Choice(study.truth, options=list(SIGNS), mistakes=wrong, why=sign, hint=sign)
 
 

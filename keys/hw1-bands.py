@@ -61,7 +61,7 @@ def _mean_from_bands(mean: float) -> Number:
     halved = Mistake("deviance floor for Pearson", "That uses −√(2μ). The Pearson floor is −√μ.")
     return Number(
         mean,
-        tolerance=0.04,
+        tolerance=0.051,
         mistakes={root: np.sqrt(mean), halved: mean / 2},
         hint="The lowest band is at −√μ, and the bands are 1/√μ apart.",
     )
@@ -145,10 +145,12 @@ def expected_zeros(ponds: Case) -> Numbers:
 
 @question("Whether the zeros are too many", ZEROS)
 def zeros_verdict(ponds: Case, expected_zeros: float) -> Choice:
-    seen, _, sd = _excess_zeros(ponds.data)
+    seen, expected, sd = _excess_zeros(ponds.data)
     facts = (
         f"You have {seen} zeros against {expected_zeros:.0f} expected, give or take {2 * sd:.0f}."
     )
+    if abs(expected_zeros - expected) > 1:
+        facts += f' The model in fact expects {expected:.0f}, so they are "{ponds.truth}".'
     options = ["as expected", "too many"]
     if seen - expected_zeros > 2 * sd:
         missed = Mistake("excess zeros missed", f"These are more than a floor explains. {facts}")

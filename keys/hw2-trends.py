@@ -95,12 +95,14 @@ def expected_upper(patients: Case) -> Number:
 
 @question("Whether the risks are right", STRIPES)
 def risk_verdict(patients: Case, expected_upper: float) -> Choice:
-    seen, _, sd = _tally(patients.data)
+    seen, expected, sd = _tally(patients.data)
     right = _calibration((seen - expected_upper) / sd)
     facts = (
         f"{seen} were readmitted against {expected_upper:.0f} expected, give or take {2 * sd:.0f}."
     )
-    missed = Mistake("crowded or empty stripe missed", f"Stripes are normal, but {facts}")
+    if abs(expected_upper - expected) > 1:
+        facts += f' The model in fact expects {expected:.0f}, which is "{patients.truth}".'
+    missed = Mistake("crowded or empty stripe missed", f"Stripes are to be expected, but {facts}")
     if right == "about right":
         wrong = {belief.STRIPES_MEAN_MISFIT.adding(facts): "too low"}
     else:
@@ -171,6 +173,7 @@ def survey(rng: Generator, truth: str) -> Given | None:
         is_plain = max(gains.values()) < 0 and _is_quiet(model)
     else:
         is_plain = planted > 60 and max(gains.values()) < 0
+        is_plain = is_plain and rl.diagnose(rl.fit(f"{MODEL} + {TERMS[truth]}", data)).p_value > 0.2
     return {"data": data} if is_plain else None
 
 

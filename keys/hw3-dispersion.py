@@ -148,7 +148,7 @@ def error_factor(dispersion: float) -> Number:
         "The dispersion multiplies variances. Standard errors grow by its square root.",
     )
     inverted = Mistake(
-        "factor inverted", "Extra variance makes estimates less sure: multiply by the root."
+        "factor inverted", "Standard errors move with the dispersion: multiply by its root."
     )
     return Number(
         np.sqrt(dispersion),

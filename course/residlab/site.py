@@ -3,6 +3,8 @@
 import os
 import re
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from nbconvert.filters.markdown_mistune import MarkdownWithMath
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
+from residlab.cores import usable_cores
 from residlab.errors import InputError
 from residlab.locations import LESSONS
 from residlab.terminal import Progress
@@ -25,6 +28,7 @@ from residlab.typeset import MathRenderer
 _OURS = b'<meta name="generator" content="residlab">'
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _CELL_SECONDS = 300
+_MOST_KERNELS = 4  # at once; each takes some 300 MB
 
 
 def build_site(destination: Path, progress: Progress | None = None) -> Path:
@@ -40,14 +44,16 @@ def build_site(destination: Path, progress: Progress | None = None) -> Path:
         {"link": page.name, **_summary(nbformat.read(lesson, 4))}
         for lesson, page in zip(lessons, pages, strict=True)
     ]
-    for done, (lesson, page) in enumerate(zip(lessons, pages, strict=True)):
-        if progress:
-            progress(done, len(lessons))
-        body = render_lesson(run_lesson(lesson, RESIDLAB_STATIC="1"))
-        page.write_text(_page(contents, position=done, body=body), encoding="utf-8")
+    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_KERNELS))
+    try:
+        executed = pool.map(partial(run_lesson, RESIDLAB_STATIC="1"), lessons)
+        for position, (notebook, page) in enumerate(zip(executed, pages, strict=True)):
+            page.write_text(_page(contents, position, render_lesson(notebook)), encoding="utf-8")
+            if progress:
+                progress(position + 1, len(lessons))
+    finally:
+        pool.shutdown(cancel_futures=True)
     index.write_text(_page(contents), encoding="utf-8")
-    if progress:
-        progress(len(lessons), len(lessons))
     return index
 
 

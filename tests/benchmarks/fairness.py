@@ -5,7 +5,7 @@ Each seed is a new course secret. For each one, this draws a student's cases and
 - the master's solutions, which see only the released data, earn full marks;
 - every known numeric mistake gives a number of its own;
 - `rl.diagnose`, with a seed that played no part in drawing the case, finds each planted defect
-  (p <= 0.02) and raises no alarm where there is none (p > 0.05).
+  (p <= 0.02) and raises no alarm where there is none (p > 0.05), nor after the repair that is offered.
 """
 
 import contextlib
@@ -92,6 +92,15 @@ def study(case, seed):
     return tested(formula, data, test, seed, covariates=["days", "product"])
 
 
+def repaired(case, seed):
+    """The capstone's overall p-value, once the student has applied the right repair."""
+    terms = {"curvature": "I(moisture^2)", "interaction": "moisture:cover"}
+    term = (terms | {"exposure": "offset(log(days))"}).get(case.truth, "1")
+    family = "negative_binomial" if case.truth == "overdispersion" else "poisson"
+    model = rl.fit(f"beetles ~ moisture + cover + {term} + (1 | wood)", case.data, family)
+    return rl.diagnose(model, seed=seed, covariates=["days"]).p_value
+
+
 P_VALUES = {
     test.__name__: test
     for test in (ponds, roads, patients, hives, survey, lineup, clinic, pilot, study)
@@ -146,6 +155,8 @@ def unfairness(assignment, seeds):
             case = deck.case(name, 0)
             with warnings.catch_warnings(action="ignore"):
                 p_value = P_VALUES[name](case, seed + 1)
+                if name == "study" and case.truth != "none" and repaired(case, seed + 1) <= 0.05:
+                    yield seed, "study: the repair leaves an alarm"
             if not (p_value > 0.05 if case.truth in SOUND else p_value <= 0.02):
                 yield seed, f"{name}: a test misreads the truth {case.truth!r}"
 

@@ -105,10 +105,16 @@ def large_glms():
             data, _, formula = rl.simulate(rows, family, **settings)
             model = rl.fit(f"{formula} + z", data, family)
             time_diagnosis(f"{family} GLM, {rows:,} rows", model, target)
-    # Counts in the hundreds need an incomplete beta function for every row of every refit.
-    data, _, formula = rl.simulate(100_000, "binomial", trials=2000)
-    large = rl.fit(formula, data, "binomial")
-    time_diagnosis("binomial GLM, 100,000 rows of 2,000 trials", large, "target 10 s")
+    for family, settings in (
+        ("binomial", {"trials": 2000}),
+        ("binomial", {"trials": 100_000}),
+        ("poisson", {"intercept": 7}),
+        ("negative_binomial", {"intercept": 7, "theta": 5}),
+        ("negative_binomial", {"intercept": 7, "theta": 1.5}),
+    ):
+        data, _, formula = rl.simulate(100_000, family, **settings)
+        large = rl.fit(formula, data, family)
+        time_diagnosis(f"{family} GLM, 100,000 rows, {settings}", large, "target 10 s")
     tracemalloc.start()
     rl.diagnose(model)
     peak = tracemalloc.get_traced_memory()[1] / 1e6

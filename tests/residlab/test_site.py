@@ -32,7 +32,7 @@ def read(path):
 def test_the_pages_are_linked_and_need_no_kernel_or_network(lessons, tmp_path):
     folder, steps = tmp_path / "new" / "site", []
     index = site.build_site(folder, lambda *step: steps.append(step))
-    assert steps == [(0, 2), (1, 2), (2, 2)]
+    assert steps == [(1, 2), (2, 2)]
     assert [(a["href"], a.text) for a in read(index).select("h2 a")] == [
         ("01-a.html", "1. Cats & dogs"),
         ("02-b.html", "2. Last"),

@@ -56,6 +56,9 @@ class Lab:
     def open(self, notebook):
         """Open a notebook alone, and wait for its kernel."""
         self.visit(f"lab/tree/{notebook}?reset")
+        self.wait_for(notebook)
+
+    def wait_for(self, notebook):
         self.page.wait_for_function(
             """name => {
                 const panel = window.jupyterapp?.shell.currentWidget;

@@ -147,9 +147,10 @@ def standard_scores(averages: ArrayLike, size: ArrayLike) -> Numbers:
         mistakes.STANDARD_ERROR_WITHOUT_ROOT: average * n,
     }
     hint = "Divide each average by its standard error, 1/√n."
-    # An average rounded to three decimals carries its rounding, times √n, into the score.
-    tolerance = 0.0005 * (1 + float(np.sqrt(n.max())))
-    return _key(average * np.sqrt(n), slips, hint).within(tolerance)
+    # The average and its standard error may each have been rounded to three decimals.
+    scores = average * np.sqrt(n)
+    tolerance = 0.0005 * (1 + float(np.max(np.sqrt(n) * (1 + np.abs(scores)))))
+    return _key(scores, slips, hint).within(tolerance)
 
 
 def quantile_limits(y: int, mean: float) -> Numbers:

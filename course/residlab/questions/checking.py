@@ -52,7 +52,8 @@ def check(
 
 def _reduce(form: Form, name: str, answer: object) -> dict[str, object]:
     if answer is None:
-        return form.refusal(f"No answer: {name} has no value when this check runs.")
+        advice = ' To choose "none", type its quotation marks.' * form.offers("none")
+        return form.refusal(f"No answer: {name} has no value when this check runs.{advice}")
     return form.reduce(answer)
 
 

@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from residlab.cores import usable_cores
+from residlab.stats.arrays import Array
 
 SMALLEST_SHARE, MOST_THREADS = 20_000, 8
 _controller = cache(ThreadpoolController)  # finding the libraries takes longer than a small fit
@@ -23,11 +25,11 @@ def one_thread() -> Iterator[None]:
         yield
 
 
-def across_cores(work: Callable[[slice], None], size: int) -> None:
-    """Call `work` on slices that together cover `size` entries, each entry once."""
-    threads = min(size // SMALLEST_SHARE, usable_cores(), MOST_THREADS)
+def across_cores(work: Callable[[Array], None], entries: Array) -> None:
+    """Call `work` on shares of `entries` that together hold each one once."""
+    threads = min(len(entries) // SMALLEST_SHARE, usable_cores(), MOST_THREADS)
     if threads > 1:
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, [slice(first, None, threads) for first in range(threads)]))
-    elif size:
-        work(slice(None))
+            list(pool.map(work, np.array_split(entries, threads)))
+    elif len(entries):
+        work(entries)

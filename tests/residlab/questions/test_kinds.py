@@ -123,7 +123,7 @@ def test_a_function_is_right_when_all_its_values_are():
 @pytest.mark.parametrize("log", [math.log, np.log])
 def test_failing_at_zero_costs_only_those_calls_whether_it_raises_or_warns(log, recwarn):
     judgement = mark("deviance_residual", lambda y, mean: deviance(y, mean, log))
-    assert judgement.score == pytest.approx(4 / 6)
+    assert judgement.score == pytest.approx(6 / 8)
     assert judgement.mistake == "undefined at y = 0"
     assert not recwarn
 
@@ -195,6 +195,21 @@ def test_markers_on_the_floor_are_not_stray_points(marker):
     ax = plot(floor=None)
     ax.plot(MEANS, -np.sqrt(MEANS), marker=marker)
     ax.axhline(0, marker="none")
+    assert mark("bands_plot", ax).score == 1
+
+
+@pytest.mark.parametrize(("vertices", "end", "score"), [(2, 4, 5 / 6), (20, 4, 1), (999, 50, 1)])
+def test_a_chord_is_not_the_curved_floor(vertices, end, score):
+    ax, x = plot(floor=None), np.linspace(0, end, vertices)
+    ax.plot(x, -np.sqrt(x))
+    assert mark("bands_plot", ax).score == pytest.approx(score)
+
+
+def test_the_figures_labels_serve_for_its_one_panel():
+    ax = plot()
+    ax.set(xlabel="", ylabel="")
+    ax.figure.supxlabel("Fitted mean")
+    ax.figure.supylabel("Pearson residual")
     assert mark("bands_plot", ax).score == 1
 
 

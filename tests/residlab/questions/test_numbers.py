@@ -204,3 +204,10 @@ def test_any_right_answer_survives_rounding_to_three_decimals(values):
 def test_a_key_that_could_not_work_is_refused(make):
     with pytest.raises(InputError):
         make()
+
+
+def test_a_close_answer_with_all_its_digits_is_not_blamed_on_rounding():
+    judgement = Number(1.23456, hint="Use the formula.").mark(1.23789)
+    assert (judgement.score, judgement.mistake) == (0, None)
+    assert "close" in judgement.message
+    assert "Use the formula." in judgement.message

@@ -80,3 +80,10 @@ def test_the_summary_keeps_user_text_as_text():
     page = rl.fit("y ~ f + (1 | `<b>g`)", data)._repr_html_()
     assert "<script>" not in page and "<b>" not in page
     assert "z&lt;script&gt;" in page
+
+
+@pytest.mark.parametrize("labels", [[10, 2, 33], ["b", "a", "c"]])
+def test_a_clusters_effect_is_found_by_the_label_in_the_data(labels):
+    data = {"y": np.repeat([30, 1, 8], 5), "g": np.repeat(labels, 5)}
+    modes = rl.fit("y ~ (1 | g)", data).random_effects["g"].modes["(Intercept)"]
+    assert modes[labels[0]] > modes[labels[2]] > modes[labels[1]]

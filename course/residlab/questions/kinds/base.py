@@ -36,6 +36,9 @@ class Form(ABC):
         """Everything that ``capture`` depends on, so that a judge can tell it asked the same."""
         return {"kind": self.kind}
 
+    def offers(self, option: str) -> bool:
+        return False
+
     def reduce(self, answer: object) -> dict[str, object]:
         """``capture``, with whatever goes wrong turned into a stated reason."""
         try:

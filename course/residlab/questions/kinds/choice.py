@@ -27,6 +27,9 @@ class ChoiceForm(Form):
     options: Sequence[str | int]  # "abcd" stands for four letters
     several: bool = False
 
+    def offers(self, option: str) -> bool:
+        return option in list(self.options)
+
     def capture(self, answer: Any) -> object:
         picks = answer if isinstance(answer, list | tuple | set | frozenset) else [answer]
         if len(picks) > _MOST_PICKS:

@@ -109,6 +109,8 @@ class Numbers(Key):
             return self.correct(answer)
         matches = self._known(given, is_right) or self._likely(given)
         opening = _opening(answer, is_right, explained=bool(matches))
+        if not matches and self._is_close(given):
+            opening += " That is close: check your method, and round nothing on the way."
         return self.wrong(float(is_right.mean()), answer, opening, matches)
 
     def _known(self, given: Floats, is_right: NDArray[np.bool_]) -> list[Mistake]:
@@ -121,10 +123,13 @@ class Numbers(Key):
     def _likely(self, given: Floats) -> list[Mistake]:
         if agree(np.sort(given), np.sort(self.values), self.tolerance).all():
             return [slips.WRONG_ORDER]
+        # A close answer with all its digits may as well come from another method.
+        is_short = self._is_close(given) and (given == given.round(2)).all()
+        return [slips.ROUNDED_EARLY] if is_short else []
+
+    def _is_close(self, given: Floats) -> bool:
         is_whole = (self.values == self.values.round()).all()
-        if not is_whole and agree(given, self.values, 10 * self.tolerance).all():
-            return [slips.ROUNDED_EARLY]
-        return []
+        return bool(not is_whole and agree(given, self.values, 10 * self.tolerance).all())
 
     def as_code(self, name: str, answer: Any) -> str:
         typed = [

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from residlab.errors import InputError
 from residlab.questions.judgement import Judgement, WrongForm
@@ -21,11 +22,11 @@ from residlab.questions.kinds.plain import (
     read_list,
     read_text,
 )
-from numpy.typing import NDArray
 
 MOST_POINTS = 2000
 _MOST_LINES = 50
-_VERTICES_KEPT = 40
+_VERTICES_KEPT = 200
+_SAG = 0.05  # how far a line may stray between its vertices, as a share of the points' height
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class PlotForm(Form):
         return {
             "points": [number for mark in marks for number in _finite(mark).ravel().tolist()],
             "lines": [_thinned(_finite(line)).ravel().tolist() for line in lines],
-            "xlabel": clipped(ax.get_xlabel(), 100),
-            "ylabel": clipped(ax.get_ylabel(), 100),
+            "xlabel": clipped(ax.get_xlabel() or ax.figure.get_supxlabel(), 100),
+            "ylabel": clipped(ax.get_ylabel() or ax.figure.get_supylabel(), 100),
         }
 
     def parse(self, value: object) -> Drawing:
@@ -62,7 +63,10 @@ class PlotForm(Form):
             read_text(value.get("ylabel"), 100),
         )
         if not len(drawing.points) and not drawing.lines:
-            raise WrongForm("The plot is empty. Keep the axes in the same cell that draws on them.")
+            raise WrongForm(
+                "The plot is empty. Draw on these axes in the cell that makes them, and pass "
+                "them as ax= to any function that would make its own."
+            )
         return drawing
 
 
@@ -190,11 +194,16 @@ class Plot(Key):
             return agree(points[:, 1], curve(points[:, 0]), self.tolerance)
 
     def _follows(self, line: Floats, curve: Callable[[Floats], Any]) -> bool:
-        x = line[:, 0]
-        low, high = self._points[:, 0].min(), self._points[:, 0].max()
+        x, y = line[line[:, 0].argsort()].T
+        across, up = self._points.T
+        low, high = across.min(), across.max()
         if len(x) < 2 or min(x.max(), high) - max(x.min(), low) < 0.8 * (high - low):
             return False
-        return bool(self._on(line, curve).all())
+        # Two vertices on a curve make a chord, so look between them too.
+        passed = across[(x[0] <= across) & (across <= x[-1])]
+        sag = self.tolerance + _SAG * np.ptp(up)
+        between = agree(np.interp(passed, x, y), curve(passed), sag)
+        return bool(self._on(line, curve).all() and between.all())
 
     def as_code(self, name: str, answer: Any) -> str:
         x, y = (np.round(values, 3).tolist() for values in answer)

@@ -92,7 +92,7 @@ deviance_residual = Question(
     "A function for the deviance residual",
     Function(
         formulas.deviance,
-        inputs=[(1, 2.5), (5, 2.5), (3, 7.2), (40, 31.0), (0, 0.3), (0, 6.0)],
+        inputs=[(1, 2.5), (5, 2.5), (3, 7.2), (40, 31.0), (2, 2.0), (9, 4.0), (0, 0.3), (0, 6.0)],
         mistakes={**formulas.SLIPS["deviance"], mistakes.SIGN_DROPPED: formulas.without_sign},
         hint=formulas.HINTS["deviance"],
     ),

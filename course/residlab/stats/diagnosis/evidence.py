@@ -13,6 +13,8 @@ from residlab.stats.fitter.laplace import CHUNK_ENTRIES
 from residlab.stats.model import Model
 from residlab.stats.summary import describe
 
+MOST_EXACT_ROWS = 10_000
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -71,7 +73,9 @@ def _from_fit(model: Model, y: Array, estimates: Estimates, rng: np.random.Gener
     eta = model.link.forward(fitted.mean / fitted.trials)
     features = [eta.mean(axis=1), eta.std(axis=1), np.log(fitted.mean.mean(axis=1))]
     features.append(model._problem.summarise(estimates.parameters))
-    lower, upper = fitted.quantile_limits()
+    # The data and the refits are treated alike, so an approximation costs the p-values nothing.
+    rough = y.shape[1] > MOST_EXACT_ROWS
+    lower, upper = fitted.family.cdf_step(y, fitted.mean, fitted.trials, rough)
     distance = np.abs(lower + upper - 1)
     candidates = np.nonzero(distance >= np.minimum(distance.max(axis=1, keepdims=True), 1 - 1e-9))
     scores = np.full(distance.shape, -1.0)

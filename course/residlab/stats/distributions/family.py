@@ -1,6 +1,8 @@
 """What follows from a family's definition: safe tails, exact quantiles and quick cdfs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -77,28 +79,45 @@ class Family(ABC):
         with np.errstate(divide="ignore"):
             return np.asarray(np.exp(-np.log1p(bend * mean) / bend if np.any(bend) else -mean))
 
-    def cdf_step(self, y: Array, mean: Array, trials: Values = 1) -> tuple[Array, Array]:
-        """P(Y < y) and P(Y <= y), for whole counts from 0 up."""
+    def cdf_step(
+        self, y: Array, mean: Array, trials: Values = 1, rough: bool = False
+    ) -> tuple[Array, Array]:
+        """P(Y < y) and P(Y <= y), for whole counts from 0 up. ``rough`` allows errors of 0.001."""
         bend, zero = self.variance_bend(trials), self.zero_probability(mean, trials)
         large = (y > 255) | (y < 0) | (zero < UNDERFLOW)
+        smooth = np.zeros(y.shape, bool)
+        if rough and y.max() >= 40:
+            smooth = (y >= 40) & (self.variance(mean, trials) >= 25) & (bend <= 1 / 3)
         rate = mean / np.maximum(1 + bend * mean, 1e-17)
         small, zero, rate = (
-            np.broadcast_to(part, y.shape).ravel() for part in (np.where(large, 0, y), zero, rate)
+            np.broadcast_to(part, y.shape).ravel()
+            for part in (np.where(large | smooth, 0, y), zero, rate)
         )
         bend = np.broadcast_to(bend, y.shape).ravel() if np.ndim(bend) else bend
         sums = running_sums(small, zero, rate, bend)
         below, at = (part.reshape(y.shape) for part in sums)
-        places = np.flatnonzero(large)
 
-        def fill(share: slice) -> None:
-            index = np.unravel_index(places[share], y.shape) if y.ndim else large
+        def fill(cdf: Callable[..., Array], places: Array) -> None:
+            index = np.unravel_index(places, y.shape) if y.ndim else ...
             family = self.select(y.shape, index)
             counts, means, sizes = (pick(part, y.shape, index) for part in (y, mean, trials))
-            below[index] = family.cdf(counts - 1, means, sizes)
+            below[index] = cdf(family, counts - 1, means, sizes)
             at[index] = family.pmf(counts, means, sizes)
 
-        across_cores(fill, len(places))
+        across_cores(partial(fill, Family.cdf), np.flatnonzero(large & ~smooth))
+        across_cores(partial(fill, Family._saddlepoint_cdf), np.flatnonzero(smooth))
         return np.minimum(below, 1), np.minimum(below + at, 1)
+
+    def _saddlepoint_cdf(self, y: Array, mean: Array, trials: Array) -> Array:
+        """Barndorff-Nielsen's r*, with a continuity correction. Its cost does not grow with y."""
+        edge, bend = y + 0.5, self.variance_bend(trials)
+        root = np.sign(edge - mean) * np.sqrt(self.deviance(edge, mean, trials))
+        tilt = edge / mean * (1 + bend * mean) / (1 + bend * edge)
+        variance = self.variance(edge, trials)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            shift = np.log((tilt - 1) * np.sqrt(variance / tilt) / root) / root
+        at_the_mean = (1 + 2 * bend * edge) / (6 * np.sqrt(variance))
+        return np.asarray(special.ndtr(root + np.where(np.abs(root) > 1e-3, shift, at_the_mean)))
 
     def log_cdf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         return self._log_tail(self.cdf(y, mean, trials), y, -1, mean, trials)

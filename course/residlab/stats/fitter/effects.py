@@ -33,7 +33,7 @@ def describe_effects(
     described = {}
     for term in structure.terms:
         slots = np.flatnonzero(owners == term.grouping)
-        labels, levels = names[slots].tolist(), term.clusters.categories
+        labels, levels = names[slots].tolist(), term.levels
         sd = np.sqrt(covariance.diagonal()[slots])
         correlation = covariance[np.ix_(slots, slots)] / np.maximum(np.outer(sd, sd), 1e-300)
         np.fill_diagonal(correlation, 1)

@@ -25,6 +25,7 @@ class RandomTerm:
 
     grouping: str
     clusters: pd.Categorical
+    levels: "pd.Index[Any]"  # of the clusters, as the data have them: numbers stay numbers
     names: list[str]
     matrix: Array
 
@@ -199,4 +200,8 @@ def _random_term(effects: Terms, grouping: Term, frame: pd.DataFrame) -> RandomT
         clusters = pd.Categorical.from_codes(codes, labels)
     if len(clusters.categories) < 2:
         raise InputError(f"The grouping {name} has one level; a random effect needs several.")
-    return RandomTerm(name, clusters, *_model_matrix(effects, frame))
+    levels = clusters.categories
+    if [node.kind for node in grouping] == ["name"]:
+        first_rows = np.unique(clusters.codes, return_index=True)[1]
+        levels = pd.Index(frame[name].iloc[first_rows].tolist())
+    return RandomTerm(name, clusters, levels, *_model_matrix(effects, frame))

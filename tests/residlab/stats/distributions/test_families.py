@@ -68,3 +68,17 @@ def test_many_large_counts_each_get_their_own_cdf():
     assert_allclose(
         NegativeBinomial(theta).cdf_step(y, mean), [truth.cdf(y - 1), truth.cdf(y)], atol=1e-10
     )
+
+
+@settings(max_examples=60)
+@given(share=st.floats(0.001, 0.999), size=st.integers(30, 10**6), theta=st.floats(0.2, 500))
+def test_rough_steps_stay_within_their_stated_error(share, size, theta):
+    mean = share * size
+    for family, truth in [
+        (Poisson(), stats.poisson(mean)),
+        (Binomial(), stats.binom(size, share)),
+        (NegativeBinomial(theta), stats.nbinom(theta, theta / (theta + mean))),
+    ]:
+        y = np.append(truth.ppf(np.linspace(1e-6, 1 - 1e-6, 60)), np.ceil(mean))
+        steps = family.cdf_step(y, np.full(y.shape, mean), size, rough=True)
+        assert_allclose(steps, [truth.cdf(y - 1), truth.cdf(y)], atol=1e-3)
