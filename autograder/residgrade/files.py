@@ -6,6 +6,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from residlab.errors import InputError
+
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -35,6 +37,12 @@ def write_folder(folder: Path, files: Mapping[str, bytes], mode: int | None = No
             path.unlink()
     for name, data in files.items():
         write_atomically(folder / name, data, mode)
+
+
+def require_replaceable(path: Path, *suffixes: str) -> None:
+    """An output may replace a file of its own kind. Any other was named by a slip."""
+    if path.exists() and path.suffix.lower() not in suffixes:
+        raise InputError(f"{path} exists, and is not a {suffixes[0]} file. Choose another name.")
 
 
 def digest(*parts: object) -> str:

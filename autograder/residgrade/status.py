@@ -32,6 +32,17 @@ class Standing:
     notes: list[str] = field(default_factory=list)  # what only a person can do
 
 
+def orphans(course: Course) -> list[Standing]:
+    """Graded assignments whose master was renamed or removed."""
+    with course.gradebook() as gradebook:
+        names = {one.name for one in gradebook.assignments if one.num_submissions}
+    note = "Its grades are kept. To use them, put its master back in the source folder."
+    return [
+        Standing(name, "has no master", notes=[note])
+        for name in sorted(names - {*course.assignments()})
+    ]
+
+
 def standing(course: Course, assignment: str) -> Standing:
     name = shlex.quote(assignment)
     try:

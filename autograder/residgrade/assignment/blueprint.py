@@ -1,6 +1,7 @@
 """Everything about an assignment that is the same for every student."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
@@ -51,6 +52,7 @@ class Blueprint:
         return sum(sum(sheet.points.values()) for sheet in self.sheets)
 
     def require_keys(self) -> None:
+        self._refuse_misspelt_keys()
         for sheet in self.sheets:
             for cell in sheet.cells:
                 if cell.question is not None and cell.question not in self.keys.names:
@@ -58,6 +60,18 @@ class Blueprint:
                         f"{sheet.name}.ipynb, cell {cell.name}: the question {cell.question!r} "
                         f"has no key. Define it in keys/{self.assignment}.py."
                     )
+
+    def _refuse_misspelt_keys(self) -> None:
+        """The packaged key would stay in force, and the instructor's correction do nothing."""
+        folder, name = self.course.root / "keys", self.assignment
+        strays = {path.stem for path in folder.glob("*.py")} - {*self.course.assignments()}
+        if self.keys.names and not (folder / f"{name}.py").exists():
+            for near in get_close_matches(name, strays, cutoff=0.8):
+                raise InputError(f"keys/{near}.py is no assignment's. Did you mean {name}.py?")
+        asked = {cell.question or "" for sheet in self.sheets for cell in sheet.cells}
+        for unasked in self.keys.own - asked:
+            for near in get_close_matches(unasked, asked - self.keys.own, cutoff=0.85):
+                raise InputError(f"keys/{name}.py: no cell checks {unasked}. Did you mean {near}?")
 
 
 class NotReleased(InputError):

@@ -28,9 +28,16 @@ def init(folder: Path, checkout: Path | None) -> None:
 @click.command()
 @click.argument("assignment")
 @click.option("--drop-marks", is_flag=True, help="Discard the manual marks of a removed question.")
+@click.option(
+    "--scale-marks/--keep-marks",
+    default=None,
+    help="Whether to convert manual marks, if their question's points changed.",
+)
 @click.option("--sample", is_flag=True, help="Draw personal cases from the public sample secret.")
 @click.option("--no-proof", is_flag=True, help="Skip the checks of the master.")
-def release(assignment: str, drop_marks: bool, sample: bool, no_proof: bool) -> None:
+def release(
+    assignment: str, drop_marks: bool, scale_marks: bool | None, sample: bool, no_proof: bool
+) -> None:
     """Prove an assignment's master, and make the students' copy."""
     from residgrade.course import Course
     from residgrade.release import Options, release
@@ -38,10 +45,14 @@ def release(assignment: str, drop_marks: bool, sample: bool, no_proof: bool) -> 
     course = Course.open()
     assignment = course.find_assignment(assignment)
     with progress_bar(f"Releasing {assignment}"):
-        folder = release(course, assignment, Options(not no_proof, sample, drop_marks))
+        folder = release(course, assignment, Options(not no_proof, sample, drop_marks, scale_marks))
     if not no_proof:
         click.echo("The solutions earn full marks, a blank notebook earns none, and nothing leaks.")
-    click.echo(f"Wrote {folder}")
+    from residgrade.assignment.blueprint import load_blueprint
+
+    blueprint = load_blueprint(course, assignment)
+    notebooks = ", ".join(f"{sheet.name}.ipynb" for sheet in blueprint.sheets)
+    click.echo(f"Wrote {folder}: {notebooks}, for {blueprint.points:g} points.")
     if course.submitters(assignment):
         click.echo(f"Next: residgrade grade {assignment}")
     elif not sample:

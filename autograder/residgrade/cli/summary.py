@@ -75,6 +75,8 @@ def show(outcome: dict[str, Any], next_step: bool = True) -> None:
 
 
 def _next_command(students: list[dict[str, Any]], assignment: str) -> str:
+    if any(row["status"] == Status.UNGRADED for row in students):
+        return f"residgrade grade {assignment}"
     if any(row["unmarked"] for row in students):
         return "jupyter lab, then Nbgrader > Formgrader"
     if any(row["score"] is not None for row in students):
@@ -92,6 +94,8 @@ def _totals(outcome: dict[str, Any]) -> list[str]:
             f"Run: {run['executed']}. Judged again without running: {run['rejudged']}. "
             f"Unchanged: {run['unchanged']}."
         )
+    if run["raised"] or run["lowered"]:
+        lines.append(f"Regraded: {run['raised']} scores went up, and {run['lowered']} went down.")
     if outcome["due"]:
         lines.append(
             f"Due {outcome['due']}. Late: {sum(row['seconds_late'] > 0 for row in students)}."
@@ -104,7 +108,7 @@ def _totals(outcome: dict[str, Any]) -> list[str]:
         lines.append(f"Waiting for marks (+): {waiting}.")
     if counts[Status.HELD]:
         lines.append(
-            "Held work has no score. Mend it in submitted/, or overrule a doubt with --accept ID."
+            "Held work has no score. Mend its folder, or overrule a doubt with --accept ID."
         )
     return lines
 

@@ -48,7 +48,9 @@ def _pairs(
     metavar="ID=STUDENT",
     help="Say whose work an LMS's id is. Remembered.",
 )
-@click.option("--replace", is_flag=True, help="Use these attempts even where a later one is there.")
+@click.option(
+    "--replace", is_flag=True, help="Use these even if they seem older, or for another assignment."
+)
 @json_option
 def import_(
     assignment: str,
@@ -143,13 +145,14 @@ def insights(assignment: str, output: Path | None, as_json: bool) -> None:
 
     course = Course.open()
     assignment = course.find_assignment(assignment)
-    from residgrade.files import write_atomically
+    from residgrade.files import require_replaceable, write_atomically
     from residgrade.gradebook.ledger import load_results
     from residgrade.insights import analyse, render
 
     found = analyse(assignment, load_results(course, assignment))
     if output or not as_json:
         output = output or course.root / "insights" / f"{assignment}.html"
+        require_replaceable(output, ".html", ".htm")
         write_atomically(output, render(found, course.grading.lessons_url).encode())
     _print(found, [f"Wrote {output}. It names students: keep it from the class."], as_json)
 
@@ -163,9 +166,10 @@ def status(assignment: str | None, as_json: bool) -> None:
 
     course = Course.open()
     names = [course.find_assignment(assignment)] if assignment else course.assignments()
-    from residgrade.status import standing, tell
+    from residgrade.status import orphans, standing, tell
 
     standings = [standing(course, name) for name in names]
+    standings += [] if assignment else orphans(course)
     _print({"assignments": standings}, tell(standings), as_json)
 
 

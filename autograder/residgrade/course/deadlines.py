@@ -20,8 +20,8 @@ HOURS_FROM_UTC = {
 DURATION = re.compile(r"\+?\s*(\d+(?:\.\d+)?)\s*(minute|hour|day|week)s?", re.IGNORECASE)
 
 
-def parse_time(text: str, zone: ZoneInfo, unstated: tzinfo | None = None) -> datetime:
-    """Read a moment in the zone it states, or else in ``unstated``, or else in the course's zone.
+def parse_time(text: str, zone: ZoneInfo) -> datetime:
+    """Read a moment in the zone it states, or else in the course's zone.
 
     A date alone means the end of that day.
     """
@@ -40,7 +40,7 @@ def parse_time(text: str, zone: ZoneInfo, unstated: tzinfo | None = None) -> dat
     moment = readings.pop()
     if _parse(text, zone, default=datetime(2000, 1, 1, 1)).hour != moment.hour:
         moment = moment.replace(hour=23, minute=59, second=59)
-    return moment if moment.tzinfo else moment.replace(tzinfo=unstated or zone)
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def _parse(text: str, zone: ZoneInfo, default: datetime, dayfirst: bool = False) -> datetime:

@@ -35,7 +35,8 @@ def init(folder: Path, checkout: Path | None = None) -> Course:
         raise InputError(f"{checkout} is not a checkout of residlab: it lacks source/ or keys/.")
     for part in parts:
         shutil.copytree(part, folder / part.relative_to(checkout or locations.ROOT), ignore=CLUTTER)
-    (folder / "keys").mkdir(exist_ok=True)
+    for name in ("keys", "exchange"):
+        (folder / name).mkdir(exist_ok=True)
     shutil.copyfile(locations.ROOT / CONFIG_FILE, folder / CONFIG_FILE)
     (folder / ".gitignore").write_text("".join(f"/{name}\n" for name in PRIVATE))
     course = Course.open(folder)

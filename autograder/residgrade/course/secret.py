@@ -1,10 +1,11 @@
 """The course's secret, from which personal homework is drawn."""
 
 import hashlib
+import json
 import secrets
 
 from residgrade.course import Course
-from residgrade.files import write_atomically
+from residgrade.files import digest, write_atomically
 from residgrade.notebooks import Json
 from residlab.errors import InputError
 
@@ -38,6 +39,16 @@ def seal_of(notebook_metadata: Json) -> str | None:
     return found
 
 
+def cases_mark(cases_file: bytes) -> str:
+    """Names the drawn cases in a released notebook, so that a submission shows which it had."""
+    return digest(json.loads(cases_file)["pools"])[:16]
+
+
+def cases_of(notebook_metadata: Json) -> str | None:
+    found: str | None = notebook_metadata.get("residgrade", {}).get("cases")
+    return found
+
+
 def require_secret(course: Course, assignment: str, sealed: str | None) -> bytes:
     """The course's secret, provided that the release was made with it."""
     if sealed in (None, seal(SAMPLE)):
@@ -49,6 +60,7 @@ def require_secret(course: Course, assignment: str, sealed: str | None) -> bytes
     if secret is None or seal(secret) != sealed:
         raise InputError(
             f"{assignment} was released with another secret than the one in {SECRET_FILE}, or that "
-            f"file is gone. Restore it. To draw new cases instead, delete release/{assignment}."
+            f"file is gone. Restore it. If no student has the cases yet, you can instead delete "
+            f"release/{assignment} and release again."
         )
     return secret

@@ -1,6 +1,7 @@
 """The options that a course sets in ``nbgrader_config.py``."""
 
 from dataclasses import asdict
+from difflib import get_close_matches
 
 from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode
 from traitlets.config import Config, Configurable
@@ -15,6 +16,8 @@ class Settings(Configurable):
     def __init__(self, config: Config) -> None:
         section = type(self).__name__
         known = self.class_trait_names(config=True)
+        for near in get_close_matches(section, config.keys() - {section}, cutoff=0.85):
+            raise InputError(f"nbgrader_config.py: c.{near} is unknown. Did you mean c.{section}?")
         for option in config.get(section, {}):
             if option not in known:
                 raise InputError(

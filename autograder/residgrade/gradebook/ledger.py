@@ -122,7 +122,11 @@ class Ledger:
                     "in the submission's timestamp.txt, or give an extension"
                 ]
         if record is None:
-            by_nbgrader = row and self.course.autograded(student, self.assignment).exists()
+            # nbgrader stores zeros for a notebook that it did not find under its own name.
+            folder = self.course.autograded(student, self.assignment)
+            by_nbgrader = row and all(
+                (folder / f"{sheet.name}.ipynb").exists() for sheet in self.blueprint.sheets
+            )
             return (Status.GRADED, []) if by_nbgrader else (Status.UNGRADED, [])
         if record.marking != self.blueprint.fingerprint:
             return Status.UNGRADED, ["a test, key or weight changed after it was graded"]

@@ -77,6 +77,18 @@ def rename_student(session: Session, assignment: str, old: str, new: str) -> Non
         session.execute(sql.update(TABLE).where(_OF_ONE).values(student=new), _key(assignment, old))
 
 
+def scale_outdated(
+    session: Session, assignment: str, notebook: str, cell: str, factor: float
+) -> None:
+    """Follow manual marks that were scaled, or those for an earlier answer would seem new."""
+    query = sql.select(TABLE).where(TABLE.c.assignment == assignment)
+    for row in session.execute(query).all() if has_table(session) else []:
+        record = _decode(row)
+        if cell in record.outdated.get(notebook, {}):
+            record.outdated[notebook][cell] *= factor
+            save(session, assignment, row.student, record)
+
+
 def _key(assignment: str, student: str) -> dict[str, str]:
     return {"of": assignment, "by": student}
 

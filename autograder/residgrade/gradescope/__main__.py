@@ -13,7 +13,7 @@ from residgrade.gradescope import report
 from residgrade.grading.batch import Batch
 from residgrade.grading.judge import ABOUT_THE_ID
 from residgrade.grading.preload import imported_modules
-from residgrade.grading.rehearsal import Rehearsed
+from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
 from residgrade.notebooks import Json
 from residgrade.run import Job, Outcome, Runner
@@ -41,7 +41,8 @@ def main(command: str, root: Path) -> None:
                 results = grade(course, assignment, runner, root)
                 write_atomically(root / "results/results.json", json.dumps(results).encode())
             else:
-                Rehearsed(Setup(course, assignment).blueprint, runner.run).rehearse()
+                setup = Setup(course, assignment)
+                Rehearsal(setup.blueprint, setup.judge, runner.run).require()
 
 
 def grade(course: Course, assignment: str, runner: Runner, root: Path) -> Json:

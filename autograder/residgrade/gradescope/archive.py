@@ -15,7 +15,7 @@ from traitlets.config import Config
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.course import CONFIG_FILE, Course
 from residgrade.course.secret import SECRET_FILE
-from residgrade.files import write_atomically
+from residgrade.files import require_replaceable, write_atomically
 from residgrade.gradescope import installing, report
 from residgrade.grading.preload import imported_modules
 from residgrade.grading.setup import Setup
@@ -34,6 +34,7 @@ CARRIED = {
 
 def build(course: Course, assignment: str, destination: Path) -> Path:
     """Write the zip. It holds the keys, so only its owner may read it."""
+    require_replaceable(destination, ".zip")
     with course.lock():
         setup = Setup(course, assignment)
         _require_portable(setup)

@@ -16,8 +16,9 @@ from residgrade.grading.folder import kept_files, working_files
 from residgrade.grading.inert import graded_notebook
 from residgrade.grading.judge import Marks
 from residgrade.grading.recorder import Recorder
-from residgrade.grading.rehearsal import Rehearsed
+from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
+from residgrade.submission.cases import require_released_cases
 from residgrade.submission.held import Held
 from residgrade.submission.intake import Submission, read_submission
 from residgrade.submission.recognise import recognise
@@ -32,6 +33,8 @@ class Tally:
     rejudged: int = 0  # from the outputs of an earlier run
     unchanged: int = 0
     held: int = 0
+    raised: int = 0  # the same work earned more than before
+    lowered: int = 0
 
 
 @dataclass
@@ -76,7 +79,7 @@ class Batch:
         self.setup, self.aliases, self.accept, self.force = setup, aliases, accept, force
         self.course, self.assignment = setup.course, setup.assignment
         self.blueprint, self.extras = setup.blueprint, setup.extras
-        self.run = Rehearsed(self.blueprint, run)
+        self.run, self.rehearsal = run, Rehearsal(self.blueprint, setup.judge, run)
         self.judging = self.blueprint.keys.fingerprint
         self.file_mode = int(str(self.extras.converter.permissions), 8)
 
@@ -150,6 +153,9 @@ class Batch:
         sheets, student = self.blueprint.sheets, attempt.student
         attempt.time = submission.time(self.course)
         found = recognise(submission, sheets, self.setup.other_sheets, attempt.record.accepted)
+        paths = {name: candidate.path for name, candidate in found.notebooks.items()}
+        if self.blueprint.keys.personal and not attempt.record.accepted:
+            require_released_cases(self.blueprint, submission, paths.values())
         attempt.repairs = found.repairs + [
             f"the link {link} was left out" for link in submission.links[:5]
         ]
@@ -159,12 +165,11 @@ class Batch:
             attempt.notebooks.append(notebook)
             where = f"in {sheet.name}.ipynb, " if len(sheets) > 1 else ""
             attempt.repairs += [where + repair for repair in notebook.repairs]
-        files = working_files(
-            self.blueprint, submission, [c.path for c in found.notebooks.values()]
-        )
+        files = working_files(self.blueprint, submission, paths)
         memo = self.course.state / "runs" / self.assignment / f"{digest(student)[:32]}.json"
         if self.force:
             memo.unlink(missing_ok=True)
+        self.rehearsal.require()
         self.extras.call_hook("pre_convert_hook", student)
         self.extras.apply(self.extras.before, attempt.notebooks, student)
         written, attempt.ran = execute(
@@ -184,8 +189,10 @@ class Batch:
             recorder.save_held(student, attempt.record)
             tally.held += 1
             return
-        recorder.save(student, _graded_record(attempt, marks), marks, attempt.time)
+        gain = recorder.save(student, _graded_record(attempt, marks), marks, attempt.time)
         self.extras.call_hook("post_convert_hook", student)
+        tally.raised += gain > 0
+        tally.lowered += gain < 0
         tally.executed += attempt.ran
         tally.rejudged += not attempt.ran
 

@@ -4,21 +4,30 @@ from pathlib import Path
 
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.grading.inert import inert_name
+from residgrade.notebooks import notebook_text
 from residgrade.submission.intake import RECEIPTS, Submission
 
 LONGEST_PATH = 250  # bytes
 
 
 def working_files(
-    blueprint: Blueprint, submission: Submission, graded: list[str]
+    blueprint: Blueprint, submission: Submission, graded: dict[str, str]
 ) -> dict[str, bytes]:
-    """The student's other files, placed as they lay around the notebook, under the instructor's."""
-    folder = graded[0][: graded[0].rfind("/") + 1]
+    """The student's files, placed as they lay around the notebook, under the instructor's.
+
+    ``graded`` gives the path of each notebook that was recognised, by its released name.
+    """
+    first = next(iter(graded.values()))
+    folder = first[: first.rfind("/") + 1]
     own = {
         name.removeprefix(folder): data
         for name, data in submission.files.items()
-        if name not in graded and not name.lower().endswith(".ipynb")
+        if name not in graded.values()
     }
+    if len(blueprint.sheets) > 1:  # one notebook may run another
+        for sheet in blueprint.sheets:
+            released = notebook_text([cell.node for cell in sheet.cells], sheet.metadata).encode()
+            own[f"{sheet.name}.ipynb"] = submission.files.get(graded.get(sheet.name, ""), released)
     return _overlay(blueprint.editable_files | own, blueprint.files)
 
 
@@ -31,7 +40,9 @@ def kept_files(blueprint: Blueprint, files: dict[str, bytes]) -> dict[str, bytes
     return {
         name: data
         for name, data in kept.items()
-        if name not in reserved and len(name.encode(errors="replace")) <= LONGEST_PATH
+        if name not in reserved
+        and not name.lower().endswith(".ipynb")
+        and len(name.encode(errors="replace")) <= LONGEST_PATH
     }
 
 

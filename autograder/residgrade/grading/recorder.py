@@ -35,7 +35,8 @@ class Recorder:
         records.save(self.session, self.assignment, student, record)
         self.session.commit()
 
-    def save(self, student: str, record: Record, marks: Marks, time: datetime | None) -> None:
+    def save(self, student: str, record: Record, marks: Marks, time: datetime | None) -> float:
+        """Gives what the tests' score gained, if this very work had been graded before."""
         previous, timestamp = self.previous(student), tables.stored_time(time)
         before = self._find(tables.SUBMISSIONS, self._of(student))
         if previous:
@@ -46,7 +47,7 @@ class Recorder:
         submission = self._ensure(tables.SUBMISSIONS, self._of(student))
         # This first write also shuts out Formgrader's, so the marks read below stay true.
         self._update(tables.SUBMISSIONS, [{"row": submission, "timestamp": timestamp}])
-        outdated = {}
+        outdated, gain = {}, 0.0
         for name, cells in marks.items():
             place = {"assignment_id": submission, "notebook_id": self.layout.notebook_ids[name]}
             notebook = self._ensure(tables.NOTEBOOKS, place)
@@ -57,21 +58,22 @@ class Recorder:
                 if resubmitted and answers.get(cell) != mark.answer_fingerprint
             }
             earlier = record.outdated.get(name, {})
-            outdated[name] = self._save_grades(name, notebook, cells, changed, earlier)
+            grades = self._rows(tables.GRADES, notebook, self.layout.graded[name])
+            gain += sum((cells[c].score or 0) - (row.auto_score or 0) for c, row in grades.items())
+            outdated[name] = self._save_grades(grades, cells, changed, earlier)
             self._save_comments(name, notebook, cells)
         records.save(self.session, self.assignment, student, replace(record, outdated=outdated))
         self.session.commit()
+        return round(gain, 6) if before is not None and not resubmitted else 0.0
 
     def _save_grades(
         self,
-        name: str,
-        notebook: str,
+        grades: dict[str, Any],
         marks: dict[str, Mark],
         changed: Collection[str],
         earlier: dict[str, float],
     ) -> dict[str, float]:
         """Gives the manual marks that are for an earlier answer. They are kept, and queued."""
-        grades = self._rows(tables.GRADES, notebook, self.layout.graded[name])
         outdated = {
             cell: grade.manual_score
             for cell, grade in grades.items()

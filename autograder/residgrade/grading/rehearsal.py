@@ -1,22 +1,25 @@
-"""Running the master first, so that a fault of this machine is not a class of zeros."""
+"""Running the master first, so that a fault of this machine or of a key costs no student marks."""
 
 import re
 import threading
+from collections.abc import Sequence
 from functools import cached_property
 
-from residgrade.assignment.blueprint import Blueprint
+from residgrade.assignment.blueprint import Blueprint, side_files
 from residgrade.assignment.sheet import Sheet
 from residgrade.grading.execute import Run, execute
+from residgrade.grading.judge import Judge
 from residgrade.notebooks import (
     Json,
     is_failure,
     joined,
     marks_of,
+    notebook_text,
     read_notebook,
 )
-from residgrade.run import Job, Outcome
 from residgrade.submission.held import Held
 from residgrade.submission.repair import Cell, Rebuilt
+from residgrade.wording import some
 from residlab.errors import InputError
 
 # Errors that come of where the code runs, and not of what it says.
@@ -42,18 +45,25 @@ def filled(sheet: Sheet, master: Json | None) -> Rebuilt:
     return Rebuilt(sheet, cells, [])
 
 
-class Rehearsed:
-    """Runs jobs, but first the master, once. A run with nothing to execute never pays for it."""
+def master_files(blueprint: Blueprint, notebooks: Sequence[Rebuilt]) -> dict[str, bytes]:
+    """The working folder of a master, in which one notebook may run another."""
+    return blueprint.all_files | {
+        f"{notebook.sheet.name}.ipynb": notebook_text(
+            [cell.origin.node | {"source": cell.source} for cell in notebook.cells if cell.origin],
+            notebook.sheet.metadata,
+        ).encode()
+        for notebook in notebooks
+    }
 
-    def __init__(self, blueprint: Blueprint, run: Run) -> None:
-        self.blueprint, self.run = blueprint, run
+
+class Rehearsal:
+    """Runs the master once. A run with nothing to grade never pays for it."""
+
+    def __init__(self, blueprint: Blueprint, judge: Judge, run: Run) -> None:
+        self.blueprint, self.judge, self.run = blueprint, judge, run
         self._once = threading.Lock()
 
-    def __call__(self, job: Job) -> Outcome:
-        self.rehearse()
-        return self.run(job)
-
-    def rehearse(self) -> None:
+    def require(self) -> None:
         with self._once:
             if self._obstacle:
                 raise InputError(self._obstacle)
@@ -66,10 +76,37 @@ class Rehearsed:
             filled(sheet, read_notebook(path)) for sheet, path in paths.items() if path.exists()
         ]
         try:
-            execute(notebooks, self.blueprint.all_files, self.run)
+            execute(notebooks, master_files(self.blueprint, notebooks), self.run)
         except Held as held:
             return f"The master cannot be graded here: {held}. Nothing was graded."
-        return next(filter(None, map(_obstacle_in, notebooks)), None)
+        return next(filter(None, map(_obstacle_in, notebooks)), None) or self._lost_marks(notebooks)
+
+    def _lost_marks(self, notebooks: list[Rebuilt]) -> str | None:
+        """A key or a data file can be edited without a release, and so without its proof."""
+        course, name = self.blueprint.course, self.blueprint.assignment
+        released = side_files(course, course.release(name))
+        edited = [file for file, data in self.blueprint.files.items() if released.get(file) != data]
+        try:
+            marks = self.judge.mark(notebooks, "instructor", None)
+        except Held as held:
+            return f"The master cannot be graded: {held}. Nothing was graded."
+        for notebook in notebooks:
+            for cell in notebook.sheet.cells:
+                mark = marks[notebook.sheet.name].get(cell.name or "")
+                if not cell.is_test or mark is None or mark.score == cell.points:
+                    continue
+                lost = f"The master earns {mark.score:g} of {cell.points:g} on {cell.name}"
+                if "answer" in mark.reason:
+                    return (
+                        f"{lost}: {mark.reason['message']} Nothing was graded. "
+                        f"Mend keys/{name}.py or the master, so that they agree."
+                    )
+                if edited:
+                    return (
+                        f"{lost}, and {some(edited)} changed after the release. Nothing was "
+                        "graded. Undo that change, or mend the master and release again."
+                    )
+        return None
 
 
 def _obstacle_in(notebook: Rebuilt) -> str | None:

@@ -1,17 +1,30 @@
 """Looking for solutions, hidden tests and marking schemes in what students will get."""
 
+import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
+from bs4 import BeautifulSoup
+
+from residgrade.lms.inbound.archive import list_zip
 from residgrade.release.generate import Draft, cell_label
+from residlab.errors import InputError
 
 SECRETS = r"(?:solutions?|hidden[ _-]*tests?|mark(?:ing)?[ _-]*scheme)"
 DELIMITER = re.compile(rf"^\W*(?:begin|end)[ _-]*{SECRETS}\W*$", re.IGNORECASE | re.MULTILINE)
+STOCK_DELIMITER = re.compile("BEGIN (?:SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 SHORTEST = 30  # characters; anything shorter, such as `return x`, recurs by chance
 
 
 def find_leaks(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[str]:
-    places = {f"the file {name}": data.decode(errors="replace") for name, data in files.items()}
+    places = {}
+    for name, data in _unpacked(files):
+        places[f"the file {name}"] = text = _readable(name, data)
+        if delimiter := STOCK_DELIMITER.search(text):
+            yield f"the file {name} holds {delimiter[0]!r}, and so probably a solution."
+        if name in (f"{draft.name}.pdf" for draft in drafts):
+            yield f"the file {name} may be a printout of the master. If it is not, rename it."
     for draft in drafts:
         for index, cell in enumerate(draft.released.cells):
             place = f"{draft.name}.ipynb, {cell_label(cell, index)}"
@@ -25,6 +38,22 @@ def find_leaks(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[
                 if passage in text:
                     origin = f"{draft.name}.ipynb, cell {owner}"
                     yield f"{origin}: what is hidden there can be read in {place}."
+
+
+def _unpacked(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    for name, data in files.items():
+        yield name, data
+        if name.lower().endswith(".zip"):
+            with suppress(InputError):  # not a zip after all, or too large to look through
+                entries = list_zip(io.BytesIO(data)).entries
+                yield from ((f"{name}/{path}", entry.read()) for path, entry in entries.items())
+
+
+def _readable(name: str, data: bytes) -> str:
+    """An exported page breaks the code up with tags."""
+    text = data.decode(errors="replace")
+    is_page = name.lower().endswith((".html", ".htm"))
+    return BeautifulSoup(text, "html.parser").get_text() if is_page else text
 
 
 def _removed_passages(draft: Draft) -> Iterator[tuple[str, str]]:

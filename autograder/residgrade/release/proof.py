@@ -7,7 +7,7 @@ from residgrade.assignment.blueprint import Blueprint
 from residgrade.grading.execute import Run, execute
 from residgrade.grading.extras import Extras
 from residgrade.grading.judge import Judge, Marks
-from residgrade.grading.rehearsal import filled
+from residgrade.grading.rehearsal import filled, master_files
 from residgrade.release.generate import Draft
 from residgrade.submission.held import Held
 from residgrade.submission.repair import Rebuilt
@@ -23,7 +23,7 @@ def disprove(
 
     def run_through(notebooks: list[Rebuilt]) -> None:
         extras.apply(extras.before, notebooks, "instructor")
-        execute(notebooks, blueprint.all_files, run)
+        execute(notebooks, master_files(blueprint, notebooks), run)
         extras.apply(extras.after, notebooks, "instructor")
 
     try:

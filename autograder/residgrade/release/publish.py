@@ -1,12 +1,22 @@
 """The steps of a release, in an order that leaves nothing behind when one of them fails."""
 
+import re
 from pathlib import Path
 
 import nbformat
 
 from residgrade.assignment.blueprint import Blueprint, side_files
 from residgrade.course import Course
-from residgrade.course.secret import SAMPLE, make_secret, read_secret, require_secret, seal, seal_of
+from residgrade.course.secret import (
+    SAMPLE,
+    SECRET_FILE,
+    cases_mark,
+    make_secret,
+    read_secret,
+    require_secret,
+    seal,
+    seal_of,
+)
 from residgrade.files import write_folder
 from residgrade.grading.execute import Run
 from residgrade.grading.extras import Extras
@@ -19,6 +29,7 @@ from residgrade.release.proof import disprove
 from residgrade.release.store import store_cells
 from residlab.errors import InputError
 
+COPY_SUFFIX = re.compile(r"(?:[ _-]+copy ?\d*| ?\(\d+\))$", re.IGNORECASE)
 SAMPLE_NOTICE = (
     "> **Sample only.** The cases beside this notebook come from a public secret, so anyone can "
     "work out their answers. Instructors: run `residgrade release` to draw your class's own."
@@ -28,6 +39,7 @@ SAMPLE_NOTICE = (
 def publish(
     course: Course, assignment: str, masters: list[Path], options: Options, run: Run
 ) -> None:
+    _refuse_copies(masters)
     drafts = [generate(course, assignment, path) for path in masters]
     files = side_files(course, course.source(assignment))
     sheets = tuple(draft.sheet() for draft in drafts)
@@ -39,6 +51,9 @@ def publish(
         pools = keys.release_files(secret)
         _require_same_cases(course, assignment, pools)
         files.update(pools)
+        for draft in drafts:
+            marks = {"seal": seal(secret), "cases": cases_mark(*pools.values())}
+            draft.released.metadata["residgrade"] = marks
     if options.prove:
         judge, extras = Judge(keys, secret), Extras(course, assignment)
         faults = [*find_leaks(drafts, files), *disprove(blueprint, drafts, judge, extras, run)]
@@ -49,9 +64,19 @@ def publish(
         write_folder(course.release(assignment), files)
         return
     with course.gradebook() as gradebook:
-        store_cells(gradebook, assignment, drafts, options.drop_marks)
+        store_cells(gradebook, assignment, drafts, options)
         write_folder(course.release(assignment), files)
         gradebook.db.commit()
+
+
+def _refuse_copies(masters: list[Path]) -> None:
+    for path in masters:
+        original = path.with_stem(COPY_SUFFIX.sub("", path.stem) or path.stem)
+        if original != path and original in masters:
+            raise InputError(
+                f"{path.name} looks like a copy of {original.name}, and would be released and "
+                "graded beside it. Move it out of the folder, or give it a name of its own."
+            )
 
 
 def _released_seal(course: Course, assignment: str) -> str | None:
@@ -68,7 +93,14 @@ def _secret(course: Course, assignment: str, sample: bool) -> bytes:
                 f"release/{assignment} holds a class's cases; a sample would replace them."
             )
         return require_secret(course, assignment, earlier)
-    return SAMPLE if sample else read_secret(course) or make_secret(course)
+    if sample:
+        return SAMPLE
+    if not read_secret(course) and course.submitters(assignment):
+        raise InputError(
+            f"{SECRET_FILE} is gone, and a new one would not draw the cases that students have "
+            "handed in work on. Restore it."
+        )
+    return read_secret(course) or make_secret(course)
 
 
 def _require_same_cases(course: Course, assignment: str, pools: dict[str, bytes]) -> None:
@@ -83,8 +115,6 @@ def _require_same_cases(course: Course, assignment: str, pools: dict[str, bytes]
 
 def _students_copy(draft: Draft, secret: bytes | None) -> bytes:
     notebook = draft.released
-    if secret is not None:
-        notebook.metadata["residgrade"] = {"seal": seal(secret)}
     if secret == SAMPLE:
         notebook.cells.insert(0, nbformat.v4.new_markdown_cell(SAMPLE_NOTICE, id="sample-notice"))
     return f"{nbformat.writes(notebook)}\n".encode()

@@ -10,6 +10,8 @@ from typing import Any
 from nbformat import NotebookNode
 from nbgrader import api, utils
 
+from residgrade.gradebook import records
+from residgrade.release import Options
 from residgrade.release.generate import Draft
 from residlab.errors import InputError
 
@@ -17,7 +19,7 @@ CellKey = tuple[type, str]
 
 
 def store_cells(
-    gradebook: api.Gradebook, assignment: str, drafts: Sequence[Draft], drop_marks: bool
+    gradebook: api.Gradebook, assignment: str, drafts: Sequence[Draft], options: Options
 ) -> None:
     """Make the changes in the session. The caller commits them once the files are in place."""
     session = gradebook.db
@@ -30,9 +32,9 @@ def store_cells(
         if notebook is None:
             session.add(notebook := api.Notebook(name=draft.name, assignment=found))
         notebook.kernelspec = json.dumps(draft.with_tests.metadata.get("kernelspec", {}))
-        _set_cells(session, notebook, _wanted_cells(draft.with_tests), drop_marks)
+        _set_cells(session, notebook, _wanted_cells(draft.with_tests), options)
     for notebook in notebooks.values():
-        _set_cells(session, notebook, {}, drop_marks)
+        _set_cells(session, notebook, {}, options)
         for row in [*notebook.submissions, notebook]:
             session.delete(row)
 
@@ -59,7 +61,7 @@ def _wanted_cells(notebook: NotebookNode) -> dict[CellKey, dict[str, Any]]:
 
 
 def _set_cells(
-    session: Any, notebook: api.Notebook, wanted: dict[CellKey, dict[str, Any]], drop_marks: bool
+    session: Any, notebook: api.Notebook, wanted: dict[CellKey, dict[str, Any]], options: Options
 ) -> None:
     stored = [
         *notebook.grade_cells,
@@ -73,16 +75,35 @@ def _set_cells(
         if cell is None:
             session.add(kind(name=name, notebook=notebook, **columns))
         else:
+            if "max_score" in columns and columns["max_score"] != cell.max_score:
+                _follow_points(session, cell, columns["max_score"], options.scale_marks)
             for column, value in columns.items():
                 setattr(cell, column, value)
     for cell in existing.values():
         grades = session.query(api.Grade).filter_by(cell_id=cell.id).all()
         comments = session.query(api.Comment).filter_by(cell_id=cell.id).all()
         marked = sum(grade.manual_score is not None for grade in grades)
-        if marked and not drop_marks:
+        if marked and not options.drop_marks:
             raise InputError(
-                f"{notebook.name}.ipynb no longer has cell {cell.name}, which holds {marked} "
-                "manual marks. If you renamed it, give it back its id. --drop-marks discards them."
+                f"Cell {cell.name} of {notebook.name}.ipynb is gone, and holds {marked} "
+                "manual marks. If you renamed the cell or the notebook, undo that. "
+                "--drop-marks discards them."
             )
         for row in [*grades, *comments, cell]:
             session.delete(row)
+
+
+def _follow_points(session: Any, cell: Any, points: float, scale: bool | None) -> None:
+    grades = session.query(api.Grade).filter_by(cell_id=cell.id)
+    marked = grades.filter(api.Grade.manual_score.is_not(None)).all()
+    if marked and scale is None:
+        raise InputError(
+            f"Cell {cell.name} goes from {cell.max_score:g} to {points:g} points, and holds "
+            f"{len(marked)} manual marks. Release with --scale-marks to convert them, or with "
+            "--keep-marks to leave them as they are."
+        )
+    if marked and scale and cell.max_score:
+        factor, notebook = points / cell.max_score, cell.notebook
+        for grade in marked:
+            grade.manual_score *= factor
+        records.scale_outdated(session, notebook.assignment.name, notebook.name, cell.name, factor)

@@ -3,7 +3,7 @@
 import os
 import stat
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -35,9 +35,9 @@ class Submission:
 
     def time(self, course: Course) -> datetime | None:
         text = self.receipts.get(TIMESTAMP, b"")[:200].decode("utf-8-sig", "replace").strip()
+        zone = course.timezone  # a fault in this is the course's, and holds nobody
         try:
-            # nbgrader leaves the zone out only when it means UTC.
-            return parse_time(text, course.timezone, unstated=UTC) if text else None
+            return parse_time(text, zone) if text else None
         except InputError as error:
             raise Held(f"{TIMESTAMP} cannot be read: {error}") from error
 

@@ -120,9 +120,14 @@ def _listing(names: list[str]) -> str:
 
 
 def describe_stops(notebook: Rebuilt) -> list[str]:
-    """Names each cell that did not run to its end."""
+    """Names each cell that a limit, or the confinement, kept from running to its end."""
     return [
-        f"cell {cell.origin.name if cell.origin and cell.origin.name else number} {cell.stopped}"
+        f"cell {cell.origin.name if cell.origin and cell.origin.name else number} {stop}"
         for number, cell in enumerate(notebook.cells, 1)
-        if cell.stopped
+        if (stop := cell.stopped or _refusal(cell))
     ][:10]
+
+
+def _refusal(cell: Cell) -> str | None:
+    refused = any(output.get("ename") == "PermissionError" for output in cell.outputs)
+    return "was refused a file outside its folder, or the network" if refused else None

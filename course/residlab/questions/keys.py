@@ -34,6 +34,8 @@ class Keys:
         self.pools = {name: it for name, it in definitions.items() if isinstance(it, Pool)}
         self.questions = {name: it for name, it in definitions.items() if isinstance(it, Question)}
         self.names = tuple(self.questions)
+        built_in = packaged.questions(assignment)
+        self.own = {name for name, it in self.questions.items() if it is not built_in.get(name)}
         self.titles = {name: question.title for name, question in self.questions.items()}
         self.personal = bool(self.pools)
         self._source, self._released = source, released

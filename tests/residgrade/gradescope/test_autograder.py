@@ -1,5 +1,6 @@
 """The zip's own script, run in Gradescope's folders."""
 
+import contextlib
 import io
 import json
 import os
@@ -7,9 +8,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 
+import psutil
 import pytest
 
 from residgrade.course import scaffold
@@ -45,6 +48,17 @@ def archive(course, tmp_path_factory):
     return build(course, "hw", tmp_path_factory.mktemp("zip") / "hw.zip")
 
 
+def peak_memory(grader):
+    """Of all its processes together, with shared pages counted once, as a container counts."""
+    peak = 0
+    while grader.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            tree = [grader, *grader.children(recursive=True)]
+            peak = max(peak, sum(process.memory_full_info().pss for process in tree))
+        time.sleep(0.02)
+    return peak
+
+
 def submit(archive, files, landlock=True, damage=None):
     """Gradescope's part. In place of setup.sh's downloads, the environment borrows ours."""
     with tempfile.TemporaryDirectory() as temporary:
@@ -65,9 +79,9 @@ def submit(archive, files, landlock=True, damage=None):
         if damage:
             (root / damage).unlink()
         environment = {"PATH": os.defpath, "HOME": str(Path.home()), "PYTHONPATH": f"{root}/older"}
-        subprocess.run(
-            ["bash", "source/run_autograder"], cwd=root, env=environment, check=not damage
-        )
+        grader = psutil.Popen(["bash", "source/run_autograder"], cwd=root, env=environment)
+        assert peak_memory(grader) < 768 * 2**20
+        assert damage or grader.returncode == 0
         return json.loads((root / "results/results.json").read_bytes())
 
 
@@ -110,6 +124,12 @@ for path, mode in [
     assert "hw (1).ipynb" in found["output"]
     assert "essay" in found["output"]
     assert HIDDEN_TEST not in json.dumps(found)
+
+
+def test_a_greedy_cell_stays_within_the_containers_memory(course, archive):
+    greedy = "kept = []\nwhile True: kept.append(b'x' * 10**7)"
+    found = submit(archive, {"hw.ipynb": Work(course).solved(total=greedy).bytes()})
+    assert found["score"] == 5
 
 
 def test_held_work_says_so_and_why(archive):

@@ -57,6 +57,7 @@ def test_the_grader_goes_by_who_submitted(course):
         1,
         0,
     )
+    assert "refused a file outside" in found["thief"].notes[0]
     assert "PermissionError" in (course.autograded("thief", NAME) / f"{NAME}.ipynb").read_text()
     for student, reason in [("borrower", "'ada'"), ("cy", "'cyy'"), ("nameless", "no student id")]:
         assert (found[student].status, found[student].score) == (Status.HELD, None)
@@ -108,4 +109,21 @@ def test_a_slip_in_a_pool_is_named_with_its_line(course):
     key = course.root / "keys" / f"{NAME}.py"
     key.write_text(key.read_text().replace("rng.poisson(rate * years)", "rng.poison(rate * years)"))
     with pytest.raises(InputError, match=rf"{NAME}\.py, line \d+.*poison"):
+        release(course, NAME, QUICK)
+
+
+def test_work_on_other_cases_is_held_and_a_lost_secret_is_not_replaced(course):
+    sample = ROOT / "release" / NAME
+    solved(course, "ada").hand_in("ada")
+    solved(course, "bo").strip().hand_in("bo")
+    shutil.copytree(sample, course.submitted("cy", NAME))
+    shutil.copy(sample / f"{NAME}.cases.json", solved(course, "di").hand_in("di"))
+    grade(course, NAME)
+    found = results(course, NAME)
+    assert [found[student].graded for student in found] == [True, True, False, False]
+    assert "other cases" in found["cy"].notes[0]
+
+    (course.root / "course.secret").unlink()
+    shutil.rmtree(course.release(NAME))
+    with pytest.raises(InputError, match="Restore it"):
         release(course, NAME, QUICK)

@@ -93,7 +93,7 @@ def test_adding_and_dropping_questions_keeps_manual_marks(course):
         assert (submission.score, submission.max_score) == (6.5, 10)
 
     write_master(course.root, cells[:-1])
-    with pytest.raises(InputError, match="essay, which holds 1 manual"):
+    with pytest.raises(InputError, match=r"essay of hw\.ipynb is gone, and holds 1 manual"):
         release(course, "hw", QUICK)
     assert results(course)["ada"].score == 6.5
     release(course, "hw", Options(prove=False, drop_marks=True))

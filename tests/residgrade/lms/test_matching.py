@@ -271,7 +271,7 @@ def test_worksheets_that_hide_addresses_do_not_double_the_class(desk):
     write_master(desk.course.root, master_cells(), "next")
     for lms, assignment in [(moodle, "hw"), (Moodle(first=600), "next")]:
         rows = [[*row[:2], *row[3:]] for row in lms.sheet(CLASS)]
-        desk.take(own_work(lms, CLASS), rows, assignment)
+        desk.take(own_work(lms, CLASS), rows, assignment, replace=True)
     assert desk.work() == desk.work("next")
     assert len(desk.students()) == 3
     assert known_ids(desk.course) == {}  # or their own logins would be refused

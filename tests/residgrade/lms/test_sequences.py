@@ -24,7 +24,7 @@ def test_no_work_is_lost_or_ends_with_another_student(desk, seed):
         files = {
             f"{one.login}/x.ipynb"
             if by_email
-            else lms.path(one, when=when): f"{one.login} {day}".encode()
+            else lms.path(one, f"{assignment}.ipynb", when): f"{one.login} {day}".encode()
             for one in chance.sample(PUPILS, chance.randint(1, 5))
         }
         listed = PUPILS if day == 5 else chance.sample(PUPILS, chance.randint(2, 5))

@@ -1,7 +1,8 @@
 """``residgrade import``: an LMS's download into nbgrader's ``submitted/`` folder."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from residgrade.course import Course
 from residgrade.files import digest
@@ -10,7 +11,7 @@ from residgrade.lms.inbound.archive import open_archive
 from residgrade.lms.inbound.handins import ANONYMOUS, Download, Handin, read_download
 from residgrade.lms.inbound.layout import lay_out
 from residgrade.lms.inbound.placing import Outcome, Placer, stamp
-from residgrade.lms.names import is_notebook
+from residgrade.lms.names import is_notebook, original_of
 from residgrade.lms.people.matching import Matcher
 from residgrade.lms.people.register import (
     Register,
@@ -52,6 +53,8 @@ def import_submissions(
             assignment, released, lambda id: bool(typed.find(id)), course.assignments(), expected
         )
         download = read_download(archive, clues, course.timezone, service, zipped=path.is_file())
+        if not replace:
+            _refuse_other_assignment(course, assignment, path, download)
         if sheet:
             _check_sheet(sheet, download)
         worksheet = sheet or GradeSheet.remembered(course, download.service, assignment)
@@ -88,6 +91,29 @@ def _refuse_own_folder(course: Course, assignment: str, path: Path) -> None:
         raise InputError(
             f"{path} holds the course's own submitted folder. What is there needs no import: "
             f"run `residgrade grade {assignment}`."
+        )
+
+
+def _refuse_other_assignment(
+    course: Course, assignment: str, path: Path, download: Download
+) -> None:
+    """It would replace the whole class's work, as if everyone had resubmitted."""
+    names = Counter(
+        PurePosixPath(file).name
+        for handin in download.handins
+        for _, file, _ in handin.parcels[-1].files
+        if is_notebook(file)
+    )
+
+    def named_after(other: str) -> int:
+        masters = [notebook.name for notebook in course.source(other).glob("*.ipynb")]
+        return sum(count for name, count in names.items() if original_of(name, masters))
+
+    likeliest = max(course.assignments(), key=named_after)
+    if named_after(likeliest) > max(2 * named_after(assignment), names.total() / 2, 1):
+        raise InputError(
+            f"{path.name} seems to hold {likeliest}, not {assignment}: most of its notebooks are "
+            "named so. Nothing was imported; --replace overrules."
         )
 
 

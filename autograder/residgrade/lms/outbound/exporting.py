@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from residgrade.course import Course
-from residgrade.files import digest, write_atomically
+from residgrade.files import digest, require_replaceable, write_atomically
 from residgrade.gradebook.ledger import load_results, load_schedule
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.spreadsheet import as_text, grade_table, why_no_score
@@ -108,6 +108,7 @@ def _check_output(output: Path, roster: Path | None, tabs: bool = False) -> None
         raise InputError(f"{output} is the downloaded sheet. Give the new file another name.")
     if output.suffix.lower() in (".xlsx", ".zip", ".ipynb", *(() if tabs else (".xls",))):
         raise InputError(f"The grades are written as CSV. Call the file {output.stem}.csv.")
+    require_replaceable(output, ".csv", ".tsv", ".txt", ".xls")
 
 
 def _find_sheet(
