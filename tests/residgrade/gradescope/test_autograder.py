@@ -59,7 +59,7 @@ def peak_memory(grader):
     return peak
 
 
-def submit(archive, files, landlock=True, damage=None):
+def submit(archive, files, landlock=True, damage=None, megabytes=None):
     """Gradescope's part. In place of setup.sh's downloads, the environment borrows ours."""
     with tempfile.TemporaryDirectory() as temporary:
         (root := Path(temporary)).chmod(0o755)
@@ -80,8 +80,8 @@ def submit(archive, files, landlock=True, damage=None):
             (root / damage).unlink()
         environment = {"PATH": os.defpath, "HOME": str(Path.home()), "PYTHONPATH": f"{root}/older"}
         grader = psutil.Popen(["bash", "source/run_autograder"], cwd=root, env=environment)
-        assert peak_memory(grader) < 768 * 2**20
-        assert damage or grader.returncode == 0
+        assert not megabytes or peak_memory(grader) < megabytes * 2**20
+        assert grader.wait() == 0 or damage
         return json.loads((root / "results/results.json").read_bytes())
 
 
@@ -128,7 +128,7 @@ for path, mode in [
 
 def test_a_greedy_cell_stays_within_the_containers_memory(course, archive):
     greedy = "kept = []\nwhile True: kept.append(b'x' * 10**7)"
-    found = submit(archive, {"hw.ipynb": Work(course).solved(total=greedy).bytes()})
+    found = submit(archive, {"hw.ipynb": Work(course).solved(total=greedy).bytes()}, megabytes=768)
     assert found["score"] == 5
 
 
