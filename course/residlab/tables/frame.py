@@ -20,6 +20,7 @@ from residlab.tables.numbers import decimal_mark, is_number, to_number
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 # Among labels these could be real categories.
 _MISSING_NUMBER = _MISSING | {".", "-", "–", "—", "--", "?", "none", "missing", "n.a."}
+_SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0|VALUE|REF|NUM|NULL|SPILL)!|#NAME\?")
 _TRUTH = {"false": 0.0, "true": 1.0}
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 _QUANTITY = re.compile(r"[$€£]\s?-?[\d.,]+|-?[\d.,]+\s?(?:[%$€£]|[^\W\d]{1,5})")
@@ -153,6 +154,8 @@ class _Column:
 
     def categories(self, *, any_case: bool) -> "pd.Categorical[str]":
         present = [text for text in dict.fromkeys(self.texts) if text.casefold() not in _MISSING]
+        for text in filter(_SPREADSHEET_ERROR.fullmatch, present):
+            raise self._error(text, "is a spreadsheet's error, not a category. Correct the cell.")
         spellings: dict[str, str] = {}
         for text in () if any_case else present:
             key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")

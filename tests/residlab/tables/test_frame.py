@@ -90,3 +90,9 @@ def test_dates_are_the_same_however_they_are_spelled(read, dates):
 def test_a_date_that_reads_two_ways_is_refused(read, other):
     with pytest.raises(InputError, match="line 2, column 'day': '01/02/2024' is not a clear date"):
         read(f"y,day\n1,01/02/2024\n2,{other}\n")
+
+
+def test_a_spreadsheets_error_is_no_cluster(tmp_path):
+    (path := tmp_path / "data.csv").write_text("y,site\n1,a\n2,#REF!\n3,b\n")
+    with pytest.raises(InputError, match="line 3, column 'site'"):
+        read_table(path, groups=["site"])
