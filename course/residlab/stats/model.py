@@ -189,12 +189,15 @@ class Model:
         Their residuals are what a true model's look like, shrinkage and clustering included.
         """
         count, chosen = whole_number(count, "count", 1, MAX_REPLICATES), self._target(target)
-        return (self._bundle(*chunk, chosen) for chunk in self._refits(count, generator(seed)))
+        return (
+            self._bundle(y, self._refitter.refit(y, effects), chosen)
+            for y, effects in self._draws(count, generator(seed))
+        )
 
-    def _refits(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Estimates]]:
+    def _draws(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+        """Responses with their random effects, as many at a time as are refitted together."""
         for start in range(0, count, self._problem.chunk):
-            y, effects = self._draw(min(self._problem.chunk, count - start), rng, False)
-            yield y, self._refitter.refit(y, effects)
+            yield self._draw(min(self._problem.chunk, count - start), rng, False)
 
     @cached_property
     def _refitter(self) -> Refitter:

@@ -1,21 +1,23 @@
-"""Keep linear algebra on one thread, and spread slow special functions over several.
+"""Keep linear algebra on one thread, and spread whole batches of refits over several.
 
 The matrices are small, and NumPy and SciPy each bring a thread pool. Calls that alternate between
 the two spend their time waiting for the other's idle threads.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from residlab.cores import usable_cores
-from residlab.stats.arrays import Array
 
-SMALLEST_SHARE, MOST_THREADS = 20_000, 8
+MOST_THREADS = 4  # each holds a batch in memory
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _controller = cache(ThreadpoolController)  # finding the libraries takes longer than a small fit
 
 
@@ -25,11 +27,14 @@ def one_thread() -> Iterator[None]:
         yield
 
 
-def across_cores(work: Callable[[Array], None], entries: Array) -> None:
-    """Call `work` on shares of `entries` that together hold each one once."""
-    threads = min(len(entries) // SMALLEST_SHARE, usable_cores(), MOST_THREADS)
-    if threads > 1:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, np.array_split(entries, threads)))
-    elif len(entries):
-        work(entries)
+def across_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, with a few items under way at once. They are taken, and given back, in order."""
+    threads = min(usable_cores(), MOST_THREADS)
+    under_way: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            under_way.append(pool.submit(work, item))
+            if len(under_way) > threads:
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()

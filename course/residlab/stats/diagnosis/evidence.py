@@ -1,6 +1,6 @@
 """What the test statistics are computed from, for the data and for each simulation alike."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from residlab.stats.fitter.estimation import Estimates
 from residlab.stats.fitter.laplace import CHUNK_ENTRIES
 from residlab.stats.model import Model
 from residlab.stats.summary import describe
+from residlab.stats.threads import across_cores
 
 MOST_EXACT_ROWS = 10_000
 
@@ -57,18 +58,32 @@ class Subject:
             "its simulations do, so the p-values tend to be too large and can miss a real defect.",
         )
 
-    def evidence(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Evidence, Array]]:
+    def evidence(
+        self, count: int, rng: np.random.Generator
+    ) -> Generator[tuple[Evidence, Array], None, None]:
         """The data first, then the simulations, each batch with which of its fits converged."""
         if isinstance(self.source, Simulations):
             yield from _from_simulations(self.source, rng)
             return
         model = self.source
-        yield _from_fit(model, model.y[None], model._estimates, rng), np.ones(1, bool)
-        for y, estimates in model._refits(count, rng):
-            yield _from_fit(model, y, estimates, rng), estimates.converged
+        observed = model.y[None]
+        yield (
+            _from_fit(model, observed, model._estimates, rng.random(observed.shape)),
+            np.ones(1, bool),
+        )
+        refitter = model._refitter
+
+        def refit(draw: tuple[Array, ...]) -> tuple[Evidence, Array]:
+            y, effects, jitter = draw
+            estimates = refitter.refit(y, effects)
+            return _from_fit(model, y, estimates, jitter), estimates.converged
+
+        # All random numbers are drawn on this thread, so the number of cores changes no result.
+        draws = ((y, effects, rng.random(y.shape)) for y, effects in model._draws(count, rng))
+        yield from across_cores(refit, draws)
 
 
-def _from_fit(model: Model, y: Array, estimates: Estimates, rng: np.random.Generator) -> Evidence:
+def _from_fit(model: Model, y: Array, estimates: Estimates, jitter: Array) -> Evidence:
     fitted = model._bundle(y, estimates, "conditional")
     eta = model.link.forward(fitted.mean / fitted.trials)
     features = [eta.mean(axis=1), eta.std(axis=1), np.log(fitted.mean.mean(axis=1))]
@@ -86,7 +101,7 @@ def _from_fit(model: Model, y: Array, estimates: Estimates, rng: np.random.Gener
         axis=model._problem.fixed(estimates.parameters) if model.is_mixed else eta,
         pearson=fitted.residuals("pearson"),
         zero_probability=fitted.family.zero_probability(fitted.mean, fitted.trials),
-        uniform=lower + rng.random(lower.shape) * (upper - lower),
+        uniform=lower + jitter * (upper - lower),
         extremity=scores.max(axis=1),
         extreme_row=scores.argmax(axis=1),
         # Under separation the estimates are arbitrary, and summarise nothing.

@@ -1,6 +1,7 @@
 """`diagnose`: simulate from a model, refit, and see where the data rank."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -146,13 +147,15 @@ def _measure(
     running = [probe for probe in probes if not probe.skipped]
     parts: dict[str, list[Array]] = {probe.name: [] for probe in running}
     features, done, kept = [], -1, -1
-    for evidence, converged in subject.evidence(count, rng):
-        for probe in running:
-            parts[probe.name].append(probe.measure(evidence)[converged])
-        features.append(evidence.features[converged])
-        done, kept = done + len(converged), kept + int(converged.sum())
-        if progress:
-            progress(done, count)
+    # Closed here, so that no refit is still running when the thread limit is lifted.
+    with closing(subject.evidence(count, rng)) as batches:
+        for evidence, converged in batches:
+            for probe in running:
+                parts[probe.name].append(probe.measure(evidence)[converged])
+            features.append(evidence.features[converged])
+            done, kept = done + len(converged), kept + int(converged.sum())
+            if progress:
+                progress(done, count)
     if kept < max(count / 2, FEWEST_SIMULATIONS):
         raise InputError(
             f"Only {kept} of {count} refits converged, too few to judge by. Simplify the model."

@@ -122,6 +122,15 @@ class NegativeBinomial(Family):
     def _sf(self, y: Values, mean: Values, trials: Values) -> Any:
         return special.betainc(y + 1, self.theta, mean / (mean + self.theta))
 
+    def _rough_cdf(self, y: Array, mean: Array, trials: Array) -> Array:
+        """A small theta is too skewed for the saddlepoint, but large counts are then near gamma."""
+        is_skewed = np.less(self.theta, 3)
+        if not is_skewed.any():
+            return super()._rough_cdf(y, mean, trials)
+        scaled = (y + (self.theta + 1) / 2) * np.log1p(self.theta / mean)
+        rest = 0 if is_skewed.all() else super()._rough_cdf(y, mean, trials)
+        return np.where(is_skewed, special.gammainc(self.theta, scaled), rest)
+
 
 FAMILIES: dict[str, type[Family]] = {
     family.name: family for family in (Poisson, Binomial, NegativeBinomial)

@@ -1,8 +1,6 @@
 """What follows from a family's definition: safe tails, exact quantiles and quick cdfs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +8,6 @@ from scipy import special
 
 from residlab.stats.arrays import Array, Values
 from residlab.stats.distributions.discrete import first_count, log_tail, running_sums
-from residlab.stats.threads import across_cores
 
 UNDERFLOW = 1e-280
 
@@ -87,7 +84,7 @@ class Family(ABC):
         large = (y > 255) | (y < 0) | (zero < UNDERFLOW)
         smooth = np.zeros(y.shape, bool)
         if rough and y.max() >= 40:
-            smooth = (y >= 40) & (self.variance(mean, trials) >= 25) & (bend <= 1 / 3)
+            smooth = (y >= 40) & (self.variance(mean, trials) >= 25)
         rate = mean / np.maximum(1 + bend * mean, 1e-17)
         small, zero, rate = (
             np.broadcast_to(part, y.shape).ravel()
@@ -96,20 +93,17 @@ class Family(ABC):
         bend = np.broadcast_to(bend, y.shape).ravel() if np.ndim(bend) else bend
         sums = running_sums(small, zero, rate, bend)
         below, at = (part.reshape(y.shape) for part in sums)
-
-        def fill(cdf: Callable[..., Array], places: Array) -> None:
-            index = np.unravel_index(places, y.shape) if y.ndim else ...
-            family = self.select(y.shape, index)
-            counts, means, sizes = (pick(part, y.shape, index) for part in (y, mean, trials))
-            below[index] = cdf(family, counts - 1, means, sizes)
-            at[index] = family.pmf(counts, means, sizes)
-
-        across_cores(partial(fill, Family.cdf), np.flatnonzero(large & ~smooth))
-        across_cores(partial(fill, Family._saddlepoint_cdf), np.flatnonzero(smooth))
+        for cdf, chosen in ((Family.cdf, large & ~smooth), (type(self)._rough_cdf, smooth)):
+            if chosen.any():
+                index = ... if chosen.all() else chosen  # which spares copying
+                family = self.select(y.shape, index)
+                counts, means, sizes = (pick(part, y.shape, index) for part in (y, mean, trials))
+                below[index] = cdf(family, counts - 1, means, sizes)
+                at[index] = family.pmf(counts, means, sizes)
         return np.minimum(below, 1), np.minimum(below + at, 1)
 
-    def _saddlepoint_cdf(self, y: Array, mean: Array, trials: Array) -> Array:
-        """Barndorff-Nielsen's r*, with a continuity correction. Its cost does not grow with y."""
+    def _rough_cdf(self, y: Array, mean: Array, trials: Array) -> Array:
+        """The saddlepoint approximation r*, whose cost does not grow with y."""
         edge, bend = y + 0.5, self.variance_bend(trials)
         root = np.sign(edge - mean) * np.sqrt(self.deviance(edge, mean, trials))
         tilt = edge / mean * (1 + bend * mean) / (1 + bend * edge)

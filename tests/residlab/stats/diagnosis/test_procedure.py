@@ -180,3 +180,20 @@ def test_user_text_stays_text():
 def test_bad_options_are_named(options, cause):
     with pytest.raises(rl.InputError, match=cause):
         rl.diagnose(fitted(), **options)
+
+
+def test_the_number_of_cores_changes_no_result(monkeypatch):
+    model, tables = fitted(3000, terms=" + (1 | cluster)", clusters=50, cluster_sd=0.5), []
+    for cores in (1, 4):
+        monkeypatch.setattr("residlab.stats.threads.usable_cores", lambda cores=cores: cores)
+        tables.append(rl.diagnose(model).table())
+    pd.testing.assert_frame_equal(*tables)
+
+
+@pytest.mark.parametrize("theta", [1, 8])
+def test_large_counts_in_many_rows_get_nearly_the_exact_statistic(monkeypatch, theta):
+    model = fitted(12_000, "negative_binomial", intercept=6, theta=theta)
+    rough = rl.diagnose(model, refits=19).tests["uniformity"].statistic
+    monkeypatch.setattr("residlab.stats.diagnosis.evidence.MOST_EXACT_ROWS", 10**6)
+    exact = rl.diagnose(model, refits=19).tests["uniformity"].statistic
+    assert 0 < abs(rough - exact) < 1e-3
