@@ -51,6 +51,10 @@ class Blueprint:
     def points(self) -> float:
         return sum(sum(sheet.points.values()) for sheet in self.sheets)
 
+    def has_graded_notebooks(self, student: str) -> bool:
+        folder = self.course.autograded(student, self.assignment)
+        return all((folder / f"{sheet.name}.ipynb").exists() for sheet in self.sheets)
+
     def require_keys(self) -> None:
         self._refuse_misspelt_keys()
         for sheet in self.sheets:

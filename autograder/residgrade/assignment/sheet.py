@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from residgrade.notebooks import (
-    Json,
-    joined,
-    marks_of,
-)
+from residgrade.notebooks import Json, joined, marks_of
 
 # Only the judge reads the keys, so `points=` affects nothing that a student's code does.
 CHECK = re.compile(

@@ -44,8 +44,11 @@ def release(
 
     course = Course.open()
     assignment = course.find_assignment(assignment)
+    options = Options(
+        prove=not no_proof, sample=sample, drop_marks=drop_marks, scale_marks=scale_marks
+    )
     with progress_bar(f"Releasing {assignment}"):
-        folder = release(course, assignment, Options(not no_proof, sample, drop_marks, scale_marks))
+        folder = release(course, assignment, options)
     if not no_proof:
         click.echo("The solutions earn full marks, a blank notebook earns none, and nothing leaks.")
     from residgrade.assignment.blueprint import load_blueprint

@@ -60,7 +60,7 @@ def require_secret(course: Course, assignment: str, sealed: str | None) -> bytes
     if secret is None or seal(secret) != sealed:
         raise InputError(
             f"{assignment} was released with another secret than the one in {SECRET_FILE}, or that "
-            f"file is gone. Restore it. If no student has the cases yet, you can instead delete "
+            "file is gone. Restore it. If no student has the cases yet, you can instead delete "
             f"release/{assignment} and release again."
         )
     return secret

@@ -7,12 +7,7 @@ import re
 from collections.abc import Iterator
 
 from residgrade.course import Course
-from residgrade.notebooks import (
-    Json,
-    joined,
-    marks_of,
-    read_notebook,
-)
+from residgrade.notebooks import Json, joined, marks_of, read_notebook
 from residlab.questions import simulated_answers
 
 DELIMITER = re.compile(r"^.*(?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)

@@ -3,11 +3,7 @@
 import re
 
 from residgrade.assignment.sheet import ReleasedCell, Sheet, telling_lines
-from residgrade.notebooks import (
-    Json,
-    joined,
-    output_text,
-)
+from residgrade.notebooks import Json, joined, output_text
 
 
 class HiddenTests:

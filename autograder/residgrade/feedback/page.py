@@ -13,13 +13,7 @@ from residgrade.feedback import markup
 from residgrade.feedback.hidden import HiddenTests
 from residgrade.files import digest
 from residgrade.gradebook.results import QuestionResult, StudentResult, lesson_address
-from residgrade.notebooks import (
-    Json,
-    is_failure,
-    joined,
-    marks_of,
-    output_text,
-)
+from residgrade.notebooks import Json, is_failure, joined, marks_of, output_text
 from residgrade.wording import number
 
 

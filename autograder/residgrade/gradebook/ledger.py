@@ -123,10 +123,7 @@ class Ledger:
                 ]
         if record is None:
             # nbgrader stores zeros for a notebook that it did not find under its own name.
-            folder = self.course.autograded(student, self.assignment)
-            by_nbgrader = row and all(
-                (folder / f"{sheet.name}.ipynb").exists() for sheet in self.blueprint.sheets
-            )
+            by_nbgrader = row and self.blueprint.has_graded_notebooks(student)
             return (Status.GRADED, []) if by_nbgrader else (Status.UNGRADED, [])
         if record.marking != self.blueprint.fingerprint:
             return Status.UNGRADED, ["a test, key or weight changed after it was graded"]

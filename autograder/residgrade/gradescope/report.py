@@ -6,13 +6,7 @@ from residgrade.assignment.blueprint import Blueprint
 from residgrade.assignment.sheet import Sheet
 from residgrade.feedback.hidden import HiddenTests
 from residgrade.gradebook.results import QuestionResult, StudentResult
-from residgrade.notebooks import (
-    Json,
-    is_failure,
-    marks_of,
-    output_text,
-    read_notebook,
-)
+from residgrade.notebooks import Json, is_failure, marks_of, output_text, read_notebook
 
 UNFINISHED = "the grader did not finish. Your instructor can see why"
 _LONGEST_OUTPUT = 4000

@@ -3,11 +3,7 @@
 import math
 import re
 
-from residgrade.notebooks import (
-    Json,
-    is_failure,
-    joined,
-)
+from residgrade.notebooks import Json, is_failure, joined
 from residgrade.submission.held import Held
 
 # np.float64(0.5), array(0.), tensor(False), np.False_ and R's "[1] FALSE" all wrap a plain value.

@@ -142,11 +142,10 @@ class Batch:
         return attempt
 
     def _still_holds(self, previous: Record, attempt: Attempt) -> bool:
-        folder = self.course.autograded(attempt.student, self.assignment)
         return (
             previous.status != Status.HELD
             and replace(previous, status=Status.HELD, notes=[], reasons={}) == attempt.record
-            and all((folder / f"{sheet.name}.ipynb").exists() for sheet in self.blueprint.sheets)
+            and self.blueprint.has_graded_notebooks(attempt.student)
         )
 
     def _run(self, attempt: Attempt, submission: Submission) -> None:

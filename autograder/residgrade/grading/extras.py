@@ -12,11 +12,7 @@ from nbgrader.converters import Autograde
 from traitlets.utils.importstring import import_item
 
 from residgrade.course import Course
-from residgrade.notebooks import (
-    Json,
-    joined,
-    notebook_text,
-)
+from residgrade.notebooks import Json, joined, notebook_text
 from residgrade.submission.repair import Cell, Rebuilt
 from residlab.errors import InputError
 

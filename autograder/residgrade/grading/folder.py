@@ -26,8 +26,10 @@ def working_files(
     }
     if len(blueprint.sheets) > 1:  # one notebook may run another
         for sheet in blueprint.sheets:
-            released = notebook_text([cell.node for cell in sheet.cells], sheet.metadata).encode()
-            own[f"{sheet.name}.ipynb"] = submission.files.get(graded.get(sheet.name, ""), released)
+            data = submission.files.get(graded.get(sheet.name, ""))
+            if data is None:
+                data = notebook_text([cell.node for cell in sheet.cells], sheet.metadata).encode()
+            own[f"{sheet.name}.ipynb"] = data
     return _overlay(blueprint.editable_files | own, blueprint.files)
 
 

@@ -9,14 +9,7 @@ from residgrade.assignment.blueprint import Blueprint, side_files
 from residgrade.assignment.sheet import Sheet
 from residgrade.grading.execute import Run, execute
 from residgrade.grading.judge import Judge
-from residgrade.notebooks import (
-    Json,
-    is_failure,
-    joined,
-    marks_of,
-    notebook_text,
-    read_notebook,
-)
+from residgrade.notebooks import Json, is_failure, joined, marks_of, notebook_text, read_notebook
 from residgrade.submission.held import Held
 from residgrade.submission.repair import Cell, Rebuilt
 from residgrade.wording import some

@@ -16,6 +16,7 @@ from traitlets.utils.importstring import import_item
 
 from residgrade.assignment.sheet import Sheet, with_points
 from residgrade.course import Course
+from residgrade.notebooks import marks_of
 from residlab.errors import InputError
 
 
@@ -30,7 +31,7 @@ class Draft:
         named = {
             cell.metadata.nbgrader.grade_id: cell
             for cell in self.with_tests.cells
-            if "grade_id" in cell.metadata.get("nbgrader", {})
+            if "grade_id" in marks_of(cell)
         }
         points = {
             name: float(cell.metadata.nbgrader.points)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from bs4 import BeautifulSoup
 
 from residgrade.lms.inbound.archive import list_zip
+from residgrade.notebooks import marks_of
 from residgrade.release.generate import Draft, cell_label
 from residlab.errors import InputError
 
@@ -60,7 +61,7 @@ def _removed_passages(draft: Draft) -> Iterator[tuple[str, str]]:
     """All that was taken out of each cell. One line of it alone may well be shown elsewhere."""
     released = draft.sheet().named
     for cell in draft.master.cells:
-        name = cell.metadata.get("nbgrader", {}).get("grade_id")
+        name = marks_of(cell).get("grade_id")
         if name in released:
             kept = set(released[name].source.splitlines())
             removed = [line for line in cell.source.splitlines() if line not in kept]

@@ -51,8 +51,8 @@ def publish(
         pools = keys.release_files(secret)
         _require_same_cases(course, assignment, pools)
         files.update(pools)
+        marks = {"seal": seal(secret), "cases": cases_mark(*pools.values())}
         for draft in drafts:
-            marks = {"seal": seal(secret), "cases": cases_mark(*pools.values())}
             draft.released.metadata["residgrade"] = marks
     if options.prove:
         judge, extras = Judge(keys, secret), Extras(course, assignment)
@@ -95,12 +95,14 @@ def _secret(course: Course, assignment: str, sample: bool) -> bytes:
         return require_secret(course, assignment, earlier)
     if sample:
         return SAMPLE
-    if not read_secret(course) and course.submitters(assignment):
+    if secret := read_secret(course):
+        return secret
+    if course.submitters(assignment):
         raise InputError(
             f"{SECRET_FILE} is gone, and a new one would not draw the cases that students have "
             "handed in work on. Restore it."
         )
-    return read_secret(course) or make_secret(course)
+    return make_secret(course)
 
 
 def _require_same_cases(course: Course, assignment: str, pools: dict[str, bytes]) -> None:

@@ -11,6 +11,7 @@ from nbformat import NotebookNode
 from nbgrader import api, utils
 
 from residgrade.gradebook import records
+from residgrade.notebooks import marks_of
 from residgrade.release import Options
 from residgrade.release.generate import Draft
 from residlab.errors import InputError
@@ -42,7 +43,7 @@ def store_cells(
 def _wanted_cells(notebook: NotebookNode) -> dict[CellKey, dict[str, Any]]:
     wanted: dict[CellKey, dict[str, Any]] = {}
     for cell in notebook.cells:
-        marks = cell.metadata.get("nbgrader", {})
+        marks = marks_of(cell)
         graded = {"max_score": float(marks.get("points") or 0), "cell_type": cell.cell_type}
         roles = [
             (api.GradeCell, utils.is_grade(cell), graded),
