@@ -29,9 +29,9 @@ def grade(
     notebooks = course.source(assignment).glob("*.ipynb")
     with course.lock(), open_runner(course, notebooks, jobs, scheduler) as runner:
         # Imported here, because importing nbgrader then overlaps with the runner's warming up.
+        from residgrade.course.roster import known_ids
         from residgrade.grading.batch import Batch
         from residgrade.grading.setup import Setup
-        from residgrade.lms import known_ids
 
         setup = Setup(course, assignment)
         aliases = known_ids(course) if setup.blueprint.keys.personal else {}

@@ -1,5 +1,5 @@
 """Submissions from a learning management system (LMS), and grades back to it."""
 
-from residgrade.lms.people.roster import known_ids
+from residgrade.course.roster import known_ids
 
 __all__ = ["known_ids"]

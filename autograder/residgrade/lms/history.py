@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from residgrade.course import Course
-from residgrade.lms import state
+from residgrade.course import Course, state
 
 
 @dataclass

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-from residgrade.course import Course
-from residgrade.lms import state
-from residgrade.lms.names import fold, split_name
-from residgrade.lms.people.roster import TYPED, Person, without_zeros
+from residgrade.course import Course, state
+from residgrade.course.names import fold, split_name
+from residgrade.course.roster import TYPED, Person, without_zeros
 from residgrade.lms.service import Service
 from residgrade.lms.services import FOLDER, SERVICES
 from residgrade.lms.times import read_time

@@ -7,7 +7,7 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from residgrade.course.deadlines import parse_time
-from residgrade.lms.names import fold
+from residgrade.course.names import fold
 
 LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "sv", "da", "nb")
 _CLOCK = re.compile(r"(?<!\d)(\d{1,2}?)\s?[:_h]?\s?(\d\d)(?::(\d\d))?\s*(?:([ap])\.?\s?m\.?)?$")

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from residgrade.lms import known_ids
-from residgrade.lms.people.roster import Person, Roster
+from residgrade.course.roster import Person, Roster, known_ids
 from residgrade.lms.services import SERVICES
 from residlab.errors import InputError
 from support.lms import (

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from residgrade.lms.names import unused
+from residgrade.course.names import unused
 from residlab.errors import InputError
 
 MAX_FILE_BYTES = 100_000_000

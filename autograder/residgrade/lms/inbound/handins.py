@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from zoneinfo import ZoneInfo
 
+from residgrade.course.names import is_notebook, original_of
 from residgrade.lms.inbound.archive import Archive, Entry
-from residgrade.lms.names import is_notebook, original_of
 from residgrade.lms.service import Clues, Service, Upload
 from residgrade.lms.services import FOLDER, SERVICES
 from residgrade.lms.times import read_time

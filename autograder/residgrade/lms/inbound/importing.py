@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from residgrade.course import Course
+from residgrade.course.names import is_notebook, original_of
 from residgrade.files import digest
 from residgrade.lms.history import Attempt, History, Submitter
 from residgrade.lms.inbound.archive import open_archive
 from residgrade.lms.inbound.handins import ANONYMOUS, Download, Handin, read_download
 from residgrade.lms.inbound.layout import lay_out
 from residgrade.lms.inbound.placing import Outcome, Placer, stamp
-from residgrade.lms.names import is_notebook, original_of
 from residgrade.lms.people.matching import Matcher
 from residgrade.lms.people.register import (
     Register,

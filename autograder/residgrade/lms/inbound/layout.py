@@ -5,8 +5,8 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from residgrade.course.names import fold, is_notebook, original_of, safe_file_name, unused
 from residgrade.lms.inbound.archive import MAX_FILE_BYTES, Entry, list_zip
-from residgrade.lms.names import fold, is_notebook, original_of, safe_file_name, unused
 from residgrade.submission.intake import MOST_ENTRIES, RECEIPTS
 from residlab.errors import InputError
 

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from residgrade.course.names import fold
 from residgrade.lms.history import History
-from residgrade.lms.names import fold
 from residgrade.lms.service import GradeColumn
 from residgrade.lms.sheet import GradeSheet
 from residgrade.wording import number

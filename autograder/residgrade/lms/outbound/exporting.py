@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from residgrade.course import Course
+from residgrade.course.roster import Person
 from residgrade.files import digest, require_replaceable, write_atomically
 from residgrade.gradebook.ledger import load_results, load_schedule
 from residgrade.gradebook.results import Status, StudentResult
@@ -16,7 +17,6 @@ from residgrade.lms.outbound.columns import choose_column, identity, read_maximu
 from residgrade.lms.outbound.form import Form
 from residgrade.lms.outbound.returning import write_feedback_zip
 from residgrade.lms.people.register import Register, open_register, two_submissions
-from residgrade.lms.people.roster import Person
 from residgrade.lms.reports import ExportReport
 from residgrade.lms.service import Service
 from residgrade.lms.sheet import GradeSheet, sheet_path

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 from itertools import chain
 
+from residgrade.course.roster import Person
 from residgrade.gradebook.results import StudentResult
 from residgrade.gradebook.spreadsheet import inert
-from residgrade.lms.people.roster import Person
 from residgrade.lms.service import GradeColumn
 from residgrade.lms.sheet import GradeSheet
 from residgrade.wording import number

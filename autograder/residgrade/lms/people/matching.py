@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 
+from residgrade.course.names import could_be_one_person, safe_id, words
+from residgrade.course.roster import Index, Roster, typed_ids
 from residgrade.lms.history import Submitter
-from residgrade.lms.names import could_be_one_person, safe_id, words
-from residgrade.lms.people.roster import Index, Roster, typed_ids
 
 NO_ROSTER = "no roster was given"
 NOT_LISTED = "not on the roster"

@@ -9,11 +9,11 @@ from pathlib import Path
 from nbgrader.api import Gradebook, Student, SubmittedAssignment
 
 from residgrade.course import Course
+from residgrade.course.names import split_name, unused, words
+from residgrade.course.roster import Person, Roster
 from residgrade.gradebook import records
 from residgrade.lms.history import History, Submitter
-from residgrade.lms.names import split_name, unused, words
 from residgrade.lms.people.matching import Matcher, provisional_id
-from residgrade.lms.people.roster import Person, Roster
 from residgrade.lms.sheet import GradeSheet
 from residlab.errors import InputError
 

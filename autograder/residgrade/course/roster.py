@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import difflib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from residgrade.lms import state
-from residgrade.lms.names import could_be_one_person, safe_id, unused, words
+from residgrade.course import state
+from residgrade.course.names import could_be_one_person, fold, safe_id, unused, words
+from residlab.errors import InputError
 
 if TYPE_CHECKING:
     from residgrade.course import Course
@@ -22,6 +24,7 @@ class Person:
     first: str = ""
     last: str = ""
     ids: dict[str, str] = field(default_factory=dict)  # by kind
+    sections: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -54,8 +57,11 @@ class Index:
                 self._exact[value.casefold()].add(student)
                 self._loose[without_zeros(value)].add(student)
 
+    def holders(self, value: str) -> set[str]:
+        return self._exact.get(value.casefold()) or self._loose.get(without_zeros(value), set())
+
     def find(self, value: str) -> str | None:
-        found = self._exact.get(value.casefold()) or self._loose.get(without_zeros(value), set())
+        found = self.holders(value)
         return next(iter(found)) if len(found) == 1 else None
 
 
@@ -161,7 +167,8 @@ class Roster:
             # A spreadsheet may have dropped the zeros that an earlier sheet had.
             if ids.get(kind, "").lstrip("0") != value:
                 ids[kind] = value
-        self.people[student] = replace(person if person.name else known, ids=ids)
+        sections = person.sections or known.sections
+        self.people[student] = replace(person if person.name else known, ids=ids, sections=sections)
         self.borrowed.discard(student)
 
 
@@ -198,3 +205,59 @@ def known_ids(course: Course) -> dict[str, set[str]]:
         ids |= {without_zeros(value) for value in ids if value.isdecimal()}
         known[student] = {student} | {value for value in ids if index.find(value) == student}
     return known
+
+
+def sections(course: Course) -> dict[str, list[str]]:
+    """Each student's sections, as the last sheet that had any gave them."""
+    people = Roster.load(course).people
+    return {student: person.sections for student, person in people.items() if person.sections}
+
+
+class Resolver:
+    """Turns any id of a student into nbgrader's. Build it once, and ask it often.
+
+    It knows the roster, everyone with a submission folder, and ``others``, such as the students
+    in the gradebook.
+    """
+
+    def __init__(self, course: Course, others: Iterable[str] = ()) -> None:
+        folders = [student for name in course.assignments() for student in course.submitters(name)]
+        self._people = {student: Person() for student in [*others, *folders]}
+        self._people |= Roster.load(course).people
+        self._typed = Index(self._people, typed_ids)
+        self._numbered = Index(self._people, lambda _, person: set(person.ids.values()))
+
+    def find(self, typed: str) -> str | None:
+        """The student, or None if the id is nobody's or is shared."""
+        found = self._candidates(typed)
+        return found[0] if len(found) == 1 else None
+
+    def resolve(self, typed: str) -> str:
+        """The student. Raises an InputError that names near misses."""
+        found = self._candidates(typed)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(f"{typed!r} could be {self._describe(found)}. Say which.")
+        near = self._near(typed)
+        hint = f" Did you mean {self._describe(near)}?" if near else ""
+        raise InputError(f"No student in this course has the id {typed!r}.{hint}")
+
+    def _candidates(self, typed: str) -> list[str]:
+        if typed in self._people:
+            return [typed]
+        typed = typed.strip().removeprefix("#")  # as Brightspace writes its ids
+        # An LMS's own number comes last, since it may equal someone else's student number.
+        return sorted(self._typed.holders(typed) or self._numbered.holders(typed))
+
+    def _near(self, typed: str) -> list[str]:
+        spellings: defaultdict[str, list[str]] = defaultdict(list)
+        for student, person in self._people.items():
+            for value in {*typed_ids(student, person), person.name, person.last} - {""}:
+                spellings[fold(value)].append(student)
+        close = difflib.get_close_matches(fold(typed), spellings, n=6, cutoff=0.7)
+        return list(dict.fromkeys(student for value in close for student in spellings[value]))[:3]
+
+    def _describe(self, students: Sequence[str]) -> str:
+        names = {student: self._people[student].name for student in students}
+        return " or ".join(f"{key} ({name})" if name else key for key, name in names.items())
