@@ -53,9 +53,17 @@ def whole_number(value: Any, name: str, low: int, high: int) -> int:
     return int(value)
 
 
-def generator(seed: Seed) -> np.random.Generator:
+def generator(seed: Seed, purpose: str | None = "residlab") -> np.random.Generator:
+    """Random numbers for one `purpose`, unrelated to any other's and to `default_rng(seed)`.
+
+    Users seed their data with small numbers too, and a residual randomised by the very numbers
+    that made its covariate shows a trend. A Generator is used as it stands, since it never repeats
+    itself. With no purpose the stream is NumPy's own, which is for making data.
+    """
     try:
-        return np.random.default_rng(seed)
+        if purpose is None or isinstance(seed, np.random.Generator):
+            return np.random.default_rng(seed)
+        return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[*purpose.encode()]))
     except (TypeError, ValueError):
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.") from None
 

@@ -179,7 +179,8 @@ class Model:
     def simulate(self, count: int = 1, *, seed: Seed = 0, conditional: bool = False) -> Array:
         """`count` responses, one a row, with new random effects unless `conditional`."""
         most = min(MAX_REPLICATES, max(1, MAX_SIMULATED_VALUES // len(self.y)))
-        return self._draw(whole_number(count, "count", 1, most), generator(seed), conditional)[0]
+        count = whole_number(count, "count", 1, most)
+        return self._draw(count, generator(seed, "simulations"), conditional)[0]
 
     def replicates(
         self, count: int = 249, target: str | None = None, *, seed: Seed = 0
@@ -191,7 +192,7 @@ class Model:
         count, chosen = whole_number(count, "count", 1, MAX_REPLICATES), self._target(target)
         return (
             self._bundle(y, self._refitter.refit(y, effects), chosen)
-            for y, effects in self._draws(count, generator(seed))
+            for y, effects in self._draws(count, generator(seed, "replicates"))
         )
 
     def _draws(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:

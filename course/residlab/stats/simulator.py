@@ -53,7 +53,7 @@ def simulate(
     trials = whole_number(trials, "trials", 1, 10**9)
     clusters = whole_number(clusters, "clusters", 0, n)
     dial = _check_dials(dials, family, trials, clusters)
-    rng = generator(seed)
+    rng = generator(seed, None)
     x, z, log_exposure, effects = rng.standard_normal((n, 4)).T
     chance, mixing, zeroing = rng.random((n, 3)).T
     cluster = np.arange(n) * clusters // n

@@ -105,7 +105,8 @@ class Fitted:
                 deviance = self.family.deviance(self.y, self.mean, self.trials)
                 values = np.sign(self.y - self.mean) * np.sqrt(deviance)
             case "quantile":
-                values = self.normal_scores(generator(seed).random(self.y.shape))
+                jitter = generator(seed, "quantile residuals").random(self.y.shape)
+                values = self.normal_scores(jitter)
             case _:
                 raise unknown("residual kind", kind, KINDS)
         return np.asarray(values)

@@ -68,7 +68,7 @@ def test_quantile_residuals_in_the_far_tails(y, mean):
 
     jitter = np.random.default_rng(0).random()
     expected = float(mpmath.log((1 - jitter) * tail(y - 1) + jitter * tail(y)))
-    score = rl.residuals(y, mean, kind="quantile", seed=0)
+    score = rl.residuals(y, mean, kind="quantile", seed=np.random.default_rng(0))
     assert np.sign(score) == np.sign(y - mean)
     assert stats.norm.logsf(abs(score)) == pytest.approx(expected, abs=1e-5)
 
