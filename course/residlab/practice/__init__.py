@@ -1,6 +1,5 @@
 """Practice without end: fresh numbers, an instant diagnosis, hints and a worked solution."""
 
-from residlab.practice.session import Practice, practice
-from residlab.practice.topics import TOPICS
+import lazy_loader
 
-__all__ = ["TOPICS", "Practice", "practice"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
