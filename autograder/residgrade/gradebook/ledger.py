@@ -26,7 +26,7 @@ from residgrade.gradebook.tables import (
     rows_by_cell,
     stored_time,
 )
-from residgrade.submission.held import Held
+from residgrade.reasons import Held
 from residgrade.submission.intake import LATE_MARK, read_submission
 
 REWRITTEN = "The answer changed after it was marked, and waits to be marked again."
@@ -95,18 +95,20 @@ class Ledger:
         record = records.load(self.session, self.assignment, student) if self.has_records else None
         if student not in self.submitters and student not in self.submissions:
             return result
-        status, notes = self._standing(student, record)
+        try:
+            status, notes = self._standing(student, record)
+        except Held as held:
+            return replace(result, status=Status.HELD, notes=(str(held),), reason=held.reason)
         result = replace(result, status=status, notes=tuple(notes))
+        if record and status == record.status == Status.HELD:
+            result = replace(result, reason=record.reason, subjects=tuple(record.subjects))
         return self._with_scores(result, record) if result.graded else result
 
     def _standing(self, student: str, record: Record | None) -> tuple[Status, list[str]]:
         row = self.submissions.get(student)
         if student in self.submitters:
-            try:
-                submission = read_submission(self.course, student, self.assignment)
-                time = submission.time(self.course)
-            except Held as held:
-                return Status.HELD, [str(held)]
+            submission = read_submission(self.course, student, self.assignment)
+            time = submission.time(self.course)
             if record and record.work != submission.fingerprint:
                 return Status.UNGRADED, ["the submission changed after it was graded"]
             if not record and row and stored_time(time) != row.timestamp:
@@ -173,7 +175,7 @@ class Ledger:
         graded, commented = self.layout.graded[sheet.name], self.layout.commented[sheet.name]
         grades = rows_by_cell(self.session, GRADES, notebook, graded.values())
         comments = rows_by_cell(self.session, COMMENTS, notebook, commented.values())
-        reasons = record.reasons.get(sheet.name, {}) if record else {}
+        reasons = record.explanations.get(sheet.name, {}) if record else {}
         outdated = record.outdated.get(sheet.name, {}) if record else {}
         questions = []
         remarks = []  # a comment on an answer cell belongs with the test that follows it

@@ -9,10 +9,12 @@ from typing import Any
 
 import sqlalchemy as sql
 
+from residgrade.gradebook.migrations import from_format_1
 from residgrade.gradebook.results import Status
+from residgrade.reasons import Reason
 from residlab.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 TABLE = sql.Table(
     "residgrade_record",
@@ -37,11 +39,13 @@ class Record:
     conditions: str  # and of the limits that it ran under
     accepted: bool = False  # the instructor overruled a doubt about this very submission
     # By notebook, then by cell: the fields of QuestionResult that are not in the gradebook.
-    reasons: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    explanations: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
     # By notebook, then by cell: a fingerprint of the answer that a manual mark would be for.
     answers: dict[str, dict[str, str]] = field(default_factory=dict)
     # By notebook, then by cell: a manual mark that was given before the answer changed.
     outdated: dict[str, dict[str, float]] = field(default_factory=dict)
+    reason: Reason | None = None  # why it is held
+    subjects: list[str] = field(default_factory=list)  # what that reason is about
 
 
 def is_outdated(grade: Any, earlier_mark: float | None) -> bool:
@@ -97,4 +101,7 @@ def _decode(row: Any) -> Record:
     if row.format > FORMAT:
         raise InputError("This gradebook was written by a later residgrade. Upgrade residlab.")
     fields = json.loads(row.record)
-    return Record(**{**fields, "status": Status(fields["status"])})
+    if row.format == 1:
+        fields = from_format_1(fields)
+    reason = fields["reason"] and Reason(fields["reason"])
+    return Record(**{**fields, "status": Status(fields["status"]), "reason": reason})

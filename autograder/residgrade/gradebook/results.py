@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from urllib.parse import quote
 
+from residgrade.reasons import Reason
+
 
 class Status(StrEnum):
     GRADED = "graded"
@@ -41,6 +43,8 @@ class StudentResult:
     submitted: datetime | None = None  # in the course's time zone
     seconds_late: float = 0.0
     late_penalty: float = 0.0
+    reason: Reason | None = None  # why it is held, or not graded yet
+    subjects: tuple[str, ...] = ()  # the files or libraries that the reason is about
 
     @property
     def graded(self) -> bool:

@@ -11,12 +11,11 @@ from residgrade.files import write_atomically
 from residgrade.gradebook.ledger import iter_results
 from residgrade.gradescope import report
 from residgrade.grading.batch import Batch
-from residgrade.grading.judge import ABOUT_THE_ID
 from residgrade.grading.preload import imported_modules
 from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
 from residgrade.notebooks import Json
-from residgrade.run import Job, Outcome, Runner
+from residgrade.run import Runner
 from residgrade.submission.intake import RECEIPTS
 from residlab.errors import InputError
 from residlab.questions import normalise_id
@@ -48,21 +47,14 @@ def main(command: str, root: Path) -> None:
 def grade(course: Course, assignment: str, runner: Runner, root: Path) -> Json:
     folder = course.submitted(STUDENT, assignment)
     shutil.copytree(root / "submission", folder, symlinks=True, ignore=lambda *_: RECEIPTS)
-    started = []
-
-    def run(job: Job) -> Outcome:
-        started.append(True)
-        return runner.run(job)
-
-    batch = Batch(Setup(course, assignment), run, {STUDENT: own_ids(root)})
+    batch = Batch(Setup(course, assignment), runner.run, {STUDENT: own_ids(root)})
     batch.grade(None, 1, None)
     (result,) = iter_results(course, batch.blueprint)
     if result.graded:
         return report.graded(result, batch.blueprint, course.autograded(STUDENT, assignment))
     reason = "; ".join(result.notes)
     print(f"Held: {reason}")  # only instructors see this
-    # Once code has run, a reason may quote a key's error or a hidden test's value.
-    harmless = not started or reason.startswith(ABOUT_THE_ID)
+    harmless = result.reason is not None and result.reason.student_may_see
     return report.not_graded(reason if harmless else report.UNFINISHED)
 
 

@@ -4,7 +4,7 @@ import math
 import re
 
 from residgrade.notebooks import Json, is_failure, joined
-from residgrade.submission.held import Held
+from residgrade.reasons import Held, Reason
 
 # np.float64(0.5), array(0.), tensor(False), np.False_ and R's "[1] FALSE" all wrap a plain value.
 WRAPPED = re.compile(r"(?:\[1\] )?(?:np\.)?(?:\w+\(\[?)?\s*([\w.+-]+?)_?\]?(?:, dtype=[\w.]+)?\)?")
@@ -18,7 +18,10 @@ def score_outputs(name: str, outputs: list[Json], points: float) -> float:
     if value is None:
         return points
     if value > points and not math.isclose(value, points):
-        raise Held(f"test {name} ended in {value:g}, which is more than its {points:g} points")
+        raise Held(
+            Reason.FAULTY_TEST,
+            f"test {name} ended in {value:g}, which is more than its {points:g} points",
+        )
     return min(value, points) if value > 0 else 0.0
 
 

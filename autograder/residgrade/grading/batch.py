@@ -18,8 +18,8 @@ from residgrade.grading.judge import Marks
 from residgrade.grading.recorder import Recorder
 from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
+from residgrade.reasons import Held, Reason
 from residgrade.submission.cases import require_released_cases
-from residgrade.submission.held import Held
 from residgrade.submission.intake import Submission, read_submission
 from residgrade.submission.recognise import recognise
 from residgrade.submission.repair import Rebuilt, describe_stops, not_handed_in, rebuild
@@ -60,8 +60,10 @@ class Attempt:
             if disk_full or isinstance(error, InputError):
                 raise  # the next submission would fare no better
             failure = f"the grader failed on it ({type(error).__name__}: {str(error)[:200]})"
-            reason = str(error) if isinstance(error, Held) else failure
-            self.record = replace(self.record, notes=[reason])
+            held = error if isinstance(error, Held) else Held(Reason.GRADER_FAILED, failure)
+            self.record = replace(
+                self.record, reason=held.reason, notes=[str(held)], subjects=list(held.subjects)
+            )
             self.notebooks = []
 
 
@@ -136,7 +138,10 @@ class Batch:
             if previous and scored and not self.force and self._still_holds(previous, attempt):
                 attempt.unchanged = True
             elif not allowed:
-                raise Held("the student is not in the gradebook (c.Autograde.create_student)")
+                raise Held(
+                    Reason.NOT_ENROLLED,
+                    "the student is not in the gradebook (c.Autograde.create_student)",
+                )
             else:
                 self._run(attempt, submission)
         return attempt
@@ -144,7 +149,7 @@ class Batch:
     def _still_holds(self, previous: Record, attempt: Attempt) -> bool:
         return (
             previous.status != Status.HELD
-            and replace(previous, status=Status.HELD, notes=[], reasons={}) == attempt.record
+            and replace(previous, status=Status.HELD, notes=[], explanations={}) == attempt.record
             and self.blueprint.has_graded_notebooks(attempt.student)
         )
 
@@ -215,7 +220,7 @@ def _graded_record(attempt: Attempt, marks: Marks) -> Record:
         attempt.record,
         status=Status.REPAIRED if attempt.repairs else Status.GRADED,
         notes=attempt.repairs + stops,
-        reasons={
+        explanations={
             name: {cell: mark.reason for cell, mark in cells.items()}
             for name, cells in marks.items()
         },

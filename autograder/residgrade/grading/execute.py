@@ -9,8 +9,8 @@ from pathlib import Path
 from residgrade.assignment.sheet import with_points
 from residgrade.files import digest, write_atomically
 from residgrade.notebooks import Json
+from residgrade.reasons import Held, Reason
 from residgrade.run import Job, Outcome, RunFailure, Script
-from residgrade.submission.held import Held
 from residgrade.submission.repair import Cell, Rebuilt
 
 Run = Callable[[Job], Outcome]
@@ -58,10 +58,11 @@ def _run(job: Job, run: Run) -> Json:
     try:
         outcome = run(job)
     except RunFailure as failure:
-        raise Held(f"it could not be run: {failure}") from failure
+        raise Held(Reason.NOT_RUN, f"it could not be run: {failure}") from failure
     for cells in outcome.scripts:
         if unreached := [cell for cell in cells if not cell.ran]:
-            raise Held(f"{len(unreached)} of its cells were never run: {unreached[0].stopped}")
+            what = f"{len(unreached)} of its cells were never run: {unreached[0].stopped}"
+            raise Held(Reason.NOT_RUN, what)
     return {
         "scripts": [[(cell.outputs, cell.stopped) for cell in cells] for cells in outcome.scripts],
         "written": {

@@ -7,11 +7,9 @@ from residgrade.assignment.sheet import ReleasedCell
 from residgrade.files import digest
 from residgrade.grading.asserts import score_outputs
 from residgrade.notebooks import Json
-from residgrade.submission.held import Held
+from residgrade.reasons import Held, Reason
 from residgrade.submission.repair import Cell, Rebuilt
 from residlab.questions import ANSWER_MIME, Judgement, KeyFailure, Keys, normalise_id
-
-ABOUT_THE_ID = "it was done under"  # how those reasons start, which a student may safely read
 
 
 @dataclass(frozen=True)
@@ -42,10 +40,13 @@ class Judge:
         try:
             judgements = self.keys.judge(answers, secret=self.secret, student_id=typed or student)
         except KeyFailure as failure:
-            raise Held(f"the key failed on it: {failure}") from failure
+            raise Held(Reason.FAULTY_TEST, f"the key failed on it: {failure}") from failure
         answered = any(judgement.answer is not None for judgement in judgements.values())
         if answered and not typed and own_ids is not None:
-            raise Held(f"{ABOUT_THE_ID} no student id, so its answers are for the example cases")
+            raise Held(
+                Reason.NO_ID,
+                "it was done under no student id, so its answers are for the example cases",
+            )
         return {notebook.sheet.name: self._mark(notebook, judgements) for notebook in notebooks}
 
     def _mark(self, notebook: Rebuilt, judgements: dict[str, Judgement]) -> dict[str, Mark]:
@@ -134,11 +135,16 @@ def _working_id(payloads: list[Json], own_ids: set[str] | None) -> str | None:
     """The id whose cases were answered. It must be one of the submitter's own."""
     typed = {normalise_id(str(used)) for payload in payloads if (used := payload.get("student_id"))}
     if len(typed) > 1:
-        raise Held(f"{ABOUT_THE_ID} several ids: {', '.join(sorted(typed))[:120]!r}")
+        raise Held(
+            Reason.SEVERAL_IDS, f"it was done under several ids: {', '.join(sorted(typed))[:120]!r}"
+        )
     if own_ids is not None and not typed <= set(map(normalise_id, own_ids)):
         advice = " (if it is, import with --roster)" if len(own_ids) == 1 else ""
         used = typed.pop()[:60]
-        raise Held(f"{ABOUT_THE_ID} the id {used!r}, which is not this student's{advice}")
+        raise Held(
+            Reason.OTHER_ID,
+            f"it was done under the id {used!r}, which is not this student's{advice}",
+        )
     return typed.pop() if typed else None
 
 

@@ -10,7 +10,7 @@ from residgrade.assignment.sheet import Sheet
 from residgrade.grading.execute import Run, execute
 from residgrade.grading.judge import Judge
 from residgrade.notebooks import Json, is_failure, joined, marks_of, notebook_text, read_notebook
-from residgrade.submission.held import Held
+from residgrade.reasons import Held
 from residgrade.submission.repair import Cell, Rebuilt
 from residgrade.wording import some
 from residlab.errors import InputError

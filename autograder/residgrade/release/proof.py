@@ -8,8 +8,8 @@ from residgrade.grading.execute import Run, execute
 from residgrade.grading.extras import Extras
 from residgrade.grading.judge import Judge, Marks
 from residgrade.grading.rehearsal import filled, master_files
+from residgrade.reasons import Held
 from residgrade.release.generate import Draft
-from residgrade.submission.held import Held
 from residgrade.submission.repair import Rebuilt
 
 

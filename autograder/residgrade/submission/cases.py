@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.course.secret import cases_mark, cases_of
-from residgrade.submission.held import Held
+from residgrade.reasons import Held, Reason
 from residgrade.submission.intake import Submission
 from residlab.questions.cases import file_name
 
@@ -23,4 +23,7 @@ def require_released_cases(
     with unreadable:
         marks.add(cases_mark(submission.files[file_name(blueprint.assignment)]))
     if marks - {None, cases_of(blueprint.sheets[0].metadata)}:
-        raise Held("it was done on other cases than the released ones: a sample, or an older draw")
+        raise Held(
+            Reason.OTHER_CASES,
+            "it was done on other cases than the released ones: a sample, or an older draw",
+        )

@@ -11,7 +11,7 @@ from residgrade.assignment.blueprint import is_ignored
 from residgrade.course import Course
 from residgrade.course.deadlines import parse_time
 from residgrade.files import digest
-from residgrade.submission.held import Held
+from residgrade.reasons import Held, Reason
 from residlab.errors import InputError
 
 MOST_ENTRIES = 2000
@@ -39,13 +39,15 @@ class Submission:
         try:
             return parse_time(text, zone) if text else None
         except InputError as error:
-            raise Held(f"{TIMESTAMP} cannot be read: {error}") from error
+            raise Held(Reason.BAD_TIMESTAMP, f"{TIMESTAMP} cannot be read: {error}") from error
 
 
 def read_submission(course: Course, student: str, assignment: str) -> Submission:
     root = course.submitted(student, assignment)
     if root.is_symlink():
-        raise Held("the submission's folder is a link, and links are never followed")
+        raise Held(
+            Reason.UNREADABLE, "the submission's folder is a link, and links are never followed"
+        )
     files: dict[str, bytes] = {}
     links: list[str] = []
     room, entries = course.directory.max_dir_size * 1000, 0
@@ -58,7 +60,8 @@ def read_submission(course: Course, student: str, assignment: str) -> Submission
                 entries += 1
                 if entries > MOST_ENTRIES or len(relative.parts) > MOST_DEPTH:
                     raise Held(
-                        f"it has over {MOST_ENTRIES} files, or folders over {MOST_DEPTH} deep"
+                        Reason.TOO_LARGE,
+                        f"it has over {MOST_ENTRIES} files, or folders over {MOST_DEPTH} deep",
                     )
                 if is_ignored(course, path.name) or path.name.startswith("._"):
                     continue
@@ -69,15 +72,17 @@ def read_submission(course: Course, student: str, assignment: str) -> Submission
                     links.append(name)
                 elif (room := room - status.st_size) < 0:
                     raise Held(
+                        Reason.TOO_LARGE,
                         f"it is larger than {course.directory.max_dir_size / 1000:g} MB "
-                        "(c.CourseDirectory.max_dir_size)"
+                        "(c.CourseDirectory.max_dir_size)",
                     )
                 else:
                     with open(path, "rb", opener=_without_links) as file:
                         files[name] = file.read(status.st_size)
     except OSError as error:
         raise Held(
-            f"{Path(error.filename or root).name} cannot be read: {error.strerror}"
+            Reason.UNREADABLE,
+            f"{Path(error.filename or root).name} cannot be read: {error.strerror}",
         ) from error
     receipts = {name: files.pop(name) for name in RECEIPTS if name in files}
     return Submission(student, dict(sorted(files.items())), receipts, tuple(sorted(links)))

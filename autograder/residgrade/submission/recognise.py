@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from residgrade.assignment.sheet import Sheet, telling_lines
-from residgrade.submission.held import Held
+from residgrade.reasons import Held, Reason
 from residgrade.submission.intake import Submission
 from residgrade.submission.parse import SubmittedCell, Unreadable, parse_cells
 
@@ -34,10 +34,16 @@ def recognise(
     chosen: dict[str, Candidate] = {}
     repairs = []
     strays = list(candidates)
+    could_be_accepted = not trusting and any(
+        len(sheets) == 1 or candidate.path == f"{sheet.name}.ipynb" or _resembles(candidate, sheet)
+        for candidate in candidates
+        for sheet in sheets
+    )
+    doubt = Reason.DOUBTFUL_FILE if could_be_accepted else Reason.UNREADABLE
     for sheet in sheets:
         expected = f"{sheet.name}.ipynb"
         if expected in damaged and not trusting:
-            raise Held(damaged[expected])  # any other copy may be an older one
+            raise Held(doubt, damaged[expected])  # any other copy may be an older one
         rivals = [other for other in [*sheets, *others] if other is not sheet]
         fitting = [
             candidate
@@ -58,7 +64,9 @@ def recognise(
         problems = [*damaged.values(), *(_misfit(stray, missing[0], others) for stray in strays)]
         if not chosen or (problems and not trusting):
             handed_in = ", ".join(list(submission.files)[:5]) or "nothing"
-            raise Held("; ".join(problems[:5]) or f"no notebook was handed in (found {handed_in})")
+            raise Held(
+                doubt, "; ".join(problems[:5]) or f"no notebook was handed in (found {handed_in})"
+            )
         repairs += [f"{sheet.name}.ipynb was not handed in, and earns nothing" for sheet in missing]
     return Recognised(chosen, repairs)
 
@@ -122,19 +130,21 @@ def _pick(fitting: list[Candidate], sheet: Sheet, trusting: bool) -> Candidate:
         for candidate in fitting
     }
     worked_on = [candidate for candidate in fitting if work[candidate.path]] or fitting
+    paths = [candidate.path for candidate in worked_on]
     for candidate in worked_on:
         if candidate.path == f"{sheet.name}.ipynb":
             # A browser saves a second download as "NAME (1)", and that may be the one worked in.
             fullest = min(worked_on, key=lambda copy: _blanks(copy, sheet))
             if _blanks(fullest, sheet) < _blanks(candidate, sheet) and not trusting:
                 raise Held(
-                    f"{fullest.path} has more answers than {candidate.path}; "
-                    "remove the one that should not count"
+                    Reason.TWO_VERSIONS,
+                    f"{fullest.path} has more answers than {candidate.path}",
+                    paths,
                 )
             return candidate
     if len({work[candidate.path] for candidate in worked_on}) > 1:
-        names = " and ".join(candidate.path for candidate in worked_on[:4])
-        raise Held(f"{names} are different versions; rename the one to grade {sheet.name}.ipynb")
+        names = " and ".join(paths[:4])
+        raise Held(Reason.TWO_VERSIONS, f"{names} are different versions", paths)
     return worked_on[0]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from residgrade.grading.asserts import score_outputs
-from residgrade.submission.held import Held
+from residgrade.reasons import Held
 
 
 def result(text):
