@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from fnmatch import fnmatch
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from residgrade.assignment.sheet import Sheet, wording
+from residgrade.assignment.side_files import editable_names, side_files
 from residgrade.course import Course
 from residgrade.files import digest
 from residgrade.notebooks import joined, marks_of, read_notebook
@@ -22,12 +21,19 @@ class Blueprint:
     assignment: str
     sheets: tuple[Sheet, ...]
     files: dict[str, bytes]  # laid over the student's files, as nbgrader does
-    editable_files: dict[str, bytes]  # used only where the student hands in none
+    editable_files: dict[str, bytes]  # as released; used only where the student hands in none
     course: Course
 
     @property
     def all_files(self) -> dict[str, bytes]:
         return self.editable_files | self.files
+
+    @cached_property
+    def solved_files(self) -> dict[str, bytes]:
+        """The master's versions of the editable files, with any solutions in them."""
+        folder = self.course.source(self.assignment)
+        paths = {name: folder / name for name in self.editable_files}
+        return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
 
     @cached_property
     def keys(self) -> "Keys":
@@ -102,15 +108,20 @@ def load_blueprint(course: Course, assignment: str) -> Blueprint:
             sources = {cell.name: cell.source for cell in notebook.source_cells}
             graded = [*notebook.grade_cells, *notebook.task_cells]
             points = {cell.name: cell.max_score for cell in graded}
-            sheet = Sheet.build(notebook.name, read_notebook(path), sources, points)
+            sheet = Sheet.build(notebook.name, read_notebook(path), sources, points, course.kernel)
             if sheet.named.keys() != sources.keys():
                 raise NotReleased(assignment, f"{path} does not match the gradebook.")
             sheets.append(sheet)
-    files = side_files(course, course.release(assignment))
-    files |= side_files(course, course.source(assignment))
-    editable = course.config.Autograde.get("exclude_overwriting", {}).get(assignment, [])
-    kept = {name: files.pop(name) for name in editable if name in files}
-    return Blueprint(assignment, tuple(sheets), files, kept, course)
+    released = side_files(course, course.release(assignment))
+    files = released | side_files(course, course.source(assignment))
+    editable = editable_names(course, assignment)
+    return Blueprint(
+        assignment,
+        tuple(sheets),
+        {name: data for name, data in files.items() if name not in editable},
+        {name: data for name, data in released.items() if name in editable},
+        course,
+    )
 
 
 def require_current(blueprint: Blueprint) -> None:
@@ -135,15 +146,3 @@ def require_current(blueprint: Blueprint) -> None:
             ):
                 cause = f"Cell {marks.get('grade_id')} of {path.name} changed after its release."
                 raise NotReleased(blueprint.assignment, cause)
-
-
-def is_ignored(course: Course, name: str) -> bool:
-    return any(fnmatch(name, pattern) for pattern in course.directory.ignore)
-
-
-def side_files(course: Course, folder: Path) -> dict[str, bytes]:
-    """The files that lie beside the instructor's notebooks, by relative path."""
-    from nbgrader.utils import find_all_files
-
-    paths = map(Path, find_all_files(str(folder), [*course.directory.ignore, "*.ipynb"]))
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

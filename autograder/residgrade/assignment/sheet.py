@@ -71,22 +71,28 @@ class Sheet:
     name: str
     metadata: Json
     cells: tuple[ReleasedCell, ...]
+    kernel_name: str
 
     @classmethod
     def build(
-        cls, name: str, released: Json, full_sources: Mapping[str, str], points: Mapping[str, float]
+        cls,
+        name: str,
+        released: Json,
+        full_sources: Mapping[str, str],
+        points: Mapping[str, float],
+        kernel: str = "",
     ) -> Self:
+        """``kernel`` names one to run in, in place of the notebook's own."""
         cells = []
         for node in released["cells"]:
             grade_id = marks_of(node).get("grade_id", "")
             source = joined(node["source"])
             full_source = full_sources.get(grade_id, source)
             cells.append(ReleasedCell(node, source, full_source, points.get(grade_id)))
-        return cls(name, released["metadata"], tuple(cells))
-
-    @property
-    def kernel_name(self) -> str:
-        return str(self.metadata.get("kernelspec", {}).get("name", "python3"))
+        metadata = released["metadata"]
+        kernel = kernel or metadata.get("kernelspec", {}).get("name", "")
+        # Jupyter itself takes "python" for its native kernel.
+        return cls(name, metadata, tuple(cells), "python3" if kernel in ("", "python") else kernel)
 
     @property
     def language(self) -> str:

@@ -47,13 +47,16 @@ def release(
         prove=not no_proof, sample=sample, drop_marks=drop_marks, scale_marks=scale_marks
     )
     with progress_bar(f"Releasing {assignment}"):
-        folder = release(course, assignment, options)
-    if not no_proof:
+        unproved = release(course, assignment, options)
+    if unproved:
+        click.echo("\n  ".join(["Nothing leaks, and every test is proved but these:", *unproved]))
+    elif not no_proof:
         click.echo("The solutions earn full marks, a blank notebook earns none, and nothing leaks.")
     from residgrade.assignment.blueprint import load_blueprint
 
     blueprint = load_blueprint(course, assignment)
     notebooks = ", ".join(f"{sheet.name}.ipynb" for sheet in blueprint.sheets)
+    folder = course.release(assignment)
     click.echo(f"Wrote {folder}: {notebooks}, for {blueprint.points:g} points.")
     if course.submitters(assignment):
         click.echo(f"Next: residgrade grade {assignment}")

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import unquote
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from filelock import FileLock, Timeout
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from nbgrader.coursedir import CourseDirectory
 
 CONFIG_FILE = "nbgrader_config.py"
+GRADEBOOK_FILE = "gradebook.db"
 STEPS = ("source", "release", "submitted", "autograded", "feedback")
 
 
@@ -98,7 +100,8 @@ class Course:
     def private_paths(self) -> list[Path]:
         """Everything of the course's that student code must not see, wherever it lies."""
         folders = [self.root / self._step_directory(step) for step in STEPS]
-        database = self.config.CourseDirectory.get("db_url", "").partition("sqlite:///")[2]
+        url = self.config.CourseDirectory.get("db_url", "")
+        database = unquote(url.partition("sqlite:///")[2].partition("?")[0])
         exchange = self.config.Exchange.get("root", "/usr/local/share/nbgrader/exchange")
         others = [self.state, self.root / "keys", self.root / database, self.root / exchange]
         return list(dict.fromkeys([self.root, *folders, *others]))
@@ -118,11 +121,18 @@ class Course:
                 f"{CONFIG_FILE}: {name!r} is not a time zone. Name a place, as in 'Europe/London'."
             ) from error
 
+    @property
+    def kernel(self) -> str:
+        """The kernel that the course told nbgrader to grade in, if any."""
+        stock = {**self.config.get("ExecutePreprocessor", {}), **self.config.get("Execute", {})}
+        return str(stock.get("kernel_name", ""))
+
     @cached_property
     def directory(self) -> "CourseDirectory":
         from nbgrader.coursedir import CourseDirectory
 
-        return CourseDirectory(config=self.config, root=str(self.root))
+        url = self.config.CourseDirectory.get("db_url") or gradebook_url(self.root)
+        return CourseDirectory(config=self.config, root=str(self.root), db_url=url)
 
     @contextmanager
     def gradebook(self) -> Iterator["Gradebook"]:
@@ -134,13 +144,24 @@ class Course:
         if scripts not in path.split(os.pathsep):
             os.environ["PATH"] = os.pathsep.join([scripts, path])
         try:
-            with Gradebook(self.directory.db_url, self.directory.course_id) as gradebook:
+            with Gradebook(self._usable_gradebook, self.directory.course_id) as gradebook:
                 yield gradebook
         except DatabaseError as error:
             raise InputError(
                 f"The gradebook could not be used: {error.orig}. What was saved before is intact; "
                 "mend that and run the command again."
             ) from error
+
+    @cached_property
+    def _usable_gradebook(self) -> str:
+        """Checked before nbgrader opens it, as the tables that it adds would stop an upgrade."""
+        from residgrade.course.database import require_current_tables, require_in_place
+
+        url: str = self.directory.db_url
+        if url == gradebook_url(self.root):
+            require_in_place(self.root / GRADEBOOK_FILE)
+        require_current_tables(url)
+        return url
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -168,6 +189,11 @@ class Course:
         )
 
 
+def gradebook_url(root: Path) -> str:
+    """nbgrader's default, with the two signs escaped that a URL would not take as they stand."""
+    return "sqlite:///" + str(root / GRADEBOOK_FILE).replace("%", "%25").replace("?", "%3F")
+
+
 def _fill_in(template: Path) -> list[str]:
     """The names that make an existing folder when put in place of the NUL in the template."""
     before, after = str(template).split("\0", 1)
@@ -183,7 +209,7 @@ def _read_config(folder: Path) -> Config:
     if not path.is_file():
         return Config()
     try:
-        config: Config = PyFileConfigLoader(CONFIG_FILE, path=str(folder)).load_config()
+        config: Config = PyFileConfigLoader(str(path.absolute())).load_config()
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = "".join(f", line {frame.lineno}" for frame in frames if frame.filename == str(path))

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property
 
-from residgrade.assignment.blueprint import Blueprint, side_files
+from residgrade.assignment.blueprint import Blueprint
 from residgrade.assignment.sheet import Sheet
+from residgrade.assignment.side_files import side_files
 from residgrade.grading.execute import Run, execute
 from residgrade.grading.judge import Judge
 from residgrade.notebooks import Json, is_failure, joined, marks_of, notebook_text, read_notebook
@@ -69,7 +70,8 @@ class Rehearsal:
             filled(sheet, read_notebook(path)) for sheet, path in paths.items() if path.exists()
         ]
         try:
-            execute(notebooks, master_files(self.blueprint, notebooks), self.run)
+            files = master_files(self.blueprint, notebooks) | self.blueprint.solved_files
+            execute(notebooks, files, self.run)
         except Held as held:
             return f"The master cannot be graded here: {held}. Nothing was graded."
         return next(filter(None, map(_obstacle_in, notebooks)), None) or self._lost_marks(notebooks)

@@ -1,7 +1,6 @@
 """Releasing an assignment: generate it, prove it, and only then store it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from residgrade.course import Course
 from residgrade.grading.workers import open_runner
@@ -17,7 +16,8 @@ class Options:
     database: bool = True
 
 
-def release(course: Course, assignment: str, options: Options | None = None) -> Path:
+def release(course: Course, assignment: str, options: Options | None = None) -> list[str]:
+    """Write the students' copy. Gives the tests that were left unproved, each with the reason."""
     masters = sorted(course.source(assignment).glob("*.ipynb"))
     # Only the instructor's own code runs, so it need not be confined where nothing can be.
     confined = course.grading.confined and can_confine()
@@ -25,5 +25,4 @@ def release(course: Course, assignment: str, options: Options | None = None) -> 
         # Imported here, because importing nbgrader then overlaps with the runner's warming up.
         from residgrade.release.publish import publish
 
-        publish(course, assignment, masters, options or Options(), runner.run)
-    return course.release(assignment)
+        return publish(course, assignment, masters, options or Options(), runner.run)

@@ -3,15 +3,17 @@
 import contextlib
 import copy
 import logging
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import nbformat
 from nbformat import NotebookNode
 from nbgrader import nbgraderformat, utils
 from nbgrader.converters import GenerateAssignment
-from nbgrader.preprocessors import SaveCells
+from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions, SaveCells
 from traitlets.utils.importstring import import_item
 
 from residgrade.assignment.sheet import Sheet, with_points
@@ -26,6 +28,7 @@ class Draft:
     master: NotebookNode
     with_tests: NotebookNode  # without solutions; what the gradebook stores
     released: NotebookNode
+    kernel: str
 
     def sheet(self) -> Sheet:
         named = {
@@ -39,14 +42,12 @@ class Draft:
             if utils.is_grade(cell) or utils.is_task(cell)
         }
         sources = {name: cell.source for name, cell in named.items()}
-        return Sheet.build(self.name, self.released, sources, points)
+        return Sheet.build(self.name, self.released, sources, points, self.kernel)
 
 
 def generate(course: Course, assignment: str, path: Path) -> Draft:
     master = _read_master(path)
-    converter = GenerateAssignment(
-        coursedir=course.directory, config=course.config, log=logging.getLogger("residgrade")
-    )
+    converter = _converter(course)
     names = {"assignment": assignment, "notebook": path.stem, "student": "."}
     resources = {"nbgrader": names, "metadata": {"name": path.stem, "path": str(path.parent)}}
     notebook = copy.deepcopy(master)
@@ -60,7 +61,43 @@ def generate(course: Course, assignment: str, path: Path) -> Draft:
                 notebook = _apply(kind(parent=converter), notebook, resources, path)
     if with_tests is None:
         raise InputError("c.GenerateAssignment.preprocessors must include SaveCells.")
-    return Draft(path.stem, master, with_tests, notebook)
+    _drop_hidden_pictures(notebook)
+    return Draft(path.stem, master, with_tests, notebook, course.kernel)
+
+
+def without_solutions(course: Course, name: str, data: bytes, language: str) -> bytes:
+    """A file that students edit, cleared as a code cell is. Any other byte stays as it is."""
+    cell = nbformat.v4.new_code_cell(data.decode(errors="surrogateescape"))
+    metadata = {"kernelspec": {"name": language, "display_name": language, "language": language}}
+    notebook = nbformat.v4.new_notebook(cells=[cell], metadata=metadata)
+    converter = _converter(course)
+    for kind in (ClearSolutions, ClearHiddenTests):
+        try:
+            notebook = kind(parent=converter, enforce_metadata=False)(notebook, {})[0]
+        except RuntimeError as error:
+            raise InputError(f"{name}: {error}") from error
+    return str(notebook.cells[0].source).encode(errors="surrogateescape")
+
+
+def mentions(source: str, address: str) -> bool:
+    """Whether the text holds this address in full, percent-encoded or not."""
+    whole = re.compile(rf"(?<![\w-]){re.escape(address)}(?![\w-]|\.\w)")
+    return bool(whole.search(source) or whole.search(unquote(source)))
+
+
+def _converter(course: Course) -> GenerateAssignment:
+    return GenerateAssignment(
+        coursedir=course.directory, config=course.config, log=logging.getLogger("residgrade")
+    )
+
+
+def _drop_hidden_pictures(notebook: NotebookNode) -> None:
+    """nbgrader clears a model answer's text, and leaves what was attached to it or drawn by it."""
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        attachments = cell.pop("attachments", {}).items()
+        if shown := {k: v for k, v in attachments if mentions(cell.source, f"attachment:{k}")}:
+            cell.attachments = shown
 
 
 def cell_label(cell: NotebookNode, index: int) -> str:

@@ -1,6 +1,7 @@
 """Looking for solutions, hidden tests and marking schemes in what students will get."""
 
 import io
+import mimetypes
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ from bs4 import BeautifulSoup
 
 from residgrade.lms.inbound.archive import list_zip
 from residgrade.notebooks import marks_of
-from residgrade.release.generate import Draft, cell_label
+from residgrade.release.generate import Draft, cell_label, mentions
 from residlab.errors import InputError
 
 SECRETS = r"(?:solutions?|hidden[ _-]*tests?|mark(?:ing)?[ _-]*scheme)"
@@ -23,7 +24,10 @@ def find_leaks(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[
     for name, data in _unpacked(files):
         places[f"the file {name}"] = text = _readable(name, data)
         if delimiter := STOCK_DELIMITER.search(text):
-            yield f"the file {name} holds {delimiter[0]!r}, and so probably a solution."
+            yield (
+                f"the file {name} holds {delimiter[0]!r}, and so probably a solution. If students "
+                "are to edit it, name it in c.Autograde.exclude_overwriting, which clears it."
+            )
         if name in (f"{draft.name}.pdf" for draft in drafts):
             yield f"the file {name} may be a printout of the master. If it is not, rename it."
     for draft in drafts:
@@ -32,6 +36,7 @@ def find_leaks(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[
             places[place] = cell.source
             if delimiter := DELIMITER.search(cell.source):
                 yield f"{place}: nbgrader did not recognise {delimiter[0].strip()!r}."
+    yield from _hidden_pictures(drafts, files)
     squeezed = {place: _squeeze(text) for place, text in places.items()}
     for draft in drafts:
         for owner, passage in _removed_passages(draft):
@@ -39,6 +44,21 @@ def find_leaks(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[
                 if passage in text:
                     origin = f"{draft.name}.ipynb, cell {owner}"
                     yield f"{origin}: what is hidden there can be read in {place}."
+
+
+def _hidden_pictures(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[str]:
+    """A picture file that only a model answer shows is part of that answer."""
+    released = "\n".join(cell.source for draft in drafts for cell in draft.released.cells)
+    cells = [cell for draft in drafts for cell in draft.master.cells]
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    for name in files:
+        is_picture = (mimetypes.guess_type(f"/{name}")[0] or "").startswith("image/")
+        if is_picture and mentions(prose, name) and not mentions(f"{released}\n{code}", name):
+            yield (
+                f"the file {name} is shown only in a model answer or a marking scheme. Move it "
+                "out of the folder. A picture that is attached to a model answer is not released."
+            )
 
 
 def _unpacked(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:

@@ -1,7 +1,8 @@
 """Grading the master and a blank notebook, exactly as students' work will be graded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.grading.execute import Run, execute
@@ -11,35 +12,49 @@ from residgrade.grading.rehearsal import filled, master_files
 from residgrade.reasons import Held
 from residgrade.release.generate import Draft
 from residgrade.submission.repair import Rebuilt
+from residgrade.wording import some
+
+WAIVER = "no-proof"  # the tag on a test that need not be proved
 
 
-def disprove(
+@dataclass
+class Proof:
+    faults: list[str] = field(default_factory=list)  # any one stops the release
+    unproved: list[str] = field(default_factory=list)  # what could not be shown, and why
+
+
+def prove(
     blueprint: Blueprint, drafts: Sequence[Draft], judge: Judge, extras: Extras, run: Run
-) -> Iterator[str]:
+) -> Proof:
     """Names each test that the solutions fail, or that passes with no work at all."""
     pairs = list(zip(blueprint.sheets, drafts, strict=True))
     solved = [filled(sheet, draft.master) for sheet, draft in pairs]
     blank = [filled(sheet, None) for sheet, _ in pairs]
 
-    def run_through(notebooks: list[Rebuilt]) -> None:
+    def run_through(notebooks: list[Rebuilt], edited: dict[str, bytes]) -> None:
         extras.apply(extras.before, notebooks, "instructor")
-        execute(notebooks, master_files(blueprint, notebooks), run)
+        execute(notebooks, master_files(blueprint, notebooks) | edited, run)
         extras.apply(extras.after, notebooks, "instructor")
 
     try:
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(run_through, [solved, blank]))
+            list(pool.map(run_through, [solved, blank], [blueprint.solved_files, {}]))
         solved_marks, blank_marks = (
             judge.mark(work, "instructor", None) for work in (solved, blank)
         )
     except Held as held:
-        yield f"The master could not be graded: {held}."
-        return
+        return Proof([f"The master could not be graded: {held}."])
+    # An editable file that goes out unchanged holds no solution, so some tests have to fail.
+    stubs = [k for k, data in blueprint.editable_files.items() if data == blueprint.solved_files[k]]
+    proof = Proof()
     for notebook in solved:
-        yield from _faults(notebook, solved_marks, blank_marks)
+        _examine(notebook, solved_marks, blank_marks, stubs, proof)
+    return proof
 
 
-def _faults(notebook: Rebuilt, solved: Marks, blank: Marks) -> Iterator[str]:
+def _examine(
+    notebook: Rebuilt, solved: Marks, blank: Marks, stubs: list[str], proof: Proof
+) -> None:
     name = notebook.sheet.name
     first_error = ""
     for number, cell in enumerate(notebook.cells, 1):
@@ -51,9 +66,21 @@ def _faults(notebook: Rebuilt, solved: Marks, blank: Marks) -> Iterator[str]:
         if not (released.is_test and released.name and released.points):
             continue
         place, mark = f"{name}.ipynb, cell {released.name}", solved[name][released.name]
-        if mark.score != released.points:
+        if WAIVER in released.node["metadata"].get("tags", []):
+            proof.unproved.append(f"{place}: it has the tag {WAIVER}.")
+            continue
+        if mark.score != released.points and stubs and not released.question:
+            proof.unproved.append(
+                f"{place}: the master fails it, and {some(stubs)} holds no solution. To prove it, "
+                "write one there between ### BEGIN SOLUTION and ### END SOLUTION."
+            )
+        elif mark.score != released.points:
             why = mark.reason.get("message") or "".join(errors)[:200]
             earned = f"{mark.score:g} of {released.points:g}"
-            yield f"{place}: the solution earns {earned}. {why}{first_error}"
+            proof.faults.append(f"{place}: the solution earns {earned}. {why}{first_error}")
         if free := blank[name][released.name].score:
-            yield f"{place}: a blank notebook earns {free:g} of {released.points:g}."
+            given = f"Is the answer in {some(stubs)}, outside ### BEGIN SOLUTION? " if stubs else ""
+            proof.faults.append(
+                f"{place}: a blank notebook earns {free:g} of {released.points:g}. {given}"
+                f"If that is meant, give the cell the tag {WAIVER}."
+            )

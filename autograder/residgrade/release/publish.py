@@ -5,7 +5,8 @@ from pathlib import Path
 
 import nbformat
 
-from residgrade.assignment.blueprint import Blueprint, side_files
+from residgrade.assignment.blueprint import Blueprint
+from residgrade.assignment.side_files import editable_names, side_files
 from residgrade.course import Course
 from residgrade.course.secret import (
     SAMPLE,
@@ -23,9 +24,9 @@ from residgrade.grading.extras import Extras
 from residgrade.grading.judge import Judge
 from residgrade.notebooks import read_notebook
 from residgrade.release import Options
-from residgrade.release.generate import Draft, generate
+from residgrade.release.generate import Draft, generate, without_solutions
 from residgrade.release.leaks import find_leaks
-from residgrade.release.proof import disprove
+from residgrade.release.proof import prove
 from residgrade.release.store import store_cells
 from residlab.errors import InputError
 
@@ -38,12 +39,18 @@ SAMPLE_NOTICE = (
 
 def publish(
     course: Course, assignment: str, masters: list[Path], options: Options, run: Run
-) -> None:
+) -> list[str]:
+    """Gives what the proof had to leave out."""
     _refuse_copies(masters)
     drafts = [generate(course, assignment, path) for path in masters]
     files = side_files(course, course.source(assignment))
     sheets = tuple(draft.sheet() for draft in drafts)
-    blueprint = Blueprint(assignment, sheets, files, {}, course)
+    editable = {
+        name: without_solutions(course, name, files.pop(name), sheets[0].language)
+        for name in editable_names(course, assignment)
+        if name in files
+    }
+    blueprint = Blueprint(assignment, sheets, files, editable, course)
     blueprint.require_keys()
     keys, secret = blueprint.keys, None
     if keys.personal:
@@ -54,19 +61,21 @@ def publish(
         marks = {"seal": seal(secret), "cases": cases_mark(*pools.values())}
         for draft in drafts:
             draft.released.metadata["residgrade"] = marks
+    files, unproved = blueprint.all_files, []
     if options.prove:
-        judge, extras = Judge(keys, secret), Extras(course, assignment)
-        faults = [*find_leaks(drafts, files), *disprove(blueprint, drafts, judge, extras, run)]
-        if faults:
+        proof = prove(blueprint, drafts, Judge(keys, secret), Extras(course, assignment), run)
+        if faults := [*find_leaks(drafts, files), *proof.faults]:
             raise InputError("\n  ".join([f"{assignment} was not released.", *faults]))
-    files = files | {f"{draft.name}.ipynb": _students_copy(draft, secret) for draft in drafts}
+        unproved = proof.unproved
+    files |= {f"{draft.name}.ipynb": _students_copy(draft, secret) for draft in drafts}
     if not options.database:
         write_folder(course.release(assignment), files)
-        return
+        return unproved
     with course.gradebook() as gradebook:
         store_cells(gradebook, assignment, drafts, options)
         write_folder(course.release(assignment), files)
         gradebook.db.commit()
+    return unproved
 
 
 def _refuse_copies(masters: list[Path]) -> None:

@@ -61,9 +61,9 @@ class Release(Takeover):
             )
         else:
             self.converter.run_pre_convert_hook()
-            self.converter.log.info(
-                "Wrote %s", release(course, assignment, Options(database=database))
-            )
+            for test in release(course, assignment, Options(database=database)):
+                self.converter.log.warning("Not proved: %s", test)
+            self.converter.log.info("Wrote %s", course.release(assignment))
             self.converter.set_permissions(assignment, ".")
             self.converter.run_post_convert_hook()
 

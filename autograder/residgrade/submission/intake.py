@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from residgrade.assignment.blueprint import is_ignored
+from residgrade.assignment.side_files import is_ignored
 from residgrade.course import Course
 from residgrade.course.deadlines import parse_time
 from residgrade.files import digest
