@@ -26,7 +26,7 @@ dependencies:
   - nbconvert>=7.16.5
   - nbformat>=5.10
   - nbgrader>=0.9.5,<0.10
-  - nh3>=0.2.21
+  - nh3>=0.3.0
   - numpy>=2.0
   - openpyxl>=3.1
   - packaging>=24
@@ -35,11 +35,12 @@ dependencies:
   - platformdirs>=4
   - psutil>=6
   - pygments>=2.18
+  - python-calamine>=0.12
   - python-dateutil>=2.9
   - pyzmq>=26
   - rich>=13.9
   - scipy>=1.14
-  - sqlalchemy>=2.0
+  - sqlalchemy>=2.1
   - sympy>=1.13
   - threadpoolctl>=3.5
   - traitlets>=5.14
