@@ -35,6 +35,8 @@ class Grading(Settings):
     executor = Enum(["auto", "fork", "kernel"], "auto").tag(config=True)
     limits = Dict(key_trait=Enum(list(asdict(Limits()))), value_trait=Int(min=1)).tag(config=True)
     readable = List(Unicode()).tag(config=True)
+    via = Unicode("").tag(config=True)  # a command that reaches Linux, or wsl, docker or podman
+    libraries = List(Unicode()).tag(config=True)  # for pip, in a container or Gradescope's image
     lessons_url = Unicode("http://localhost:8888/lab/tree/{lesson}.ipynb#{section}").tag(
         config=True
     )
