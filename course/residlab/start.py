@@ -3,13 +3,18 @@
 import os
 import sysconfig
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from jupyter_core.paths import jupyter_config_path
+from traitlets.config import Application
 
 from residlab import locations
 from residlab.errors import InputError
 
 FIRST_LESSON = "01-bands.ipynb"
+_DEFAULT_EXCHANGE = Path("/usr/local/share/nbgrader/exchange")  # nbgrader's
 
 
 class Copied(NamedTuple):
@@ -25,14 +30,40 @@ def default_folder() -> Path:
 
 
 def copy_course(folder: Path) -> Copied:
-    """Copy the lessons and open assignments that are not there yet. Nothing is overwritten."""
+    """Copy the lessons and open assignments that are not there yet. Nothing is overwritten.
+
+    An assignment goes just where nbgrader's Fetch would put it, so there is never a second copy
+    for Submit to overlook. With an exchange it is left to Fetch, which has the instructor's own.
+    """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the lessons.")
     copied = Copied([], [])
-    for original, name in _course_files():
+    assignments = () if _has_exchange(folder) else locations.OPEN_ASSIGNMENTS
+    wanted = [name for name in assignments if not _old_place(folder, name).exists()]
+    for original, name in _course_files(wanted):
         is_new = _create(folder / name, original.read_bytes())
         (copied.new if is_new else copied.kept).append(name)
     return copied
+
+
+def gather_assignments(folder: Path) -> list[str]:
+    """Move work from ``assignments/``, where 0.1.0 put it, to where Submit looks, and say so."""
+    notes = []
+    for name in locations.OPEN_ASSIGNMENTS:
+        old, new = _old_place(folder, name), folder / name
+        if not old.is_dir():
+            continue
+        if new.exists():
+            notes.append(
+                f"You have two copies of {name}. Submit hands in {new}, and never {old}. Keep "
+                "your work in the first, and delete the second."
+            )
+        else:
+            old.rename(new)
+            notes.append(f"Moved {old} to {new}, where Submit finds it.")
+            with suppress(OSError):  # it still holds something
+                old.parent.rmdir()
+    return notes
 
 
 def open_lab(folder: Path, *, first_visit: bool, options: Sequence[str] = ()) -> None:
@@ -50,10 +81,22 @@ def open_lab(folder: Path, *, first_visit: bool, options: Sequence[str] = ()) ->
     LabApp.launch_instance(argv=arguments)  # type: ignore[no-untyped-call]
 
 
-def _course_files() -> Iterator[tuple[Path, Path]]:
+def _old_place(folder: Path, name: str) -> Path:
+    return folder / "assignments" / name
+
+
+def _has_exchange(folder: Path) -> bool:
+    """Whether the Assignment List of a JupyterLab started in ``folder`` has an exchange to ask."""
+    reader = Application()
+    reader.load_config_file("nbgrader_config", path=[str(folder), *jupyter_config_path()])
+    is_configured = "Exchange" in reader.config or "ExchangeFactory" in reader.config
+    return is_configured or _DEFAULT_EXCHANGE.is_dir()
+
+
+def _course_files(assignments: Sequence[str]) -> Iterator[tuple[Path, Path]]:
     folders = {locations.LESSONS: Path()}
-    for name in locations.OPEN_ASSIGNMENTS:
-        folders[locations.RELEASES / name] = Path("assignments", name)
+    for name in assignments:
+        folders[locations.RELEASES / name] = Path(name)
     for source, destination in folders.items():
         if not source.is_dir():
             raise InputError(f"This installation lacks {source}. Install residlab again.")

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from residlab import InputError, cli, locations, terminal
+from residlab.start import gather_assignments
 
 
 @pytest.fixture
@@ -36,8 +37,8 @@ def test_start_copies_the_lessons_and_only_the_open_assignments(course):
     assert sorted(path.relative_to(course).as_posix() for path in course.rglob("*.ipynb")) == [
         "01-bands.ipynb",
         "02-zeros.ipynb",
-        "assignments/counts/counts.ipynb",
-        "assignments/mixed/mixed.ipynb",
+        "counts/counts.ipynb",
+        "mixed/mixed.ipynb",
     ]
 
 
@@ -49,6 +50,32 @@ def test_starting_again_keeps_work_and_restores_what_is_missing(course, monkeypa
     assert "Files copied: 1. Yours, kept: 3." in start().output
     assert (course / "01-bands.ipynb").read_text() == "my work"
     assert (course / "02-zeros.ipynb").read_text() == "original"
+
+
+@pytest.mark.parametrize("where", ["residlab-lessons", "jupyter"])
+def test_with_an_exchange_the_assignments_are_left_to_fetch(course, where, monkeypatch):
+    monkeypatch.setenv("JUPYTER_CONFIG_DIR", str(course.parent / "jupyter"))
+    (course.parent / where).mkdir()
+    (course.parent / where / "nbgrader_config.py").write_text("c.Exchange.root = '/srv/exchange'")
+    assert start().exit_code == 0
+    assert sorted(path.name for path in course.rglob("*.ipynb")) == [
+        "01-bands.ipynb",
+        "02-zeros.ipynb",
+    ]
+
+
+def test_work_in_the_old_place_moves_to_where_submit_looks_unless_that_is_taken(course):
+    texts = {"assignments/counts": "my work", "assignments/mixed": "early work", "mixed": "fetched"}
+    for folder, text in texts.items():
+        (course / folder).mkdir(parents=True)
+        (course / folder / "work.ipynb").write_text(text)
+    moved, doubled = gather_assignments(course)
+    assert "Moved" in moved and "two copies of mixed" in doubled
+    found = {
+        path.parent.relative_to(course).as_posix(): path.read_text()
+        for path in course.rglob("work.ipynb")
+    }
+    assert found == {"counts": "my work", "assignments/mixed": "early work", "mixed": "fetched"}
 
 
 def test_a_file_in_place_of_the_folder_is_named(course):
