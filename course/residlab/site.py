@@ -3,8 +3,10 @@
 import os
 import re
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +23,12 @@ from pygments.formatters import HtmlFormatter
 
 from residlab.cores import usable_cores
 from residlab.errors import InputError
+from residlab.explore.display import WIDGET
 from residlab.locations import LESSONS
 from residlab.terminal import Progress
 from residlab.typeset import MathRenderer
 
 _OURS = b'<meta name="generator" content="residlab">'
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 _CELL_SECONDS = 300
 _MOST_KERNELS = 4  # at once; each takes some 300 MB
 
@@ -44,30 +46,74 @@ def build_site(destination: Path, progress: Progress | None = None) -> Path:
         {"link": page.name, **_summary(nbformat.read(lesson, 4))}
         for lesson, page in zip(lessons, pages, strict=True)
     ]
-    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_KERNELS))
-    try:
-        executed = pool.map(partial(run_lesson, RESIDLAB_STATIC="1"), lessons)
-        for position, (notebook, page) in enumerate(zip(executed, pages, strict=True)):
-            page.write_text(_page(contents, position, render_lesson(notebook)), encoding="utf-8")
-            if progress:
-                progress(position + 1, len(lessons))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    # The last lessons are the longest, so they go first.
+    waiting, written = deque(enumerate(lessons)), []
+
+    def write_pages() -> None:
+        with lesson_kernel(RESIDLAB_STATIC="1") as run:
+            for position, lesson in _taken_from(waiting):
+                page = _page(contents, position, render_lesson(run(lesson)))
+                pages[position].write_text(page, encoding="utf-8")
+                written.append(lesson)
+                if progress:
+                    progress(len(written), len(lessons))
+
+    kernels = min(usable_cores(), _MOST_KERNELS, len(lessons))
+    with ThreadPoolExecutor(kernels) as pool:
+        try:
+            for worker in as_completed([pool.submit(write_pages) for _ in range(kernels)]):
+                worker.result()
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, start no further lesson
     index.write_text(_page(contents), encoding="utf-8")
     return index
 
 
-def run_lesson(path: Path, **variables: str) -> NotebookNode:
-    """Execute a lesson in an empty folder, with these extra environment variables."""
-    notebook: NotebookNode = nbformat.read(path, 4)
+def _taken_from(waiting: deque[tuple[int, Path]]) -> Iterator[tuple[int, Path]]:
+    with suppress(IndexError):
+        while True:
+            yield waiting.pop()
+
+
+@contextmanager
+def lesson_kernel(**variables: str) -> Iterator[Callable[[Path], NotebookNode]]:
+    """A function that executes lessons, in an empty folder, with these environment variables.
+
+    The lessons share a kernel, whose imports take longer than most of them, but no names.
+    """
     # With no kernel folders to search, "python3" is this interpreter and not the user's own.
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     if zmq.has("curve"):
         manager.transport_encryption = "auto"  # or each kernel prints a warning
-    client = NotebookClient(notebook, manager, timeout=_CELL_SECONDS)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        client.execute(cwd=folder, env=os.environ | variables, cleanup_kc=True)
-    return notebook
+    client = NotebookClient(
+        nbformat.v4.new_notebook(),
+        manager,
+        timeout=_CELL_SECONDS,
+        shutdown_kernel="immediate",
+        extra_arguments=["--HistoryManager.enabled=False"],
+    )
+
+    def run(path: Path) -> NotebookNode:
+        notebook: NotebookNode = nbformat.read(path, 4)
+        notebook.cells.append(nbformat.v4.new_code_cell("%reset -f"))
+        client.nb = notebook
+        client.execute()
+        notebook.cells.pop()
+        return notebook
+
+    # Kernels side by side are slowed, not helped, by a pool of threads in each.
+    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **variables}
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        client.setup_kernel(cwd=folder, env=environment, cleanup_kc=True),
+    ):
+        yield run
+
+
+def run_lesson(path: Path, **variables: str) -> NotebookNode:
+    """Execute one lesson in a kernel of its own."""
+    with lesson_kernel(**variables) as run:
+        return run(path)
 
 
 def render_lesson(notebook: NotebookNode) -> str:
@@ -80,13 +126,16 @@ def render_lesson(notebook: NotebookNode) -> str:
     )
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            _make_still(output.get("data", {}))
+        if cell.cell_type == "code":
+            # What comes on stderr is about this machine, such as Matplotlib's note on its fonts.
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for output in cell.outputs:
+                _make_still(output.get("data", {}))
     return exporter.from_notebook_node(notebook)[0]
 
 
 def _make_still(data: dict[str, Any]) -> None:
-    if data.pop(_WIDGET, None) and set(data) <= {"text/plain"}:
+    if data.pop(WIDGET, None) and set(data) <= {"text/plain"}:
         data["text/markdown"] = "*This part is interactive. Open the lesson in JupyterLab for it.*"
     if latex := data.pop("text/latex", None):
         data.setdefault("text/markdown", latex)

@@ -44,7 +44,7 @@ def drag_to_right_end(page, explorer):
 
 
 @pytest.fixture
-def explorers(start_lab, page, tmp_path):
+def lab(start_lab, tmp_path):
     cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
     kernel = {"name": "python3", "display_name": "Python 3"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
@@ -52,13 +52,18 @@ def explorers(start_lab, page, tmp_path):
     lab = start_lab(tmp_path)
     lab.open("explore.ipynb")
     lab.run_all()
+    return lab
+
+
+@pytest.fixture
+def explorers(lab, page):
     expect.set_options(timeout=30_000)
     found = page.locator(".residlab-explorer")
     expect(found).to_have_count(2)
     return found.all()
 
 
-def test_a_student_moves_a_slider_by_mouse_and_keyboard(explorers, page):
+def test_a_student_moves_a_slider_by_mouse_and_keyboard(lab, explorers, page):
     bands, slow = explorers
     caption, image = bands.get_by_role("status"), bands.locator("img")
     expect(bands.get_by_role("img", name="Left: one horizontal bar")).to_have_count(1)
@@ -72,6 +77,8 @@ def test_a_student_moves_a_slider_by_mouse_and_keyboard(explorers, page):
 
     page.keyboard.press("ArrowLeft")  # the handle keeps the focus, as lesson 1 promises
     expect(caption).to_contain_text("At mean 9.5")
+    expect(bands.get_by_text("9.5", exact=True).filter(visible=True)).to_have_count(1)
+    expect(bands.locator("[contenteditable]").filter(visible=True)).to_have_count(0)
     bands.get_by_label("Residual", exact=True).select_option(label="Raw")
     expect(caption).to_contain_text("The floor is at −9.500")
     assert len(page.evaluate("[...window.heights]")) == 1, "the picture was replaced or resized"
@@ -81,3 +88,21 @@ def test_a_student_moves_a_slider_by_mouse_and_keyboard(explorers, page):
     page.mouse.up()
     expect(slow.get_by_role("status")).to_contain_text("At mean 10 ")
     assert int(slow.get_by_role("status").inner_text().split()[-1]) < 13
+
+    # The kernel is restarted. The next day, the saved notebook opens with yet another.
+    stills = page.locator(".residlab-still img").filter(visible=True)
+    expect(stills).to_have_count(0)
+    page.evaluate("() => window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(stills).to_have_count(2)
+    expect(bands).to_be_hidden()
+    lab.command("docmanager:save")
+    page.evaluate("() => window.jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    lab.open("explore.ipynb")
+    error = page.get_by_text("model not found")
+    expect(error).to_have_count(2)
+    expect(error.filter(visible=True)).to_have_count(0)
+    expect(stills).to_have_count(2)
+    expect(page.get_by_text("Run All Cells").first).to_be_visible()
+    lab.run_all()
+    expect(page.locator(".residlab-explorer")).to_have_count(2)
+    expect(stills).to_have_count(0)

@@ -17,7 +17,7 @@ def test_a_student_gets_a_diagnosis_a_hint_and_new_numbers(start_lab, page, tmp_
     panel.get_by_label("Spacing").press("Enter")
     expect(panel.get_by_role("status")).to_contain_text("raw residual", **patiently)
 
-    panel.get_by_label("Spacing").fill("1/sqrt(7.7)")
+    panel.get_by_label("Spacing").fill(f"1/√{panel.locator('mn').text_content()}")
     panel.get_by_role("button", name="Check").click()
     expect(panel.get_by_role("status")).to_contain_text("Solved", **patiently)
 

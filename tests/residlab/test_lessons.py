@@ -69,15 +69,21 @@ def test_feedback_points_to_sections_that_exist(assignment):
         assert heading in headings(LESSONS / f"{lesson}.ipynb")
 
 
+@pytest.fixture(scope="module")
+def run():
+    with site.lesson_kernel() as run:
+        yield run
+
+
 @every_lesson
-def test_it_runs_cleanly_and_reads_as_a_page(path):
-    notebook = site.run_lesson(path, OPENBLAS_NUM_THREADS="1")
+def test_it_runs_cleanly_and_reads_as_a_page(path, run):
+    notebook = run(path)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             assert output.get("name") != "stderr", f"{cell.id}: {output.text}"
             assert "<Axes" not in output.get("data", {}).get("text/plain", ""), cell.id
         if cell.cell_type == "code" and "rl.explore." in cell.source:
-            assert "application/vnd.jupyter.widget-view+json" in cell.outputs[-1].data
+            assert "application/vnd.jupyter.widget-view+json" in cell.outputs[-2].data
 
     page = BeautifulSoup(site.render_lesson(notebook), "html.parser")
     assert page.select("figure img") and page.select("math")

@@ -10,9 +10,11 @@ FIRST = [
     new_markdown_cell("# 1. Cats & dogs\n\nAbout $\\sqrt{\\mu}$.\n\n[On](02-b.ipynb#Two-words)"),
     new_code_cell("import residlab as rl\nrl.explore.zeros()"),
     new_code_cell("import ipywidgets\nipywidgets.Button()"),
+    new_code_cell("import sys\nprint('Building the font', 'cache', file=sys.stderr)"),
+    new_code_cell("assert 'left' not in globals(), 'a name leaked from another lesson'"),
     new_code_cell("from IPython.display import Math\nMath('x^2')"),
 ]
-SECOND = [new_markdown_cell("# 2. Last\n\nThe end.\n\n## Two words")]
+SECOND = [new_markdown_cell("# 2. Last\n\nThe end.\n\n## Two words"), new_code_cell("left = 1")]
 
 
 @pytest.fixture
@@ -22,6 +24,7 @@ def lessons(tmp_path, monkeypatch):
     for name, cells in {"01-a": FIRST, "02-b": SECOND}.items():
         nbformat.write(new_notebook(cells=cells), folder / f"{name}.ipynb")
     monkeypatch.setattr(site, "LESSONS", folder)
+    monkeypatch.setattr(site, "usable_cores", lambda: 1)
     return folder
 
 
@@ -45,7 +48,7 @@ def test_the_pages_are_linked_and_need_no_kernel_or_network(lessons, tmp_path):
     assert picture["src"].startswith("data:image/png") and "zeros" in picture["alt"]
     assert "Fitted mean: 1." in first.figcaption.text
     assert "This part is interactive" in first.text
-    assert not first.select("script, link")
+    assert not first.select("script, link") and "font cache" not in first.text
 
     (lessons / "01-a.ipynb").unlink()
     assert len(read(site.build_site(folder)).select("h2 a")) == 1, "its own pages are replaced"

@@ -4,33 +4,33 @@ import sympy
 
 from residlab.derive.steps import Derivation, Step
 
-eta, u = sympy.symbols("eta u", real=True)
+eta, b = sympy.symbols("eta b", real=True)
 sigma, mu = sympy.symbols("sigma mu", positive=True)
 
 
 def _over_clusters(power: int) -> sympy.Expr:
-    """The integral that averages a power of the conditional mean over the cluster effect u."""
-    density = sympy.exp(-(u**2) / (2 * sigma**2)) / (sigma * sympy.sqrt(2 * sympy.pi))
-    parts = map(sympy.UnevaluatedExpr, (sympy.exp(power * (eta + u)), density))
-    return sympy.Integral(sympy.Mul(*parts, evaluate=False), (u, -sympy.oo, sympy.oo))
+    """The integral that averages a power of the conditional mean over the cluster effect b."""
+    density = sympy.exp(-(b**2) / (2 * sigma**2)) / (sigma * sympy.sqrt(2 * sympy.pi))
+    parts = map(sympy.UnevaluatedExpr, (sympy.exp(power * (eta + b)), density))
+    return sympy.Integral(sympy.Mul(*parts, evaluate=False), (b, -sympy.oo, sympy.oo))
 
 
 def _evaluate(power: int) -> sympy.Expr:
-    # Moving u to the peak completes the square, which SymPy integrates many times faster.
-    integrand = _over_clusters(power).function.doit().subs(u, u + power * sigma**2)
-    constant, bell = sympy.expand(sympy.powsimp(integrand)).as_independent(u)
-    return sympy.powsimp(constant * sympy.integrate(bell, (u, -sympy.oo, sympy.oo)))
+    # Moving b to the peak completes the square, which SymPy integrates many times faster.
+    integrand = _over_clusters(power).function.doit().subs(b, b + power * sigma**2)
+    constant, bell = sympy.expand(sympy.powsimp(integrand)).as_independent(b)
+    return sympy.powsimp(constant * sympy.integrate(bell, (b, -sympy.oo, sympy.oo)))
 
 
 def marginal_mean() -> Derivation:
     """The marginal mean and variance of a Poisson count with a log link."""
-    conditional, integral = sympy.exp(eta + u), _over_clusters(1)
+    conditional, integral = sympy.exp(eta + b), _over_clusters(1)
     mean, square = _evaluate(1), _evaluate(2)
     between = sympy.powsimp(square / mean**2) - 1
     steps = [
-        Step("In a cluster whose effect is $u$, the mean is:", r"E[Y \mid u]", conditional),
+        Step("In a cluster whose effect is $b$, the mean is:", r"E[Y \mid b]", conditional),
         Step(
-            r"Average over clusters, in which $u$ is normal with mean 0 and standard deviation "
+            r"Average over clusters, in which $b$ is normal with mean 0 and standard deviation "
             r"$\sigma$. This is the marginal mean.",
             r"\mu",
             integral,

@@ -1,10 +1,10 @@
 from .binary import funnel as funnel
 from .binary import stripes as stripes
-from .clusters import clusters as clusters
-from .clusters import two_means as two_means
 from .counts import bands as bands
 from .counts import correct_model as correct_model
 from .dispersion import dispersion_and_zeros as dispersion_and_zeros
+from .mixed import clusters as clusters
+from .mixed import two_means as two_means
 from .mystery import mystery_model as mystery_model
 from .quantiles import envelopes as envelopes
 from .quantiles import jitter as jitter

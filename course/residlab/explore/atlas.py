@@ -119,7 +119,9 @@ class Atlas:
         self._rungs.between(chances[inside] + _LABEL_WIDTH, values[inside], 2, values[inside])
         self._level_floor.set([chances[0] + _LABEL_WIDTH, 2], values[0])
         self._bars.between(0, values[inside], chances[inside], values[inside])
-        named = _spaced(np.flatnonzero(inside), values, _LABEL_GAP * height)
+        gap = _LABEL_GAP * height
+        has_room = (values > limits[0] + gap / 2) & (values < limits[1] - gap / 2)
+        named = _spaced(np.flatnonzero(has_room), values, gap)
         self._labels.set(chances[named], values[named], [f"y = {count}" for count in named])
         self._cursor.set(level, [limits])
         likely = values[reading.low : reading.high + 1]

@@ -9,10 +9,12 @@ from residlab.explore.controls import Choice, Redraw, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import Area, Cloud, kind_choice, legend_below, signed
 from residlab.plots import style
+from residlab.stats.arrays import generator
 
 _PROBABILITIES = (0.02, *(step / 20 for step in range(1, 20)), 0.98)
 _SAMPLE_SIZE = 300
 _FUNNEL_TRIALS = 40
+_FUNNEL_REACHES = (5, 11, 21, 40)  # few, since each has a background of its own to draw
 _EXTRA_VARIANCE = stats.NegativeBinomial(theta=8)
 
 
@@ -79,14 +81,14 @@ def funnel(largest: float = 38, data: str = "poisson") -> Explorer:
 
 def _funnel_scene(figure: Figure) -> Update:
     axes = dict(zip(("raw", "pearson"), figure.subplots(1, 2, sharex=True), strict=True))
-    axes["raw"].set(xlim=(0, 40), ylim=(-28, 28), ylabel="Raw residual")
+    axes["raw"].set(ylabel="Raw residual")
     axes["pearson"].set(ylim=(-6, 6), ylabel="Pearson residual")
     parts = {kind: (Area(ax), Cloud(ax)) for kind, ax in axes.items()}
     for ax in axes.values():
         ax.set_xlabel("Fitted mean")
         ax.axhline(0, **style.ZERO)
     legend_below(axes["raw"], ("The model's envelope (2.5% to 97.5% quantile)", style.ENVELOPE))
-    grid = np.linspace(0.5, 39.5, 240)
+    grid = np.geomspace(0.5, 39.5, 300)
     envelopes = {}
     for family, trials in (("poisson", None), ("binomial", _FUNNEL_TRIALS)):
         model = stats.Fitted.of(0, grid, family, trials)
@@ -96,8 +98,11 @@ def _funnel_scene(figure: Figure) -> Update:
         family, trials = ("binomial", _FUNNEL_TRIALS) if data == "binomial" else ("poisson", None)
         model = stats.Fitted.of(0, np.linspace(0.5, largest, _SAMPLE_SIZE), family, trials)
         truth = _EXTRA_VARIANCE if data == "overdispersed" else model.family
-        draws = np.random.default_rng(seed).random(_SAMPLE_SIZE)
+        draws = generator(seed, "explorer").random(_SAMPLE_SIZE)
         sample = model.at(truth.quantile(draws, model.mean, model.trials))
+        reach = min(reach for reach in _FUNNEL_REACHES if reach > largest)
+        height = 4.4 * np.sqrt(reach)
+        axes["raw"].set(xlim=(0, reach), ylim=(-height, height))
         spreads = {}
         for kind, (area, cloud) in parts.items():
             area.set(grid, *(edge.residuals(kind) for edge in envelopes[family]))

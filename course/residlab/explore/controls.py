@@ -6,7 +6,6 @@ from typing import Any
 from residlab.errors import InputError
 
 _LABEL_STYLE = {"description_width": "9.5em"}
-_LAYOUT = {"width": "380px", "max_width": "98%"}
 
 
 class Control:
@@ -37,6 +36,10 @@ class Control:
     def show(self, widget: Any, value: Any) -> None:
         widget.value = value
 
+    def dressed(self, widget: Any) -> Any:
+        """The widget, with whatever stands beside it."""
+        return widget
+
     def _build(self, value: Any) -> Any:
         raise NotImplementedError
 
@@ -56,12 +59,21 @@ class Slider(Control):
         import ipywidgets
 
         return ipywidgets.SelectionSlider(
-            options=self.options,
+            options=list(self.options.items()),
             value=value,
             description=self.label,
             style=_LABEL_STYLE,
-            layout=_LAYOUT,
+            readout=False,
+            layout={"flex": "1", "min_width": "0"},
         )
+
+    def dressed(self, widget: Any) -> Any:
+        import ipywidgets
+
+        # The slider's own readout can be typed into, and then shows a number that is not in use.
+        readout = ipywidgets.Label(layout={"width": "3.5em", "margin": "2px 0 2px 1em"})
+        ipywidgets.dlink((widget, "label"), (readout, "value"))
+        return ipywidgets.HBox([widget, readout], layout={"width": "384px", "max_width": "98%"})
 
 
 class Choice(Control):
@@ -72,11 +84,11 @@ class Choice(Control):
 
         # A native menu, because ipywidgets' toggle buttons do not tell a screen reader their state.
         return ipywidgets.Dropdown(
-            options=self.options,
+            options=list(self.options.items()),
             value=value,
             description=self.label,
             style=_LABEL_STYLE,
-            layout={**_LAYOUT, "width": "310px"},
+            layout={"width": "310px", "max_width": "98%"},
         )
 
 

@@ -18,6 +18,7 @@ from residlab.explore.parts import (
     signed,
 )
 from residlab.plots import style
+from residlab.stats.arrays import generator
 
 MEANS = (0.1, 0.25, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 1.75, *(half / 2 for half in range(4, 21)))
 _LIMITS = {"raw": (-10.6, 9.0), "pearson": (-3.6, 4.8), "deviance": (-4.9, 3.9)}
@@ -87,7 +88,7 @@ def _sample_scene(figure: Figure) -> Update:
     def update(mean: float, kind: str, spread: float, seed: int) -> str:
         limits = (-15, 15) if kind == "raw" else (-4, 5)
         left.set(ylim=limits, ylabel=f"{KIND_NAMES[kind]} residual")
-        x, draws = np.random.default_rng(seed).random((2, _SAMPLE_SIZE))
+        x, draws = generator(seed, "explorer").random((2, _SAMPLE_SIZE))
         x.sort()
         floor = stats.Fitted.of(0, mean * spread ** (x - 0.5))
         sample = floor.at(floor.quantile(draws))

@@ -43,7 +43,7 @@ def dispersion_and_zeros(
 def _scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2)
     left.set(xlim=(0, 10), ylim=(-4, 8), xlabel="Fitted mean", ylabel="Pearson residual")
-    right.set(xlim=(-0.7, 16.7), ylim=(-9, 14.5), xticks=_COUNTS[::2], xlabel="Count")
+    right.set(xlim=(-0.7, 16.7), ylim=(-11.5, 17.5), xticks=_COUNTS[::2], xlabel="Count")
     right.set_ylabel("Square root of frequency")
     left.axhline(0, **style.ZERO)
     zeros, others = Cloud(left, OPEN_POINTS), Cloud(left)

@@ -1,7 +1,6 @@
 """The explorer: controls wired to a figure, with a caption that says what the figure shows."""
 
 import html
-import os
 import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
@@ -11,6 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from residlab.errors import InputError
+from residlab.explore import display
 from residlab.explore.canvas import Canvas
 from residlab.explore.controls import Control
 from residlab.plots import style
@@ -27,7 +27,7 @@ class Frame(NamedTuple):
 
 
 class Explorer:
-    """Nothing is drawn until the explorer is shown.
+    """A figure that follows its controls. Nothing is drawn until it is shown.
 
     ``scene(figure)`` sets the figure up once and returns ``update``, which takes each control's
     value by name, moves the animated artists and returns the caption. ``refits`` marks an
@@ -54,7 +54,14 @@ class Explorer:
         self._lock = threading.RLock()
 
     def set(self, **values: Any) -> "Explorer":
-        """Move controls from code, with one redraw however many move."""
+        """Move controls from code, with one redraw however many move.
+
+        Examples
+        --------
+        >>> import residlab as rl
+        >>> rl.explore.bands().set(mean=4, kind="raw").values
+        {'mean': 4, 'kind': 'raw'}
+        """
         self._check(values)
         with self._lock:
             self.values.update(values)
@@ -73,13 +80,15 @@ class Explorer:
 
     @property
     def view(self) -> "_View":
+        """The widgets, made on first use."""
         if self._view is None:
             frame = self.frame()
             inputs = {
                 name: control.widget(self.values[name], partial(self._moved, name))
                 for name, control in self.controls.items()
             }
-            self._view = _View(inputs, frame, self.alt, self._screen_size)
+            shown = [self.controls[name].dressed(widget) for name, widget in inputs.items()]
+            self._view = _View(inputs, shown, frame, self.alt, self._screen_size)
         return self._view
 
     @cached_property
@@ -117,24 +126,14 @@ class Explorer:
             raise
 
     def _ipython_display_(self) -> None:
-        if os.environ.get("RESIDLAB_GRADING"):
-            return
-        from IPython.display import publish_display_data
+        display.show("explorer", lambda: self.view.box, self._still, repr(self))
 
-        if os.environ.get("RESIDLAB_STATIC"):
-            frame, live = self.frame(), {}
-        else:
-            frame, live = self.view.frame, self.view.box._repr_mimebundle_()
-        still = {"text/html": self._still(frame), "text/plain": repr(self)}
-        publish_display_data(live | still)
-
-    def _still(self, frame: Frame) -> str:
-        """For readers without a kernel: the HTML copy, GitHub, a notebook that is not trusted."""
+    def _still(self) -> str:
+        frame = self._view.frame if self._view else self.frame()
         caption = html.escape(f"{self._settings()} {frame.caption}")
         return (
-            f'<figure class="residlab-still" style="margin: 0; max-width: '
-            f'{self._screen_size["width"]}px">{style.image_tag(frame.png, self.alt)}'
-            f"<figcaption><em>A still picture of an explorer.</em> {caption}</figcaption></figure>"
+            f'<figure style="margin: 0; max-width: {self._screen_size["width"]}px">'
+            f"{style.image_tag(frame.png, self.alt)}<figcaption>{caption}</figcaption></figure>"
         )
 
     def _settings(self) -> str:
@@ -149,7 +148,7 @@ class _View:
     """The widgets. Each keeps its size from frame to frame, so the page never jumps."""
 
     def __init__(
-        self, inputs: dict[str, Any], frame: Frame, alt: str, size: dict[str, int]
+        self, inputs: dict[str, Any], shown: list[Any], frame: Frame, alt: str, size: dict[str, int]
     ) -> None:
         import ipywidgets
 
@@ -164,9 +163,7 @@ class _View:
             f'<div role="img" aria-label="{html.escape(alt)}" style="height:1px"></div>'
         )
         self.caption = ipywidgets.HTML(layout={"max_width": f"{size['width']}px"})
-        row = ipywidgets.Box(
-            list(inputs.values()), layout={"flex_flow": "row wrap", "max_width": "780px"}
-        )
+        row = ipywidgets.Box(shown, layout={"flex_flow": "row wrap", "max_width": "780px"})
         self.box = ipywidgets.VBox([row, self.image, self.caption])
         self.box.add_class("residlab-explorer")
         self.show(frame)

@@ -13,6 +13,7 @@ from residlab.explore.controls import Choice, Redraw
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import Cloud, Strokes, legend_below
 from residlab.plots import style, summaries
+from residlab.stats.arrays import generator
 
 _ROWS, _SITES, _GROUPS = 300, 15, 10
 _AVERAGE = {"color": style.INK, "marker": "o", "ms": 6, "mec": style.PAPER, "ls": "none"}
@@ -104,8 +105,8 @@ def mystery_model(seed: int = 0) -> Explorer:
 @lru_cache(maxsize=8)
 def case(seed: int) -> tuple[str, pd.DataFrame]:
     """A mystery's answer and its data. Each run of six mysteries holds every answer once."""
-    names = np.random.default_rng([seed // len(REPAIRS), 1]).permutation(list(REPAIRS))
-    answer, rng = str(names[seed % len(REPAIRS)]), np.random.default_rng(seed)
+    names = generator(seed // len(REPAIRS), "order of mysteries").permutation(list(REPAIRS))
+    answer, rng = str(names[seed % len(REPAIRS)]), generator(seed, "mystery")
     while True:
         dials = REPAIRS[answer].dial
         data = stats.simulate(_ROWS, intercept=1.2, slope=0.4, clusters=_SITES, seed=rng, **dials)[

@@ -11,6 +11,7 @@ from residlab.explore.controls import Choice, Redraw, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import OPEN_POINTS, Area, Cloud, Strokes, legend_below, signed
 from residlab.plots import style, summaries
+from residlab.stats.arrays import generator
 
 _POISSON = stats.Poisson()
 _LARGEST_COUNT = 7
@@ -101,7 +102,7 @@ def _jitter_scene(figure: Figure) -> Update:
         panels[kind] = Cloud(ax, OPEN_POINTS), Cloud(ax)
     legend_below(ax, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS))
     x = np.linspace(-2, 2, _SAMPLE_SIZE)
-    draws = np.random.default_rng([1, 1]).random(_SAMPLE_SIZE)  # a stream apart from the jitter's
+    draws = generator(0, "explorer").random(_SAMPLE_SIZE)
 
     def update(mean: float, bent: bool, seed: int) -> str:
         modelled = mean * np.exp(0.35 * x)
@@ -142,7 +143,7 @@ def envelopes(size: int = 100, overdispersed: bool = False) -> Explorer:
 @cache
 def _simulated_envelopes() -> dict[tuple[str, int], tuple[summaries.Range, float]]:
     """Each kind of envelope at each size, and how often a right model leaves it somewhere."""
-    normals = np.random.default_rng(0).standard_normal((_SIMULATIONS, max(_ENVELOPE_SIZES)))
+    normals = generator(0, "envelopes").standard_normal((_SIMULATIONS, max(_ENVELOPE_SIZES)))
     found = {}
     for size in _ENVELOPE_SIZES:
         simulated = np.sort(normals[:, :size])
@@ -162,7 +163,7 @@ def _envelopes_scene(figure: Figure) -> Update:
     legend_below(ax, ("Envelope", style.ENVELOPE), ("Outside it", _OUTSIDE))
 
     def update(size: int, overdispersed: bool, seed: int) -> str:
-        rng, mean = np.random.default_rng(seed), np.linspace(1, 5, size)
+        rng, mean = generator(seed, "explorer"), np.linspace(1, 5, size)
         truth = stats.NegativeBinomial(theta=3) if overdispersed else _POISSON
         values = np.sort(stats.residuals(truth.sample(rng, mean), mean, kind="quantile", seed=rng))
         x = special.ndtri((np.arange(size) + 0.5) / size)

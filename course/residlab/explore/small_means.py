@@ -9,6 +9,7 @@ from residlab.explore.controls import Choice, Redraw, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import KIND_NAMES, OPEN_POINTS, Cloud, Strokes, legend_below, signed
 from residlab.plots import style
+from residlab.stats.arrays import generator
 
 _POISSON = stats.Poisson()
 _SAMPLE_SIZE = 200
@@ -41,7 +42,7 @@ def _zeros_scene(figure: Figure) -> Update:
     order = np.arange(1, _SAMPLE_SIZE + 1)
 
     def update(mean: float, seed: int) -> str:
-        y = _POISSON.quantile(np.random.default_rng(seed).random(_SAMPLE_SIZE), mean)
+        y = _POISSON.quantile(generator(seed, "explorer").random(_SAMPLE_SIZE), mean)
         values, zero = stats.residuals(y, mean), y == 0
         on_floor.set(order[zero], values[zero])
         others.set(order[~zero], values[~zero])
@@ -95,7 +96,7 @@ def _exposure_scene(figure: Figure) -> Update:
     legend_below(left, ("One policy", style.POINTS), ("Fitted mean", style.SUMMARY))
 
     def update(spread: float, offset: bool, seed: int) -> str:
-        place, draws = np.random.default_rng(seed).random((2, _SAMPLE_SIZE))
+        place, draws = generator(seed, "explorer").random((2, _SAMPLE_SIZE))
         years = 2 + 2 * (spread - 1) / (spread + 1) * (2 * np.sort(place) - 1)
         y = _POISSON.quantile(draws, _RATE * years)
         # With only an intercept, the Poisson estimate is the total count over the total exposure.

@@ -12,7 +12,7 @@ from residlab.explore.controls import Redraw, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import OPEN_POINTS, Cloud, Strokes, legend_below, signed
 from residlab.plots import style, summaries
-from residlab.stats.arrays import Array
+from residlab.stats.arrays import Array, generator
 
 _POISSON = stats.Poisson()
 _CURVATURES = tuple(step / 20 for step in range(-10, 11))
@@ -33,7 +33,7 @@ class _Sample(NamedTuple):
 @lru_cache(maxsize=1)
 def _fit_straight_line(curvature: float, size: int, seed: int) -> _Sample:
     """Counts whose log mean is a parabola in x, fitted with a line."""
-    place, draws = np.random.default_rng(seed).random((size, 2)).T
+    place, draws = generator(seed, "explorer").random((size, 2)).T
     order = np.argsort(place)
     x = 4 * place[order] - 2
     truth = np.exp(0.4 + 0.35 * x + curvature * (x**2 - 4 / 3))
@@ -185,7 +185,7 @@ def _smoother_scene(figure: Figure) -> Update:
         x = np.log1p(-np.arange(size) / size)
         x *= 10 / x[-1]
         mean = np.exp(0.5 + 0.1 * x)
-        y = _POISSON.sample(np.random.default_rng(seed), np.tile(mean, (1 + _OTHER_SAMPLES, 1)))
+        y = _POISSON.sample(generator(seed, "explorer"), np.tile(mean, (1 + _OTHER_SAMPLES, 1)))
         values = stats.residuals(y, mean)
         smooth = summaries.smoother(x, values, grid, span)
         points.set(x, values[0])

@@ -59,7 +59,7 @@ def deviance(rng: Generator) -> Problem:
     steps = []
     for y, r in zip(counts, key.values, strict=True):
         steps += [
-            rf"For $y = {y}$: $2[{y}\log({y}/{mean}) - ({y} - {mean})] = "
+            rf"For $y = {y}$: $2[{y}\,\log({y}/{mean}) - ({y} - {mean})] = "
             rf"2[{summed([y * np.log(y / mean), mean - y], '.5f')}] = {r**2:.5f}$.",
             rf"The count is {'above' if r > 0 else 'below'} its mean, so the residual is "
             rf"${'+' if r > 0 else '-'}\sqrt{{{r**2:.5f}}} = {r:.3f}$.",

@@ -80,22 +80,22 @@ def quantile_limits(rng: Generator) -> Problem:
 
 def quantile_residual(rng: Generator) -> Problem:
     lower = round(rng.uniform(0.05, 0.7), 2)
-    upper, draw = round(lower + rng.uniform(0.1, 0.25), 2), tenths(rng, 0.1, 0.8)
-    key = calculations.quantile_residual(lower, upper, draw)
-    point = lower + draw * (upper - lower)
+    upper, fraction = round(lower + rng.uniform(0.1, 0.25), 2), tenths(rng, 0.1, 0.8)
+    key = calculations.quantile_residual(lower, upper, fraction)
+    u = lower + fraction * (upper - lower)
     return Problem(
-        f"A count has $F(y - 1) = {lower}$ and $F(y) = {upper}$. The uniform random draw is "
-        f"$u = {draw}$. Find the quantile residual, on the normal scale.",
+        f"A count has $F(y - 1) = {lower}$ and $F(y) = {upper}$. The random draw $u$ falls "
+        f"{fraction:.0%} of the way along that interval. Find the quantile residual.",
         ["Quantile residual"],
         key,
         [
-            "Go the fraction $u$ of the way from the lower limit to the upper one.",
-            r"Then apply the normal quantile function $\Phi^{-1}$. In Python it is "
-            "scipy.stats.norm.ppf.",
+            f"To find $u$, add {fraction} times the width of the interval to its lower limit.",
+            r"Then apply the normal quantile function $\Phi^{-1}$. In Python, and in the box, "
+            "it is norm.ppf.",
         ],
         [
-            rf"The point is ${lower} + {draw} \times ({upper} - {lower}) = {point:g}$.",
-            rf"$\Phi^{{-1}}({point:g}) = {key.values[0]:.3f}$",
+            rf"The draw is $u = {lower} + {fraction} \times ({upper} - {lower}) = {u:g}$.",
+            rf"$\Phi^{{-1}}({u:g}) = {key.values[0]:.3f}$",
         ],
     )
 

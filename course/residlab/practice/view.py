@@ -1,14 +1,18 @@
-"""The widgets of a practice session."""
+"""Practice in a notebook: a session with boxes and buttons."""
 
+import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import Any
 
-import ipywidgets
+from latex2mathml.converter import convert
 
+from residlab.errors import InputError
+from residlab.explore import display
+from residlab.practice.session import Session
+from residlab.practice.topics import TOPICS
 from residlab.questions.showing import Tone, as_html, pointer, tone_of
-
-if TYPE_CHECKING:
-    from residlab.practice.session import Practice
+from residlab.stats.arrays import generator
 
 _HEADINGS = {
     Tone.RIGHT: "Solved",
@@ -19,10 +23,68 @@ _HEADINGS = {
 _ROW = {"flex_flow": "row wrap", "align_items": "center"}
 
 
-class View:
-    def __init__(self, session: "Practice") -> None:
+def practice(*topics: str, seed: int | None = None) -> "Practice":
+    """Endless problems with fresh numbers, hints and worked solutions. End a cell with this call.
+
+    Parameters
+    ----------
+    *topics
+        Topics, which take turns. With none you get them all: raw, pearson, deviance, spacing,
+        zeros, expected-zeros, exposure, bernoulli, upper-stripe, binomial, averages,
+        standard-errors, quantile-limits, quantile-residual, dispersion, moments and marginal-mean.
+    seed
+        Fixes the numbers, so that a class can work on the same problems.
+
+    Returns
+    -------
+    Practice
+        It shows itself in a notebook. From code, call its ``answer``, ``hint``, ``solution``
+        and ``next``.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> session = rl.practice("spacing")
+    >>> session.answer(1).mistake
+    'raw for Pearson'
+    """
+    names = [re.sub(r"[\s_]+", "-", str(topic).strip().lower()) for topic in topics]
+    for name in names:
+        if name not in TOPICS:
+            raise InputError(f'"{name}" is not a topic. The topics are {", ".join(TOPICS)}.')
+    if seed is None and display.is_static():
+        seed = 0
+    return Practice(names or list(TOPICS), generator(seed, "practice"))
+
+
+class Practice(Session):
+    """What `practice` returns: a session that shows itself at the end of a cell."""
+
+    @cached_property
+    def view(self) -> "_View":
+        """The widgets."""
+        return _View(self)
+
+    def _ipython_display_(self) -> None:
+        display.show("exercise", lambda: self.view.box, self._still, repr(self))
+
+    def _still(self) -> str:
+        folded = "".join(
+            f"<details><summary>{title}</summary>{_numbered('', lines)}</details>"
+            for title, lines in [("Hints", self.problem.hints), ("Solution", self.problem.steps)]
+        )
+        return f"<p><strong>Practice.</strong> {_typeset(self.problem.statement)}</p>{folded}"
+
+    def __repr__(self) -> str:
+        return f"Practice: {self.problem.statement}"
+
+
+class _View:
+    def __init__(self, session: Session) -> None:
+        import ipywidgets
+
         self._session = session
-        self.statement, self.hints, self.solution = (ipywidgets.HTMLMath() for _ in range(3))
+        self.statement, self.hints, self.solution = (ipywidgets.HTML() for _ in range(3))
         self.diagnosis, self.tally = ipywidgets.HTML(), ipywidgets.Label()
         self.entries = ipywidgets.Box(layout=_ROW)
         actions: dict[str, Callable[[], None]] = {
@@ -45,7 +107,7 @@ class View:
         problem = self._session.problem
         self.statement.value = (
             f'<p style="line-height:1.6"><strong>Problem {self._session.seen}.</strong> '
-            f"{problem.statement}</p>"
+            f"{_typeset(problem.statement)}</p>"
         )
         old, self.entries.children = self.entries.children, list(map(self._entry, problem.boxes))
         for entry in old:
@@ -53,7 +115,9 @@ class View:
         self.diagnosis.value = self.hints.value = self.solution.value = ""
         self.buttons["Hint"].disabled = False
 
-    def _entry(self, label: str) -> ipywidgets.Text:
+    def _entry(self, label: str) -> Any:
+        import ipywidgets
+
         entry = ipywidgets.Text(
             description=label,
             placeholder="3 decimals, or sqrt(2)/3",
@@ -90,12 +154,19 @@ class View:
         self._pose()
 
 
-def _button(label: str, action: Callable[[], None]) -> ipywidgets.Button:
+def _button(label: str, action: Callable[[], None]) -> Any:
+    import ipywidgets
+
     button = ipywidgets.Button(description=label, layout={"width": "auto"})
     button.on_click(lambda _: action())
     return button
 
 
+def _typeset(text: str) -> str:
+    """Mathematics as MathML, because Colab leaves the LaTeX in a widget as it was typed."""
+    return re.sub(r"\$(.+?)\$", lambda formula: convert(formula[1]), text)
+
+
 def _numbered(title: str, lines: Sequence[str]) -> str:
-    items = "".join(f"<li>{line}</li>" for line in lines)
+    items = "".join(f"<li>{_typeset(line)}</li>" for line in lines)
     return f'<strong>{title}</strong><ol style="line-height:1.8;margin:0">{items}</ol>'

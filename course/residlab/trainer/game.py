@@ -1,14 +1,15 @@
 """The trainer's score and buttons."""
 
 import html
-import os
 import threading
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from residlab.errors import InputError
+from residlab.explore import display
 from residlab.plots import style
 from residlab.stats.arrays import generator, unknown
 from residlab.trainer.rounds import GAMES, Round
@@ -17,11 +18,31 @@ LEVELS = ("easy", "hard")
 
 
 def train(game: str = "trends", *, level: str = "easy", seed: int | None = None) -> "Trainer":
-    """Train your eye on endless simulated plots.
+    """Train your eye on endless simulated plots. End a cell with this call.
 
-    In "trends" you say whether a plot shows only bands or a real trend. In "lineups" you look
-    for the one panel, if any, that comes from a wrong model.
+    Parameters
+    ----------
+    game
+        In "trends" you say whether a plot shows only bands or a real trend. In "lineups" you
+        look for the one panel, if any, that comes from a wrong model.
+    level
+        "easy", or "hard" for fainter defects.
+    seed
+        Fixes the plots, so that a class can play the same rounds.
+
+    Returns
+    -------
+    Trainer
+        It shows itself in a notebook, with a button for each answer.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.train("lineups", level="hard")
+    <Trainer: lineups, score 0 of 0>
     """
+    if seed is None and display.is_static():
+        seed = 0
     return Trainer(game, level, seed)
 
 
@@ -35,13 +56,14 @@ class Trainer:
             raise unknown("level", level, LEVELS)
         self.game, self.level = game, level
         self.score = (0, 0)  # right, played
-        self._rng = generator(seed)
+        self._rng = generator(seed, "trainer")
         self._round: Round | None = None
         self._feedback = ""
         self._lock = threading.RLock()
 
     @property
     def round(self) -> Round:
+        """The present plot with its answer, drawn on first use."""
         if self._round is None:
             self._round = GAMES[self.game](self._rng, self.level)
         return self._round
@@ -49,6 +71,8 @@ class Trainer:
     def guess(self, answer: object) -> str:
         """Score a guess, such as "bands", "trend", 4 or None, and explain the truth."""
         with self._lock:
+            if self._round is None:
+                raise InputError("Look at the plot before you guess: end a cell with the trainer.")
             option = self._option(answer)
             if not self._feedback:  # a second guess at one plot changes nothing
                 right = option == self.round.answer
@@ -70,7 +94,6 @@ class Trainer:
         return (
             f"<p>{html.escape(self.round.question)}</p>{self._picture()}<details><summary>Answer"
             f"</summary>{html.escape(f'{self.round.answer}. {self.round.explanation}')}</details>"
-            "<p><em>Run this cell in Jupyter for more plots and a score.</em></p>"
         )
 
     def _option(self, answer: object) -> str:
@@ -86,7 +109,8 @@ class Trainer:
 
     @cached_property
     def view(self) -> "_View":
-        view = _View(self)
+        """The widgets."""
+        view = _View(self.next)
         self._show(view)
         return view
 
@@ -96,6 +120,8 @@ class Trainer:
 
     def _show(self, view: "_View") -> None:
         view.picture.value = f"<p><b>{html.escape(self.round.question)}</b></p>{self._picture()}"
+        if not self._feedback:
+            view.offer(self.round.options, partial(self._clicked, self.round))
         score = "Score: {} of {}.".format(*self.score)
         view.status.value = (
             '<p role="status" style="line-height: 1.5; min-height: 4.5em; max-width: 52em">'
@@ -104,35 +130,38 @@ class Trainer:
         view.next.button_style = "primary" if self._feedback else ""
         view.next.description = "Next plot" if self._feedback else "Skip"
 
-    def _ipython_display_(self) -> None:
-        if os.environ.get("RESIDLAB_GRADING"):
-            return
-        from IPython.display import publish_display_data
+    def _clicked(self, shown: Round, option: str) -> None:
+        # A click made while the next plot is being drawn still comes from the last one's buttons.
+        with self._lock:
+            if shown is self._round:
+                self.guess(option)
 
-        live = {} if os.environ.get("RESIDLAB_STATIC") else self.view.box._repr_mimebundle_()
-        publish_display_data(live | {"text/html": self.snapshot(), "text/plain": repr(self)})
+    def _ipython_display_(self) -> None:
+        display.show("game", lambda: self.view.box, self.snapshot, repr(self))
 
     def __repr__(self) -> str:
         return "<Trainer: {}, score {} of {}>".format(self.game, *self.score)
 
 
 class _View:
-    def __init__(self, trainer: Trainer) -> None:
+    def __init__(self, move_on: Callable[[], object]) -> None:
         import ipywidgets
 
-        def button(label: str, action: Any) -> Any:
-            widget = ipywidgets.Button(description=label, layout={"width": "auto"})
-            widget.layout.min_width = "4em"
-            widget.on_click(action)
-            return widget
-
         self.picture, self.status = ipywidgets.HTML(), ipywidgets.HTML()
-        self.options = [
-            button(option, lambda clicked: trainer.guess(clicked.description))
-            for option in trainer.round.options
-        ]
-        self.next = button("Skip", lambda _: trainer.next())
+        self.options = ipywidgets.Box(layout={"flex_flow": "row wrap"})
+        self.next = _button("Skip", move_on)
         self.next.layout.margin = "2px 2px 2px 2em"
-        row = ipywidgets.Box([*self.options, self.next], layout={"flex_flow": "row wrap"})
+        row = ipywidgets.Box([self.options, self.next], layout={"flex_flow": "row wrap"})
         self.box = ipywidgets.VBox([self.picture, row, self.status])
         self.box.add_class("residlab-trainer")
+
+    def offer(self, options: tuple[str, ...], choose: Callable[[str], None]) -> None:
+        self.options.children = [_button(option, partial(choose, option)) for option in options]
+
+
+def _button(label: str, action: Callable[[], object]) -> Any:
+    import ipywidgets
+
+    button = ipywidgets.Button(description=label, layout={"width": "auto", "min_width": "4em"})
+    button.on_click(lambda _: action())
+    return button

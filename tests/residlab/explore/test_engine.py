@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from IPython import display
 from PIL import Image
 
 from residlab.errors import InputError
+from residlab.explore import display
 from residlab.explore.canvas import encode_png
 from residlab.explore.controls import Choice, Redraw, Slider
 from residlab.explore.engine import Explorer
@@ -49,7 +49,7 @@ def explorer(calls):
 @pytest.fixture
 def published(monkeypatch):
     bundles = []
-    monkeypatch.setattr(display, "publish_display_data", bundles.append)
+    monkeypatch.setattr(display, "publish", bundles.append)
     return bundles
 
 
@@ -121,16 +121,16 @@ def test_pyplot_and_the_settings_are_left_alone(explorer):
 
 def test_the_live_widget_carries_a_still_picture(explorer, published):
     explorer._ipython_display_()
-    (bundle,) = published
-    assert bundle[WIDGET]["model_id"] == explorer.view.box.model_id
-    assert 'alt="A &quot;dot&quot;."' in bundle["text/html"]
-    assert "Height: 2; Top: low. &lt;b&gt;2" in bundle["text/html"]
+    live, still = published
+    assert live[WIDGET]["model_id"] in still["text/html"]
+    assert 'alt="A &quot;dot&quot;."' in still["text/html"]
+    assert "Height: 2; Top: low. &lt;b&gt;2" in still["text/html"]
 
 
 def test_the_static_copy_has_no_widget(explorer, published, monkeypatch):
     monkeypatch.setenv("RESIDLAB_STATIC", "1")
     explorer._ipython_display_()
-    assert set(published[0]) == {"text/html", "text/plain"}
+    assert [set(bundle) for bundle in published] == [{"text/html"}]
 
 
 def test_grading_draws_and_shows_nothing(explorer, published, calls, monkeypatch):

@@ -6,8 +6,8 @@ import pytest
 from latex2mathml.converter import convert
 
 import residlab as rl
+from residlab.explore import display
 from residlab.practice import TOPICS, practice
-from residlab.practice import session as session_module
 
 
 def deviance(y, mean):
@@ -43,7 +43,9 @@ BY_HAND = {
     "averages": averages,
     "standard-errors": lambda n, average: [average * n**0.5],
     "quantile-limits": lambda y, mean: [cdf(y - 1, mean), cdf(y, mean)],
-    "quantile-residual": lambda _, low, high, u: [normal_quantile(low + u * (high - low))],
+    "quantile-residual": lambda _, low, high, percent: [
+        normal_quantile(low + percent / 100 * (high - low))
+    ],
     "dispersion": lambda *n: [sum((y - m) ** 2 / m for m, y in zip(n[:5], n[5:], strict=True)) / 3],
     "moments": lambda mean, theta, pi, rate: [
         mean + mean**2 / theta,
@@ -84,14 +86,31 @@ def spacing():
     return session
 
 
-@pytest.mark.parametrize(
-    "entry", [0.5, " .5 ", "+0.5", "0,5", "1/sqrt(4)", "4^−0.5", "ln(exp(0.5))"]
-)
+HALVES = """+0.5; 0,5; .5 ; 1/sqrt(4); 4^−0.5; ln(exp(0.5)); 1/np.sqrt(4); 1/√4; √0,25; √(1/4); 2√0.0625
+; math.log(np.e)/2; e^-ln(2); 2[1 - 0.75]; 2²/8; norm.ppf(0.69146); scipy.stats.norm.cdf(0); Φ⁻¹(0.69146)
+; poisson.cdf(0, np.log(2)); poisson.pmf(2,2) * e^2/4; poisson.cdf(-1, 2) + 5e-1; xlogy(0, 0) + abs(-.5)"""
+
+
+@pytest.mark.parametrize("entry", [0.5, *HALVES.split(";")])
 def test_an_entry_may_be_a_sum(spacing, entry):
     assert spacing.answer(entry).score == 1
 
 
-@pytest.mark.parametrize("entry", ["", "half", "1 +", "exit()", "(" * 500, "-" * 199 + "1", "\0"])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "",
+        "half",
+        "1 +",
+        "exit()",
+        "np.load(1)",
+        "sqrt(1, 2).x",
+        "rl.residuals(1)",
+        "(" * 500,
+        "-" * 200 + "1",
+        "\0",
+    ],
+)
 def test_anything_else_is_not_checked_and_not_run(spacing, entry):
     assert spacing.answer(entry).answer is None
 
@@ -127,18 +146,29 @@ def test_the_widgets_check_hint_solve_and_move_on(spacing):
 
 
 @pytest.mark.parametrize(
-    ("variable", "formats"), [("NONE", 3), ("RESIDLAB_STATIC", 2), ("RESIDLAB_GRADING", 0)]
+    ("variable", "formats"), [("NONE", 3), ("RESIDLAB_STATIC", 1), ("RESIDLAB_GRADING", 0)]
 )
 def test_widgets_are_built_only_for_a_live_reader(variable, formats, monkeypatch):
     shown = {}
-    monkeypatch.setattr(session_module, "publish", shown.update)
+    monkeypatch.setattr(display, "publish", shown.update)
     monkeypatch.setenv(variable, "1")
-    session = rl.practice()
+    session = practice()
     session._ipython_display_()
     assert len(shown) == formats
     assert ("view" in vars(session)) == (variable == "NONE")
 
 
+def test_help_names_every_topic():
+    assert [topic for topic in TOPICS if topic not in practice.__doc__] == []
+
+
+@pytest.mark.parametrize("topic", ["spacing", "marginal-mean", "dispersion", "upper-stripe"])
+def test_a_wrong_sign_is_not_blamed_on_a_residual_that_was_not_asked_for(topic):
+    session = practice(topic, seed=0)
+    message = session.answer(*-session.problem.key.values).message
+    assert "sign" in message and "residual" not in message
+
+
 def test_an_unknown_topic_lists_the_real_ones():
     with pytest.raises(rl.InputError, match="pearson, deviance"):
-        rl.practice("pearsons")
+        practice("pearsons")

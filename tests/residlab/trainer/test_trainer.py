@@ -44,7 +44,7 @@ def test_the_odd_panel_has_the_largest_residuals():
 def test_the_buttons_keep_score_and_explain(game):
     trainer = rl.train(game, seed=1)
     view = trainer.view
-    buttons = {button.description: button for button in view.options}
+    buttons = {button.description: button for button in view.options.children}
     question = view.picture.value
     assert trainer.round.explanation[:20] not in view.status.value
     buttons[trainer.round.answer].click()
@@ -52,12 +52,18 @@ def test_the_buttons_keep_score_and_explain(game):
     assert "Score: 1 of 1.</b> Right." in view.status.value
     view.next.click()
     assert view.picture.value != question
+    buttons[trainer.round.answer].click()  # pressed before the new plot reached the screen
+    assert trainer.score == (1, 1)
+    buttons = {button.description: button for button in view.options.children}
     next(button for name, button in buttons.items() if name != trainer.round.answer).click()
     assert "Score: 1 of 2.</b> No" in view.status.value
 
 
 def test_guesses_from_code_are_short_words():
     trainer = rl.train(seed=0)
+    with pytest.raises(rl.InputError, match="Look at the plot"):
+        trainer.guess("Bands")
+    trainer.snapshot()
     assert trainer.guess("Bands").endswith(trainer.round.explanation)
     with pytest.raises(rl.InputError, match="Only bands, A real trend"):
         trainer.guess("maybe")

@@ -66,20 +66,25 @@ def _means_scene(figure: Figure) -> Update:
 
 
 def clusters(
-    sd: float = 0.8, count: int = 20, size: int = 10, target: str = "conditional"
+    sd: float = 0.8,
+    count: int = 20,
+    size: int = 10,
+    target: str = "conditional",
+    kind: str = "quantile",
 ) -> Explorer:
     """Clustered Poisson counts, refitted on every move, and their residuals for each target."""
     controls = {
         "sd": Slider("Cluster SD σ", _SDS, sd),
-        "target": Choice("Residuals", _TARGETS, target),
+        "target": Choice("Target", _TARGETS, target),
         "count": Slider("Clusters", (5, 10, 15, 20, 30, 40), count),
         "size": Slider("Rows in each", (2, 3, 5, 10, 20, 30), size),
+        "kind": Choice("Residual", {"Quantile": "quantile", "Pearson": "pearson"}, kind),
         "seed": Redraw(),
     }
     return Explorer(
         _residuals_scene,
         controls,
-        "Pearson residuals of clustered counts, against fitted means on the left and by cluster "
+        "Residuals of clustered counts, against fitted means on the left and by cluster "
         "on the right, with each cluster's average marked. Conditional averages hug zero. "
         "Marginal residuals, and those of a model without clusters, rise and fall cluster by "
         "cluster.",
@@ -89,7 +94,7 @@ def clusters(
 
 def _residuals_scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2, sharey=True)
-    left.set(xscale="log", xlim=(0.08, 120), ylim=(-4, 7))
+    left.set(xscale="log", xlim=(0.08, 120), ylim=(-5, 6))
     left.set_xticks([0.1, 1, 10, 100], ["0.1", "1", "10", "100"])
     left.minorticks_off()
     right.set(xlim=(0, 1), xticks=[], xlabel="Cluster")
@@ -98,7 +103,7 @@ def _residuals_scene(figure: Figure) -> Update:
     by_mean, by_cluster, averages = Cloud(left), Cloud(right, alpha=0.5), Cloud(right, _AVERAGE, 1)
     legend_below(left, ("One row", style.POINTS), ("Cluster average", _AVERAGE))
 
-    def update(sd: float, target: str, count: int, size: int, seed: int) -> str:
+    def update(sd: float, target: str, count: int, size: int, kind: str, seed: int) -> str:
         data, _, formula = stats.simulate(
             count * size, intercept=1, clusters=count, cluster_sd=sd, seed=seed
         )
@@ -107,10 +112,11 @@ def _residuals_scene(figure: Figure) -> Update:
         with warnings.catch_warnings(action="ignore", category=stats.FitWarning):
             model = stats.fit(formula if ignored else f"{formula} + (1 | cluster)", data)
         fitted = model.fitted(None if ignored else target)
-        values, cluster = fitted.residuals(), data["cluster"].to_numpy()
+        values, cluster = fitted.residuals(kind, seed), data["cluster"].to_numpy()
         means = summaries.group_means(values, cluster)
         left.set_xlabel("Fitted mean" if ignored else f"{target.capitalize()} fitted mean")
-        left.set_ylabel(("" if ignored else f"{target.capitalize()} ") + "Pearson residual")
+        label = f"{'' if ignored else target} {kind} residual".strip()
+        left.set_ylabel(label.capitalize().replace("pearson", "Pearson"))
         by_mean.set(np.clip(fitted.mean, 0.085, 115), values)
         by_cluster.set((cluster + 0.5) / count, values)
         averages.set((np.arange(count) + 0.5) / count, means)
