@@ -82,6 +82,7 @@ def funnel(largest: float = 38, data: str = "poisson") -> Explorer:
 def _funnel_scene(figure: Figure) -> Update:
     axes = dict(zip(("raw", "pearson"), figure.subplots(1, 2, sharex=True), strict=True))
     axes["raw"].set(ylabel="Raw residual")
+    axes["raw"].locator_params("y", nbins=6, integer=True)
     axes["pearson"].set(ylim=(-6, 6), ylabel="Pearson residual")
     parts = {kind: (Area(ax), Cloud(ax)) for kind, ax in axes.items()}
     for ax in axes.values():

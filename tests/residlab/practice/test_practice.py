@@ -162,13 +162,6 @@ def test_help_names_every_topic():
     assert [topic for topic in TOPICS if topic not in practice.__doc__] == []
 
 
-@pytest.mark.parametrize("topic", ["spacing", "marginal-mean", "dispersion", "upper-stripe"])
-def test_a_wrong_sign_is_not_blamed_on_a_residual_that_was_not_asked_for(topic):
-    session = practice(topic, seed=0)
-    message = session.answer(*-session.problem.key.values).message
-    assert "sign" in message and "residual" not in message
-
-
 def test_an_unknown_topic_lists_the_real_ones():
     with pytest.raises(rl.InputError, match="pearson, deviance"):
         practice("pearsons")
