@@ -147,8 +147,6 @@ def _grid(lines: Iterator[Line], dialect: Dialect) -> Grid:
         raise InputError("it is empty.")
     start = _header_position(rows[:_SAMPLE_ROWS])
     header, body, numbers = rows[start], rows[start + 1 :], numbers[start + 1 :]
-    if dialect.sheet is not None:
-        header += [""] * (max(map(len, rows)) - len(header))
     width = len(header)
     if width * len(body) > workbook.MAX_CELLS:
         raise InputError(f"it has more than {workbook.MAX_CELLS:,} cells.")

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import datetime
 
 import openpyxl
 import pytest
@@ -120,3 +121,15 @@ def test_any_text_gives_a_rectangle_or_a_message(tmp_path_factory, text):
         assert str(error).startswith("Cannot read fuzz.csv")
     else:
         assert all(len(row) == len(table.header) for row in table.rows)
+
+
+def test_a_workbooks_dates_errors_and_stray_cells(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
+    book.active.append(["day", "time", "site", "ok"])
+    book.active.append([datetime(2024, 12, 31), datetime(2024, 12, 31, 9, 30), "#REF!", True])
+    book.save(path)
+    assert read_grid(path).rows == [["2024-12-31", "2024-12-31 09:30:00", "#REF!", "True"]]
+    book.active["XFD1048576"] = "stray"
+    book.save(path)
+    with pytest.raises(InputError, match="cells"):
+        read_grid(path)
