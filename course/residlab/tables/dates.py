@@ -1,6 +1,7 @@
-"""Columns of dates, which would otherwise become categories in alphabetical order."""
+"""The one reader of columns of dates, which as text would sort alphabetically."""
 
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -16,18 +17,24 @@ def is_date(text: str) -> bool:
 
 
 def to_dates(texts: list[str]) -> "pd.Series[pd.Timestamp]":
-    """NaT for what is no date, or could be read with either the day or the month first."""
-    matches = [match for text in texts if (match := _YEAR_LAST.fullmatch(text))]
-    day_first = any(int(match[1]) > 12 or match[2] == "." for match in matches)
-    month_first = any(int(match[3]) > 12 for match in matches)
-    cells = pd.Series([text if is_date(text) else None for text in texts], dtype=object)
-    year_last = cells.str.fullmatch(_YEAR_LAST.pattern).eq(True)
+    """NaT for what is no date, or could be read with either the day or the month first.
 
-    def read(chosen: "pd.Series[bool]", day_first: bool) -> "pd.Series[pd.Timestamp]":
-        return pd.to_datetime(
-            cells.where(chosen), format="mixed", dayfirst=day_first, utc=True, errors="coerce"
-        ).dt.tz_localize(None)
+    The column settles that: one 31/12/2024 makes 01/02/2024 the first of February.
+    """
+    cells = pd.Series(texts, dtype=object)
+    dates = _parse(cells, format="ISO8601")
+    others = cells[dates.isna()]
+    others = others[[is_date(text) for text in others]]
+    matches = {at: match for at, text in others.items() if (match := _YEAR_LAST.fullmatch(text))}
+    day_first = any(int(match[1]) > 12 or match[2] == "." for match in matches.values())
+    month_first = any(int(match[3]) > 12 for match in matches.values())
+    year_last = others.index.isin(matches)
+    dates = dates.fillna(_parse(others[~year_last], format="mixed"))
+    if day_first == month_first:
+        return dates
+    return dates.fillna(_parse(others[year_last], format="mixed", dayfirst=day_first))
 
-    return read(year_last & (day_first != month_first), day_first).where(
-        year_last, read(~year_last, False)
-    )
+
+def _parse(cells: "pd.Series[Any]", **rule: Any) -> "pd.Series[pd.Timestamp]":
+    dates = pd.to_datetime(cells, utc=True, errors="coerce", **rule)
+    return dates.dt.tz_localize(None).dt.as_unit("us")

@@ -181,7 +181,7 @@ class _Column:
     def _dates(self) -> Any:
         dates = to_dates(self.texts)
         for text, unread in zip(self.texts, dates.isna(), strict=True):
-            if unread and text.casefold() not in _MISSING_NUMBER:
+            if (unread or not is_date(text)) and text.casefold() not in _MISSING_NUMBER:
                 raise self._error(text, "is not a clear date. Write dates as 2024-12-31.")
         return dates.to_numpy()[self.codes]
 

@@ -1,15 +1,17 @@
 """Tests for dependence that the model has left in its residuals."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from residlab.stats.arrays import Array
+from residlab.stats.diagnosis.calibration import Alignment, Ranking, combine, rank
 from residlab.stats.diagnosis.checks import Check, Probe, number
-from residlab.stats.diagnosis.evidence import Evidence
+from residlab.stats.diagnosis.evidence import Evidence, Subject
 from residlab.stats.fitter.elimination import apply, find_cells, summing_matrix
-from residlab.stats.formulas.variables import Variable
+from residlab.stats.formulas.variables import Variable, column, factor
 
 
 def _standardised(residuals: Array) -> Array:
@@ -51,27 +53,10 @@ class Grouping(Probe):
         return check.saying(check.statistic - check.expected, "excess correlation", reading, advice)
 
 
-class Ordering(Probe):
-    """The correlation between neighbours along an ordering.
+class Neighbours:
+    """Pairs of successive times within each series. Rows that share both are pooled."""
 
-    Where values repeat, as visits do, neighbours are sought within the levels of a grouping.
-    Rows that still tie are pooled.
-    """
-
-    def __init__(self, label: str, values: Variable, groupings: Mapping[str, pd.Categorical]):
-        self.name, self.label, self.within = f"order: {label}", label, ""
-        times = pd.factorize(values, sort=True)[0]
-        self._link(np.zeros_like(times), times)
-        if len(self.root_sizes) < np.sum(times >= 0):
-            options = {name: groups.codes.astype(np.int64) for name, groups in groupings.items()}
-            options[""] = np.zeros_like(times)
-            self.within = max(options, key=lambda name: self._link(options[name], times))
-            self._link(options[self.within], times)
-        if len(self.earlier) < 3:
-            self.skipped = f"{label} gives fewer than three pairs of neighbours."
-
-    def _link(self, series: Array, times: Array) -> int:
-        """Find the neighbours within each series, and return how many pairs there are."""
+    def __init__(self, series: Array, times: Array) -> None:
         known = (series >= 0) & (times >= 0)
         places, cells = np.full(len(times), -1), np.empty((2, 0))
         if known.any():
@@ -79,21 +64,90 @@ class Ordering(Probe):
         self.sums = summing_matrix(places, cells.shape[1])
         self.root_sizes = np.sqrt(np.bincount(places[known]))
         self.earlier = np.flatnonzero(np.diff(cells[0]) == 0)
-        return len(self.earlier)
+        self.series_count = len(self.root_sizes) - len(self.earlier)
+        self.is_pooled = len(self.root_sizes) < 0.9 * int(known.sum())
+
+    def correlation(self, pearson: Array) -> Array:
+        residuals = _standardised(apply(self.sums, pearson) / self.root_sizes)
+        products = residuals[:, self.earlier] * residuals[:, self.earlier + 1]
+        return np.asarray(products.mean(axis=1))
+
+
+def _series_in_model(subject: Subject, groups: Mapping[str, pd.Categorical]) -> dict[str, Array]:
+    """The groupings, the model's factors, and those factors together."""
+    columns = {name: column(subject.data, name) for name in subject.covariates}
+    formula = subject.model.formula if subject.model else ""
+    made_factors = re.findall(r"\b(?:factor|C)\(\s*`?([^`()]+?)`?\s*\)", formula)
+    factors = {
+        name: factor(values).codes
+        for name, values in columns.items()
+        if isinstance(values, pd.Categorical) or name in made_factors
+    }
+    if len(factors) > 1:
+        factors[" and ".join(factors)] = find_cells(np.array([*factors.values()], np.int64))[1]
+    return {name: each.codes for name, each in (subject.clusters | dict(groups)).items()} | factors
+
+
+def _choose_series(
+    subject: Subject, times: Array, groups: Mapping[str, pd.Categorical]
+) -> dict[str, Neighbours]:
+    """What to test along the times: the finest series, and all rows as one, whose name is empty."""
+
+    def usable(labellings: Mapping[str, Array]) -> dict[str, Neighbours]:
+        found = {n: Neighbours(codes.astype(np.int64), times) for n, codes in labellings.items()}
+        enough = max(3, np.sum(times >= 0) / 10)
+        return {name: each for name, each in found.items() if len(each.earlier) >= enough}
+
+    whole = Neighbours(np.zeros_like(times), times)
+    options = usable(_series_in_model(subject, groups))
+    is_panel = 2 * len(whole.root_sizes) <= np.sum(times >= 0)
+    if is_panel and all(each.is_pooled for each in options.values()):
+        # Any column under which no time repeats must be what tells the series apart.
+        others = usable({str(name): pd.factorize(v)[0] for name, v in subject.data.items()})
+        options |= {name: each for name, each in others.items() if each.root_sizes.max() == 1}
+    if not options:
+        return {"": whole}
+    finest = max(options, key=lambda n: (not options[n].is_pooled, options[n].series_count))
+    return {finest: options[finest]} | ({} if is_panel else {"": whole})
+
+
+class Ordering(Probe):
+    """The correlation between neighbours along an ordering, within each series if it has any."""
+
+    def __init__(
+        self, label: str, values: Variable, subject: Subject, groups: Mapping[str, pd.Categorical]
+    ) -> None:
+        self.name, self.label = f"order: {label}", label
+        self.series = _choose_series(subject, pd.factorize(values, sort=True)[0], groups)
+        if min(len(each.earlier) for each in self.series.values()) < 3:
+            self.skipped = f"{label} gives fewer than three pairs of neighbours."
 
     def measure(self, evidence: Evidence) -> Array:
-        residuals = _standardised(apply(self.sums, evidence.pearson) / self.root_sizes)
-        products = residuals[:, self.earlier] * residuals[:, self.earlier + 1]
-        return np.asarray(products.mean(axis=1, keepdims=True))
+        return np.column_stack([s.correlation(evidence.pearson) for s in self.series.values()])
+
+    def judge(self, measured: Array, align: Alignment) -> tuple[Check, Ranking | None]:
+        values = align(measured).T
+        singles = [rank(each, two_sided=True) for each in values]
+        ranking = combine(singles)[0]
+        best = int(np.argmin([single.key[0] for single in singles]))
+        self.within = list(self.series)[best]
+        check = Check.of(self.name, values[best], ranking)
+        return self.word(check, measured), ranking
+
+    def _scope(self, within: str) -> str:
+        scope = f"within {within}" if within else "over all rows"
+        return scope + f", pooling rows of equal {self.label}" * self.series[within].is_pooled
 
     def word(self, check: Check, measured: Array) -> Check:
-        within = f" within {self.within}" if self.within else ""
         reading = (
-            f"Neighbouring residuals along {self.label}{within} have a correlation of "
-            f"{number(check.statistic)}; {check.usual}."
+            f"Neighbouring residuals along {self.label} ({self._scope(self.within)}) have a "
+            f"correlation of {number(check.statistic)}; {check.usual}."
         )
         advice = (
             f"Plot the residuals along {self.label}. A missing trend or season, or a random slope "
             f"in {self.label}, can explain this; otherwise the model needs serial correlation."
         )
-        return check.saying(check.statistic - check.expected, "excess correlation", reading, advice)
+        label = f"excess correlation {self._scope(self.within)}"
+        for other in self.series.keys() - {self.within}:
+            label += f"; also tested {self._scope(other)}"
+        return check.saying(check.statistic - check.expected, label, reading, advice)

@@ -123,24 +123,26 @@ class Outliers(PositiveProbe):
 
     def __init__(self, subject: Subject) -> None:
         self.labels = subject.data.index
+        self.kind = "quantile" if subject.model else "Pearson"
 
     def measure(self, evidence: Evidence) -> Array:
         at = np.arange(len(evidence.y)), evidence.extreme_row
-        return np.column_stack([evidence.extremity, at[1], evidence.y[at], evidence.mean[at]])
+        found = [evidence.y[at], evidence.mean[at], evidence.pearson[at]]
+        return np.column_stack([evidence.extremity, at[1], *found])
 
     def word(self, check: Check, measured: Array) -> Check:
-        _, position, count, mean = measured[0]
+        _, position, count, mean, pearson = measured[0]
         row = self.labels[int(position)]
         reading = (
             f"The most surprising count is {count:,.0f} in row {row}, where the mean is "
-            f"{number(mean)}. It is {number(check.statistic)} standard deviations out; "
-            f"{check.usual}."
+            f"{number(mean)}. Its Pearson residual is {number(pearson)}. Its {self.kind} residual, "
+            f"which the test uses, has a size of {number(check.statistic)}; {check.usual}."
         )
         advice = (
             f"Check row {row} for a recording error, and refit without it to see whether it "
             "matters. Overdispersion also makes outliers, so do not delete it for being extreme."
         )
-        return check.saying(check.statistic, "largest residual, in SDs", reading, advice)
+        return check.saying(check.statistic, f"largest {self.kind} residual", reading, advice)
 
 
 class Own(Probe):

@@ -23,6 +23,7 @@ from residlab.stats.diagnosis.trend import Trend
 from residlab.stats.formulas.variables import Variable, column, factor
 from residlab.stats.model import MAX_REPLICATES
 from residlab.stats.threads import one_thread
+from residlab.tables.dates import to_dates
 
 Names = str | Iterable[str] | None
 Progress = Callable[[int, int], object]
@@ -64,7 +65,8 @@ def diagnose(
     probes = [Dispersion(subject), Zeros(subject), trend, Uniformity(), Outliers(subject)]
     probes += _dependence(subject, _names(groups, "groups"), _names(order, "order"))
     probes += _own(statistics, [probe.name for probe in probes])
-    measured, features = _measure(subject, probes, count, generator(seed), progress)
+    rng = generator(seed, "diagnosis")
+    measured, features = _measure(subject, probes, count, rng, progress)
     align, kept = Alignment(features), len(features) - 1
 
     checks, rankings = {}, {}
@@ -107,7 +109,7 @@ def _dependence(subject: Subject, groups: list[str], order: list[str]) -> list[P
     labels = {n: known[n] if n in known else factor(column(subject.data, n)) for n in groups}
     return [
         *(Grouping(name, labels[name], name in known) for name in groups),
-        *(Ordering(name, _times(subject.data, name), labels | known) for name in order),
+        *(Ordering(name, _times(subject.data, name), subject, labels) for name in order),
     ]
 
 
@@ -116,13 +118,14 @@ def _times(data: pd.DataFrame, name: str) -> Variable:
     values = column(data, name)
     if not isinstance(values, pd.Categorical) or data[name].dtype == "category":
         return values
-    try:
-        return pd.to_datetime(data[name], format="ISO8601", utc=True)
-    except (TypeError, ValueError):
+    dates = to_dates(list(values.categories))
+    if dates.hasnans:
         raise InputError(
-            f"{name} holds text, whose order is unclear. Give numbers, dates such as 2024-03-31, "
-            "or a pandas category with its levels in order."
-        ) from None
+            f"{name} holds text such as {values.categories[dates.isna()][0]!r}, whose order is "
+            "unclear. Give numbers, dates such as 2024-03-31, or a pandas category with its "
+            "levels in order."
+        )
+    return dates.reindex(values.codes)
 
 
 def _own(statistics: Mapping[str, Callable[..., Any]] | None, taken: list[str]) -> list[Probe]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import signal
 
 import residlab as rl
 
@@ -58,7 +59,11 @@ def test_true_sparse_mixed_models_are_rejected_at_the_stated_rate():
 def test_an_outlier_is_named_by_its_row_label():
     data = rl.simulate(200).data.set_axis([f"plot {i}" for i in range(200)])
     data.loc["plot 17", "y"] = 400
-    assert "400 in row plot 17" in rl.diagnose(rl.fit("y ~ x", data)).tests["outliers"].reading
+    model = rl.fit("y ~ x", data)
+    reading = rl.diagnose(model).tests["outliers"].reading
+    assert "400 in row plot 17" in reading
+    for kind in ("pearson", "quantile"):  # the heights that the plots show
+        assert f" {model.residuals(kind)[17]:.3g}"[:3] in reading
 
 
 def test_underdispersion_is_told_from_overdispersion():
@@ -79,16 +84,42 @@ def test_serial_dependence_is_sought_within_subjects():
     assert "within subject" in diagnosis.tests["order: visit"].reading
 
 
+def panel(seed=0):
+    """20 sites by 25 visits, with a lag-1 correlation of about 0.4 within sites."""
+    rng = np.random.default_rng(seed)
+    noise = signal.lfilter([1], [1, -0.6], rng.normal(0, 0.35, (20, 25)))
+    data = pd.DataFrame({"y": rng.poisson(np.exp(2 + noise)).ravel()})
+    data = data.assign(plot=data.index // 25, t=data.index % 25)
+    data = data.assign(site="s" + data["plot"].astype(str), moment=data.t + rng.random(500))
+    return data.sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("formula", "order", "scope"),
+    [
+        ("y ~ site", "t", "within site"),
+        ("y ~ factor(plot)", "moment", "within plot; also tested over all rows"),
+        ("y ~ 1", "t", "within plot"),
+    ],
+)
+def test_serial_dependence_is_sought_within_series_that_are_no_random_effect(formula, order, scope):
+    check = rl.diagnose(rl.fit(formula, panel(), "negative_binomial"), order=order, refits=99)
+    check = check.tests[f"order: {order}"]
+    assert check.p_value <= 0.04
+    assert check.effect == pytest.approx(0.4, abs=0.15)
+    assert check.effect_label == f"excess correlation {scope}"
+
+
 def test_an_ordering_in_text_must_be_unambiguous():
     days = pd.date_range("2020-01-01", periods=200)
     data = rl.simulate(200).data.assign(
         day=days, iso=days.strftime("%Y-%m-%d"), local=days.strftime("%d/%m/%Y")
     )
     model = rl.fit("y ~ x", data)
-    found = rl.diagnose(model, order=["day", "iso"]).tests
-    assert found["order: day"].statistic == found["order: iso"].statistic
-    with pytest.raises(rl.InputError, match="order is unclear"):
-        rl.diagnose(model, order="local")
+    found = rl.diagnose(model, order=["day", "iso", "local"]).tests
+    assert len({found[f"order: {name}"].statistic for name in ("day", "iso", "local")}) == 1
+    with pytest.raises(rl.InputError, match="'01/01/2020', whose order is unclear"):
+        rl.diagnose(rl.fit("y ~ x", data[:12]), order="local")
 
 
 def test_trends_are_given_singly_and_adjusted():
