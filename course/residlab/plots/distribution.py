@@ -58,14 +58,18 @@ def rootogram(
     if outside.any():
         ax.plot(x[outside], ends[outside], **style.FLAGGED | {"ms": 4.5}, label="Outside it")
     step = -(-len(x) * (max(map(len, names)) + 2) // 48)
-    ax.set_xticks(x[::step], names[::step])
+    ticks = [*x[: max(len(x) - step, 1) : step], x[-1]]  # the last bar is always named
+    ax.set_xticks(ticks, [names[tick] for tick in ticks])
+    largest = f"Largest count: {fitted.y.max():,.0f}, in the last bar"
+    if is_pooled := fitted.y.max() > starts[-1]:
+        ax.plot([], [], " ", label=largest)
     label = "√expected − √observed" if is_tall else "Square root of frequency"
     ax.set(xlabel="Count", ylabel=_predicted(fitted, label))
     return frames.finish(
         ax,
         f"Hanging rootogram. Count {names[0]} occurs {observed[0]:,} times, where the model "
         f"expects {expected[0]:,.1f}. Bars that end outside their 95% range: {outside.sum()} of "
-        f"{len(x)}.",
+        f"{len(x)}." + f" {largest}." * bool(is_pooled),
     )
 
 
@@ -74,13 +78,18 @@ def _predicted(fitted: stats.Fitted, label: str) -> str:
 
 
 def _bar_starts(y: Array, simulated: Array) -> Array:
-    """The lowest count in each bar. Zero has a bar to itself, and the last bar has no end."""
+    """The lowest count in each bar. The last bar has no end.
+
+    Counts beyond the usual ones get it to themselves, so that a single outlier shows.
+    """
     top = int(max(np.quantile(y, 0.99, method="higher"), np.quantile(simulated, 0.995), 1))
     if max(y.max(), top) < _MOST_BARS:
         return np.arange(int(max(y.max(), top)) + 1)
     bottom = int(max(min(np.quantile(y, 0.005), np.quantile(simulated, 0.005)), 1))
     width = -(-(top - bottom + 1) // _MOST_BARS)
-    return np.append(0, np.arange(bottom, top + 1, width))
+    starts = np.append(0, np.arange(bottom, top + 1, width))
+    beyond = y[y > max(np.quantile(simulated.max(axis=1), 0.99), top)]
+    return np.append(starts, int(beyond.min())) if beyond.size else starts
 
 
 def _frequencies(samples: Array, starts: Array) -> Array:

@@ -51,7 +51,7 @@ def lineup(
     seed: int | None = None,
 ) -> Lineup:
     """Hide the model's residual plot among those of simulated and refitted data sets."""
-    panels, rng = whole_number(panels, "panels", 2, 25), generator(seed)
+    panels, rng = whole_number(panels, "panels", 2, 25), generator(seed, "lineup")
     model = stats.as_model(model)
     real = model.fitted(target)
     axis = frames.horizontal(real, against, model.data)

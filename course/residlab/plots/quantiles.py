@@ -63,7 +63,7 @@ def _sorted_quantile_residuals(
     model: stats.Model, fitted: stats.Fitted, seed: int
 ) -> tuple[Array, Array, Array]:
     """The observed ones, those of each refit, and the normal quantiles of their ranks."""
-    rng, size = generator(seed).spawn(1)[0], len(fitted.y)
+    rng, size = generator(seed, "Q-Q envelope"), len(fitted.y)
     rows: Any = slice(None)
     budget = np.inf
     if _is_integrated(fitted):  # each of these residuals costs an integral

@@ -42,7 +42,7 @@ def refitted_pearson(model: Model, fitted: Fitted, axis: Horizontal, seed: int) 
 
 def simulations(model: Model, fitted: Fitted, seed: int) -> Iterator[Array]:
     """Chunks of new responses, for the same clusters if the target is conditional."""
-    size, rng = len(model.y), generator(seed)
+    size, rng = len(model.y), generator(seed, "simulations behind a plot")
     count = int(np.clip(_SIMULATED_CELLS // size, 39, 999))
     step = max(1, _CHUNK_CELLS // size)
     for done in range(0, count, step):

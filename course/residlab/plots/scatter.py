@@ -12,7 +12,7 @@ from residlab import stats
 from residlab.plots import frames, style
 from residlab.plots.frames import Horizontal
 from residlab.stats import Fitted
-from residlab.stats.arrays import Array
+from residlab.stats.arrays import Array, generator
 
 MOST_POINTS = 5000
 _MOST_BANDS = 30
@@ -76,8 +76,7 @@ def _plot(
         f"from {values.min():.2f} to {values.max():.2f}."
     )
     if curves is not None:
-        _draw_bands(ax, *curves, kind, int(fitted.y.max()))
-        text += " Each lies on the band of its count, and the lowest band is the floor of zeros."
+        text += _draw_bands(ax, *curves, kind, int(fitted.y.max()))
     return frames.finish(ax, text)
 
 
@@ -87,7 +86,7 @@ def draw_points(
     """Dots, or for many rows a shaded grid in which a lone outlier still shows."""
     x = axis.values
     if axis.levels is not None:
-        x = x + np.random.default_rng(0).uniform(-0.25, 0.25, len(x))
+        x = x + generator(0, "jitter of categories").uniform(-0.25, 0.25, len(x))
     if len(x) > MOST_POINTS:
         _draw_density(ax, axis, x, values, faint)
         return
@@ -167,14 +166,25 @@ def _is_curve(x: Array, values: Array) -> bool:
     return bool(turns <= 3) and not np.any(moves & (np.diff(x) == 0))
 
 
-def _draw_bands(ax: Axes, x: Array, along: Fitted, kind: str, largest: int) -> None:
+def _draw_bands(ax: Axes, x: Array, along: Fitted, kind: str, largest: int) -> str:
+    """Draw the lowest bands that pass among the points, and say what was drawn."""
     is_binomial = along.family.name == "binomial"
     last = int(along.trials.max()) if is_binomial else largest + 1
     heights = ax.dataLim.intervaly.copy()
-    ax.plot(x, along.at(0).residuals(kind), **style.FLOOR, zorder=1.5, label="Floor (count of 0)")
-    shown = min(last, _MOST_BANDS if last <= _MOST_BANDS else 10)
-    name = "Count of 1" if shown == 1 else f"Bands (counts of 1 to {shown})"
-    for count in range(1, shown + 1):
-        label = name if count == 1 else None
-        ax.plot(x, along.at(count).residuals(kind), **style.BANDS, zorder=1, label=label)
+    counts = range(1 + (last if last <= _MOST_BANDS else 10))
+    curves = {count: along.at(count).residuals(kind) for count in counts}
+    margin = 0.05 * np.ptp(heights) or np.inf
+    in_view = [
+        count
+        for count, curve in curves.items()
+        if curve.max() >= heights[0] - margin and curve.min() <= heights[1] + margin
+    ]
+    bands = [count for count in in_view if count]
+    if 0 in in_view:
+        ax.plot(x, curves[0], **style.FLOOR, zorder=1.5, label="Floor (count of 0)")
+    for count in bands:
+        name = f"Bands (counts of {count} to {bands[-1]})" if bands[1:] else f"Count of {count}"
+        ax.plot(x, curves[count], **style.BANDS, zorder=1, label=name * (count == bands[0]))
     ax.dataLim.intervaly = heights  # the points set the scale, and the curves run off it
+    floor = ", and the lowest band is the floor of zeros" * (0 in in_view)
+    return f" Each lies on the band of its count{floor}." * bool(in_view)

@@ -24,6 +24,7 @@ _MOST_LEVELS = 150
 _MOST_SIZES = 15
 _FEW_ROWS = 8
 _FEW_CLUSTERS = 4
+_ROUNDING = 1e-3  # what refits leave of an average that is exactly zero
 
 
 class _Trend:
@@ -136,15 +137,14 @@ def _draw_averages(
     ax: Axes, x: Array, observed: Array, allowed: Range, *, joined: bool, tally: str = "Outside it"
 ) -> None:
     width = float(np.clip(170 / len(x), 1.5, 9))
-    ax.vlines(x, *allowed, color=style.SKY, alpha=0.5, lw=width, label=_RANGE)
+    if np.max(allowed.high - allowed.low) > _ROUNDING:  # else the fit fixes every average
+        ax.vlines(x, *allowed, color=style.SKY, alpha=0.5, lw=width, label=_RANGE)
     size = float(np.clip(width + 1, 3, 6))
     look = style.SUMMARY | {"marker": "o", "ms": size, "lw": 1, "ls": "-" if joined else "none"}
     ax.plot(x, observed, **look)
     if (outside := allowed.excludes(observed)).any():
         ax.plot(x[outside], observed[outside], **style.FLAGGED | {"ms": size + 1}, label=tally)
-    if (
-        ax.dataLim.height < 1e-4
-    ):  # the model fits every group exactly: do not magnify rounding errors
+    if ax.dataLim.height < _ROUNDING:
         frames.include(ax, -1, 1)
 
 

@@ -1,6 +1,7 @@
 """An analysis as one self-contained page, or as JSON."""
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import asdict
 from importlib import metadata
@@ -62,7 +63,9 @@ def to_json(analysis: Analysis) -> str:
 
 def _plain(table: "pd.DataFrame | pd.Series[Any]") -> Any:
     """Nested dictionaries, with null for what is not finite."""
-    return json.loads(table.to_json(orient="index", double_precision=15))
+    if isinstance(table, pd.DataFrame):
+        return {name: _plain(row) for name, row in table.iterrows()}
+    return {name: x if math.isfinite(x) else None for name, x in table.astype(float).items()}
 
 
 def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = None) -> str:

@@ -225,3 +225,21 @@ def test_a_rootogram_of_many_rows_shows_only_the_ends_of_its_bars():
         (5000 * np.exp(-0.2)) ** 0.5 - 4000**0.5, 0.1
     )
     assert ax.get_ylim()[1] < 20
+
+
+def test_a_rootogram_gives_an_outlier_the_last_bar_and_names_it():
+    data = rl.simulate(200, intercept=2).data
+    data.loc[17, "y"] = 300
+    ax = draw(rl.plots.rootogram, rl.fit("y ~ x", data))
+    assert ax.get_xticklabels()[-1].get_text() == "300+"
+    assert ax.patches[-1].get_height() == pytest.approx(1)
+    assert sum(bar.get_height() ** 2 for bar in ax.patches) == pytest.approx(200)
+
+
+def test_a_legend_lists_only_what_can_be_seen():
+    def legend(plot, *arguments):
+        return " ".join(draw(plot, *arguments).get_legend_handles_labels()[1])
+
+    assert "Floor" in legend(rl.plots.residuals, fitted())
+    assert not re.search("Floor|Bands", legend(rl.plots.residuals, fitted(intercept=6)))
+    assert "range" not in legend(rl.plots.averages, fitted("y ~ factor(cluster)"), "cluster")
