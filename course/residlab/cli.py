@@ -25,9 +25,17 @@ def start(folder: Path | None, no_open: bool, no_browser: bool, port: int | None
     DIR is residlab-lessons unless you name another. Files already there are never changed, so
     run this again whenever you want to carry on. For a fresh copy of a lesson, rename yours first.
     """
-    from residlab.start import FIRST_LESSON, copy_course, default_folder, open_lab
+    from residlab.start import (
+        FIRST_LESSON,
+        copy_course,
+        default_folder,
+        gather_assignments,
+        open_lab,
+    )
 
     folder = folder or default_folder()
+    for note in gather_assignments(folder):
+        click.echo(note)
     new, kept = copy_course(folder)
     click.echo(f"The course is in {folder}. Files copied: {len(new)}. Yours, kept: {len(kept)}.")
     if not no_open:
