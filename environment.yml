@@ -16,9 +16,11 @@ dependencies:
   - jinja2>=3.1
   - jupyter_client>=8.6
   - jupyter_core>=5.7
+  - jupyter_server>=2.14
   - jupyterlab>=4.3
   - latex2mathml>=3.77
   - lazy-loader>=0.6
+  - markdown-it-py>=3
   - markupsafe>=2.1
   - matplotlib-base>=3.10
   - matplotlib-inline>=0.1.7
@@ -43,6 +45,7 @@ dependencies:
   - sqlalchemy>=2.1
   - sympy>=1.13
   - threadpoolctl>=3.5
+  - tornado>=6.4
   - traitlets>=5.14
   - python-tzdata>=2024.2
   - pip

@@ -12,6 +12,7 @@ from support.notebooks import run
 
 ROOT = Path(__file__).parents[1]
 CONDA_NAMES = {
+    "jupyter_server": "jupyter-server",
     "jupyter_core": "jupyter-core",
     "jupyter_client": "jupyter-client",
     "matplotlib-base": "matplotlib",

@@ -1,32 +1,54 @@
-"""``residgrade status``: where each assignment stands, and what to run next."""
+"""Where each assignment stands, and the next step. Every command and page takes it from here."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import StrEnum, auto
 
-from residgrade.assignment.blueprint import NotReleased, load_blueprint, require_current
+from residgrade.assignment.blueprint import NotReleased, require_current
 from residgrade.course import Course
 from residgrade.feedback import is_current
-from residgrade.gradebook.ledger import due_date, iter_results
+from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.results import Status, StudentResult
-from residgrade.lms.history import History
-from residgrade.lms.outbound.exporting import scores_digest
-from residgrade.lms.people.register import two_submissions
-from residgrade.lms.services import SERVICES
-from residgrade.lms.sheet import GradeSheet
-from residgrade.wording import some
+from residgrade.lms.outstanding import next_export, undecided_groups, unmatched
+from residgrade.reasons import Action, Reason
+from residgrade.wording import moment, some
 from residlab.errors import InputError
 
 NOT_RELEASED = "not released"
+
+# How each action is taken on the command line.
+ADVICE = {
+    Action.GRADE: "residgrade grade {assignment}",
+    Action.ACCEPT: "residgrade grade {assignment} --accept {student}",
+    Action.CHOOSE: "residgrade choose {assignment} {student} FILE",
+    Action.REPLACE: "mend or replace the file, and grade again",
+    Action.EXTEND: "residgrade late {assignment} DAYS",
+    Action.INSTALL: "install those that you know (students chose the names), and grade again",
+    Action.IDENTIFY: "import again with --roster",
+    Action.MEND: "mend the test or key, and grade again",
+    Action.DECIDE: "residgrade set {assignment} {student} SCORE|excused|auto --reason TEXT",
+}
+
+
+class Step(StrEnum):
+    RELEASE = auto()
+    IMPORT = auto()
+    GRADE = auto()
+    MARK = auto()
+    FEEDBACK = auto()
+    EXPORT = auto()
+    SETTLE = auto()
 
 
 @dataclass
 class Standing:
     assignment: str
     stage: str
-    next: str = ""  # a command
+    step: Step | None = None
+    next: str = ""  # the command that takes it
     due: str = ""  # in the course's time zone
     counts: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what only a person can do
@@ -44,76 +66,111 @@ def orphans(course: Course) -> list[Standing]:
 
 
 def standing(course: Course, assignment: str) -> Standing:
-    name = shlex.quote(assignment)
     try:
-        blueprint = load_blueprint(course, assignment)
+        with open_ledger(course, assignment) as ledger:
+            return standing_of(ledger, list(ledger.results()))
     except NotReleased:
-        return Standing(assignment, NOT_RELEASED, f"residgrade release {name}")
+        command = f"residgrade release {shlex.quote(assignment)}"
+        return Standing(assignment, NOT_RELEASED, Step.RELEASE, command)
     except InputError as error:  # one assignment's broken key must not hide the others
         return Standing(assignment, "cannot be read", notes=[str(error)])
-    results = list(iter_results(course, blueprint))
-    history, due = History.load(course, assignment), due_date(course, assignment)
-    counts = Counter("to mark" if one.unmarked else _label(one) for one in results)
-    try:
-        require_current(blueprint)
-        stage, command = _stage(course, history, results, due)
-    except NotReleased:
-        stage, command = "changed since its release", f"residgrade release {name}"
-    shown = f"{due:%Y-%m-%d %H:%M %Z}" if due else ""
-    notes = _notes(course, history, results)
-    return Standing(assignment, stage, command, shown, dict(sorted(counts.items())), notes)
+
+
+def standing_of(ledger: Ledger, results: Sequence[StudentResult]) -> Standing:
+    stage, step = _stage(ledger, results)
+    due = ledger.schedule.due
+    return Standing(
+        ledger.assignment,
+        stage,
+        step,
+        _command(ledger, results, step) if step else "",
+        f"{moment(due)}, set in {ledger.schedule.origin}" if due else "",
+        dict(sorted(Counter(map(_label, results)).items())),
+        list(_notes(ledger, results)),
+    )
 
 
 def _label(result: StudentResult) -> str:
-    return "graded" if result.graded else result.status.value
+    if result.unmarked:
+        return "to mark"
+    return Status.GRADED.value if result.status is Status.REPAIRED else result.status.value
 
 
-def _stage(
-    course: Course, history: History, results: Sequence[StudentResult], due: datetime | None
-) -> tuple[str, str]:
-    name = shlex.quote(history.assignment)
-    statuses = {result.status for result in results} - {Status.MISSING}
-    if not statuses:
-        stage = "not due yet" if due and due > datetime.now(UTC) else "no submissions yet"
-        return stage, f"residgrade import {name} ZIP --roster SHEET"
+def _stage(ledger: Ledger, results: Sequence[StudentResult]) -> tuple[str, Step | None]:
+    course, assignment, due = ledger.course, ledger.assignment, ledger.schedule.due
+    try:
+        require_current(ledger.blueprint)
+    except NotReleased:
+        return "changed since its release", Step.RELEASE
+    statuses = {result.status for result in results}
+    if statuses <= {Status.MISSING, Status.EXCUSED}:
+        return "not due yet" if due and due > datetime.now(
+            UTC
+        ) else "no submissions yet", Step.IMPORT
     if Status.UNGRADED in statuses:
-        return "ready to grade", f"residgrade grade {name}"
+        return "ready to grade", Step.GRADE
     if any(result.unmarked for result in results):
-        return "waiting for marks", "jupyter lab  # then Nbgrader > Formgrader"
-    graded = [result for result in results if result.graded]
-    if not all(is_current(course, history.assignment, result) for result in graded):
-        return "graded", f"residgrade feedback {name}"
-    target = history.service or next(iter(history.exports.keys() - {"csv"}), "csv")
-    export = history.exports.get(target)
-    if graded and (export is None or export.scores != scores_digest(results)):
-        has_sheet = target == "csv" or GradeSheet.remembered(
-            course, SERVICES[target], history.assignment
+        return "waiting for marks", Step.MARK
+    scored = [result for result in results if result.score is not None]
+    if not all(is_current(course, assignment, result) for result in scored if result.graded):
+        return "graded", Step.FEEDBACK
+    export = next_export(course, assignment, results)
+    if scored and not export.is_current:
+        stage = "scores changed since the export" if export.was_exported else "ready to export"
+        return stage, Step.EXPORT
+    return ("held work remains", Step.SETTLE) if Status.HELD in statuses else ("exported", None)
+
+
+def _command(ledger: Ledger, results: Sequence[StudentResult], step: Step) -> str:
+    name = shlex.quote(ledger.assignment)
+    if step in (Step.MARK, Step.SETTLE):
+        return "residgrade desk"
+    if step is Step.IMPORT:
+        return f"residgrade import {name} ZIP --roster SHEET"
+    if step is Step.EXPORT:
+        export = next_export(ledger.course, ledger.assignment, results)
+        roster = " --roster SHEET" if export.needs_sheet else ""
+        return (
+            f"residgrade export {name} --to {export.target}{roster} -o {shlex.quote(export.file)}"
         )
-        usual = f"{history.assignment}-{'grades' if target == 'csv' else target}.csv"
-        command = f"residgrade export {name} --to {target}{'' if has_sheet else ' --roster SHEET'}"
-        stage = "scores changed since the export" if export else "ready to export"
-        return stage, f"{command} -o {shlex.quote(export.file if export else usual)}"
-    if Status.HELD in statuses:
-        return "held work remains", f"residgrade grade {name}"
-    return "exported", ""
+    return f"residgrade {step} {name}"
 
 
-def _notes(course: Course, history: History, results: Sequence[StudentResult]) -> list[str]:
-    notes = []
-    if held := [result.student for result in results if result.status is Status.HELD]:
-        notes.append(f"Held: {some(held)}")
-    submitters = history.submitters.values()
-    if unknown := [one.student for one in submitters if one.doubt and not one.rival]:
-        notes.append(f"Tied to nobody on a roster: {some(unknown)}")
-    for one in submitters:
-        if one.rival and all(
-            course.submitted(who, history.assignment).exists() for who in (one.rival, one.student)
-        ):
-            notes.append(f"{one.rival} has {two_submissions(course, history.assignment, one)}")
-    return notes
+def _notes(ledger: Ledger, results: Sequence[StudentResult]) -> Iterator[str]:
+    yield from _held(ledger.assignment, results)
+    for cause in ledger.schedule.unknown.values():
+        yield f"An extension is for nobody, and will stop the export. {cause}"
+    strangers = unmatched(ledger.course, ledger.assignment)
+    if unknown := [one.student for one in strangers if not one.rival]:
+        yield f"Tied to nobody on a roster: {some(unknown)}"
+    yield from (f"{one.rival} has {one.sentence}" for one in strangers if one.rival)
+    for members in undecided_groups(ledger.course, ledger.assignment):
+        yield f"{some(members)} are a group, and handed in different work."
 
 
-def tell(standings: Sequence[Standing]) -> Iterator[str]:
+def _held(assignment: str, results: Sequence[StudentResult]) -> Iterator[str]:
+    """A line for each reason, with only what can settle it."""
+    by_reason = defaultdict(list)
+    for result in results:
+        if result.status is Status.HELD and result.reason:
+            by_reason[result.reason].append(result)
+    for reason, held in by_reason.items():
+        who = some([result.student for result in held])
+        if reason is Reason.MISSING_LIBRARY:
+            users = defaultdict(list)
+            for result in held:
+                for library in result.subjects:
+                    users[library].append(result.student)
+            who = "this machine lacks " + "; ".join(f"{k} ({some(v)})" for k, v in users.items())
+        names = {"assignment": assignment, "student": "STUDENT" if held[1:] else held[0].student}
+        quoted = {key: shlex.quote(name) for key, name in names.items()}
+        ways = ", or ".join(ADVICE[action].format(**quoted) for action in reason.actions)
+        yield f"Held: {who}. To settle it: {ways}"
+    if by_reason.keys() - {Reason.RESUBMITTED_AFTER_OVERRIDE}:
+        yield "Held work has no score. `residgrade set` gives one to any of it."
+
+
+def describe(standings: Sequence[Standing]) -> Iterator[str]:
     if not standings:
         yield "This course has no assignment yet. Each is a folder in source/."
     if unreleased := [one.assignment for one in standings if one.stage == NOT_RELEASED]:
@@ -121,7 +178,7 @@ def tell(standings: Sequence[Standing]) -> Iterator[str]:
         name = "ASSIGNMENT" if unreleased[1:] else shlex.quote(unreleased[0])
         yield f"  Next: residgrade release {name}"
     for one in standings:
-        if one.stage == NOT_RELEASED:
+        if one.assignment in unreleased:
             continue
         yield f"{one.assignment}: {one.stage}" + (f" (due {one.due})" if one.due else "")
         if one.counts.keys() - {Status.MISSING.value}:
@@ -129,3 +186,6 @@ def tell(standings: Sequence[Standing]) -> Iterator[str]:
         yield from (f"  {note}" for note in one.notes)
         if one.next:
             yield f"  Next: {one.next}"
+
+
+tell = describe

@@ -1,11 +1,23 @@
 """Numbers, lists and students' own text, as a person should read them."""
 
+import re
 from collections.abc import Sequence
+from datetime import datetime
 
 
 def number(value: float | None, decimals: int = 4) -> str:
     """A score without needless zeros. No score is an empty cell."""
     return "" if value is None else f"{value:.{decimals}f}".rstrip("0").rstrip(".")
+
+
+def read_number(text: str) -> float | None:
+    """A typed score, with a decimal point or a decimal comma. None if it is anything else."""
+    match = re.fullmatch(r"[+-]?(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)", text.strip().replace("−", "-"))
+    return float(match[0].replace(",", ".")) if match else None
+
+
+def moment(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d %H:%M %Z}" if time else ""
 
 
 def some(names: Sequence[str], most: int = 12) -> str:

@@ -4,11 +4,13 @@ import sys
 
 import click
 
-from residgrade.cli import authoring, marking, term
+from residgrade.cli import authoring, marking, overview, term
 from residlab.terminal import Group
 
 
-@click.group(cls=Group, commands=[*authoring.COMMANDS, *marking.COMMANDS, *term.COMMANDS])
+@click.group(
+    cls=Group, commands=[*authoring.COMMANDS, *marking.COMMANDS, *term.COMMANDS, *overview.COMMANDS]
+)
 @click.version_option(package_name="residlab")
 def main() -> None:
     """Release, grade and return nbgrader assignments. Run it in your course's folder."""

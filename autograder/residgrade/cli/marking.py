@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from residgrade.cli.output import show_next_step
+from residlab.errors import InputError
 from residlab.terminal import progress_bar
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -71,17 +73,25 @@ def feedback(assignment: str, students: tuple[str, ...]) -> None:
     assignment = course.find_assignment(assignment)
     with progress_bar("Writing feedback") as progress:
         from residgrade.feedback import write_feedback
+        from residgrade.gradebook.ledger import open_ledger
 
-        counts = write_feedback(course, assignment, students or None, progress)
+        with open_ledger(course, assignment) as ledger:
+            only = {ledger.resolver.resolve(typed) for typed in students}
+        counts = write_feedback(course, assignment, only or None, progress)
+    if counts["ungraded"] and not counts["written"]:
+        raise InputError(
+            f"The work has changed, or its marking has. Run `residgrade grade {assignment}` first."
+        )
     click.echo(
         f"Wrote feedback for {counts['written']} in {course.feedback('STUDENT', assignment)}"
     )
     if counts["unmarked"]:
-        click.echo(
-            f"{counts['unmarked']} still wait for marks in Formgrader, and their pages say so."
-        )
+        click.echo(f"{counts['unmarked']} still wait for marks, and their pages say so.")
     if counts["withheld"]:
-        click.echo(f"{counts['withheld']} get no page, as their work is held or not graded yet.")
+        click.echo(f"The work of {counts['withheld']} is held, and has no score.")
+    if counts["ungraded"]:
+        click.echo(f"{counts['ungraded']} get no new page, as their work is not graded yet.")
+    show_next_step(course, assignment)
 
 
 @click.command()

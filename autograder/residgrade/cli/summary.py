@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course
-from residgrade.gradebook.ledger import iter_results, load_schedule
+from residgrade.gradebook.ledger import open_ledger
 from residgrade.gradebook.results import Status
 from residgrade.grading.batch import Tally
+from residgrade.status import standing_of
 from residgrade.wording import number, printable
 
 MOST_PLAIN_ROWS = 40  # a larger class lists only the students with something to note
@@ -20,36 +20,39 @@ COLOURS = {Status.HELD: "red", Status.REPAIRED: "yellow"}
 
 
 def summarise(course: Course, assignment: str, tally: Tally) -> dict[str, Any]:
-    blueprint, schedule = load_blueprint(course, assignment), load_schedule(course, assignment)
+    with open_ledger(course, assignment) as ledger:
+        results, due = list(ledger.results()), ledger.schedule.due
+        standing = standing_of(ledger, results)
     students = [
         {
             "student": result.student,
             "status": result.status,
+            "reason": result.reason,
             "score": result.score,
-            "score_so_far": result.score_so_far if result.graded else None,
+            "score_so_far": result.score_so_far if result.unmarked else result.score,
             "unmarked": result.unmarked,
             "submitted": result.submitted and result.submitted.isoformat(),
             "seconds_late": result.seconds_late,
             "late_penalty": result.late_penalty,
             "notes": result.notes,
         }
-        for result in iter_results(course, blueprint)
+        for result in results
     ]
     return {
         "assignment": assignment,
-        "points": blueprint.points,
-        "due": schedule.due and schedule.due.isoformat(" "),
+        "points": ledger.blueprint.points,
+        "due": due and due.isoformat(" "),
         "run": asdict(tally),
-        "unknown_extensions": sorted(
-            schedule.extended.keys() - {row["student"] for row in students}
-        ),
+        "unknown_extensions": sorted(ledger.schedule.unknown),
         "students": students,
+        "notes": standing.notes,
+        "next": standing.next,
     }
 
 
 def show(outcome: dict[str, Any], next_step: bool = True) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    students, name = outcome["students"], outcome["assignment"]
+    students = outcome["students"]
     rows = (
         students if len(students) <= MOST_PLAIN_ROWS else [row for row in students if _notes(row)]
     )
@@ -70,18 +73,8 @@ def show(outcome: dict[str, Any], next_step: bool = True) -> None:
         console.print(table, "")
     for line in _totals(outcome):
         console.print(line, soft_wrap=True)
-    if next_step:
-        console.print(f"Next: {_next_command(students, name)}")
-
-
-def _next_command(students: list[dict[str, Any]], assignment: str) -> str:
-    if any(row["status"] == Status.UNGRADED for row in students):
-        return f"residgrade grade {assignment}"
-    if any(row["unmarked"] for row in students):
-        return "jupyter lab, then Nbgrader > Formgrader"
-    if any(row["score"] is not None for row in students):
-        return f"residgrade feedback {assignment}"
-    return f"residgrade status {assignment}"
+    if next_step and outcome["next"]:
+        console.print(printable(f"Next: {outcome['next']}"), soft_wrap=True)
 
 
 def _totals(outcome: dict[str, Any]) -> list[str]:
@@ -100,17 +93,9 @@ def _totals(outcome: dict[str, Any]) -> list[str]:
         lines.append(
             f"Due {outcome['due']}. Late: {sum(row['seconds_late'] > 0 for row in students)}."
         )
-    if unknown := outcome["unknown_extensions"]:
-        lines.append(
-            f"Check these ids, which have an extension but no student: {', '.join(unknown)}."
-        )
     if waiting := sum(bool(row["unmarked"]) for row in students):
         lines.append(f"Waiting for marks (+): {waiting}.")
-    if counts[Status.HELD]:
-        lines.append(
-            "Held work has no score. Mend its folder, or overrule a doubt with --accept ID."
-        )
-    return lines
+    return [*lines, *map(printable, outcome["notes"])]
 
 
 def _notes(row: dict[str, Any]) -> str:

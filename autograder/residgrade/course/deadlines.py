@@ -1,14 +1,13 @@
-"""Due dates and extensions, in the course's time zone."""
+"""Reading dates and extensions, in the course's time zone."""
 
 import re
 import warnings
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser, tz
 
-from residgrade.course import CONFIG_FILE, Course
 from residlab.errors import InputError
 
 # Only abbreviations with one meaning. CST, IST or BST are understood when the course is there.
@@ -17,7 +16,7 @@ HOURS_FROM_UTC = {
     "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "NZST": 12,
     "NZDT": 13,
 }  # fmt: skip
-DURATION = re.compile(r"\+?\s*(\d+(?:\.\d+)?)\s*(minute|hour|day|week)s?", re.IGNORECASE)
+DURATION = re.compile(r"\+?\s*(\d{1,5}(?:\.\d+)?)\s*(minute|hour|day|week)s?", re.IGNORECASE)
 
 
 def parse_time(text: str, zone: ZoneInfo) -> datetime:
@@ -62,43 +61,12 @@ def _parse(text: str, zone: ZoneInfo, default: datetime, dayfirst: bool = False)
         raise InputError(f"{text[:80]!r} is not a date and time: {str(error)[:120]}") from error
 
 
-@dataclass(frozen=True)
-class Schedule:
-    due: datetime | None
-    extended: dict[str, datetime]  # the students who have their own due date
-
-    def seconds_late(self, student: str, submitted: datetime | None) -> float:
-        due = self.extended.get(student, self.due)
-        if due is None or submitted is None:
-            return 0.0
-        return max(0.0, submitted.timestamp() - due.timestamp())
-
-
-def read_schedule(
-    course: Course, assignment: str, stored_due: datetime | None, stored: dict[str, timedelta]
-) -> Schedule:
-    """The configured dates. An assignment that has none keeps those in nbgrader's gradebook."""
-    settings = course.deadlines
-    try:
-        for name in [*settings.due, *settings.extensions]:
-            course.find_assignment(name)
-        due = stored_due and stored_due.replace(tzinfo=UTC).astimezone(course.timezone)
-        if assignment in settings.due:
-            due = parse_time(settings.due[assignment], course.timezone).astimezone(course.timezone)
-        granted = settings.extensions.get(assignment, {})
-        if due is None:
-            if granted:
-                raise InputError(f"{assignment} has extensions but no due date.")
-            return Schedule(None, {})
-        extended = {student: due.astimezone(UTC) + extra for student, extra in stored.items()}
-        extended |= {student: _extend(due, extra, course) for student, extra in granted.items()}
-    except InputError as error:
-        raise InputError(f"{CONFIG_FILE}, c.Deadlines: {error}") from error
-    return Schedule(due, extended)
-
-
-def _extend(due: datetime, extension: str, course: Course) -> datetime:
+def extended_due(due: datetime, extension: str, zone: ZoneInfo) -> datetime:
+    """An extension is a length of time, as in "2 days", or the new date itself."""
     if duration := DURATION.fullmatch(extension.strip()):
         # Added on the wall clock, so "2 days" ends at the same hour across a clock change.
         return due + timedelta(**{f"{duration[2].lower()}s": float(duration[1])})
-    return parse_time(extension, course.timezone)
+    return parse_time(extension, zone)
+
+
+Schedule = Any

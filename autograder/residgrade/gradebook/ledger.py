@@ -1,35 +1,37 @@
-"""Where each student stands: the gradebook, held against today's submissions, keys and dates."""
+"""Where each student stands: the stored marks, held against today's files, keys and dates.
 
-from collections.abc import Iterator
+Reading here never writes. Every command and page shows these results, and no other.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sql
-from nbgrader.api import Gradebook, MissingEntry
+from nbgrader.api import Gradebook
 
 from residgrade.assignment.blueprint import Blueprint, load_blueprint
-from residgrade.assignment.sheet import Sheet
 from residgrade.course import Course
-from residgrade.course.deadlines import Schedule, read_schedule
+from residgrade.course.groups import groups
+from residgrade.course.roster import Resolver
+from residgrade.course.secret import seal_of
 from residgrade.gradebook import records
-from residgrade.gradebook.lateness import LatePolicy
+from residgrade.gradebook.arrivals import Arrival, current_arrival
+from residgrade.gradebook.decisions import EXCUSED, NOTHING, UNREADABLE, Decisions, Kind
+from residgrade.gradebook.lateness import SECONDS_A_DAY, LatePolicy
+from residgrade.gradebook.questions import StoredMarks
 from residgrade.gradebook.records import Record
-from residgrade.gradebook.results import QuestionResult, Status, StudentResult
-from residgrade.gradebook.tables import (
-    COMMENTS,
-    GRADES,
-    NOTEBOOKS,
-    STUDENTS,
-    SUBMISSIONS,
-    Layout,
-    rows_by_cell,
-    stored_time,
-)
-from residgrade.reasons import Held
-from residgrade.submission.intake import LATE_MARK, read_submission
+from residgrade.gradebook.results import Override, Status, StudentResult
+from residgrade.gradebook.schedule import Schedule, read_schedule
+from residgrade.gradebook.tables import STUDENTS, SUBMISSIONS, Layout, stored_time
+from residgrade.notebooks import marks_of, read_notebook
+from residgrade.reasons import Held, Reason
+from residgrade.wording import number
 
-REWRITTEN = "The answer changed after it was marked, and waits to be marked again."
+AT_A_TIME = 250  # students, so that memory does not grow with the class
 
 
 def load_results(course: Course, assignment: str) -> list[StudentResult]:
@@ -37,181 +39,216 @@ def load_results(course: Course, assignment: str) -> list[StudentResult]:
 
 
 def iter_results(course: Course, blueprint: Blueprint) -> Iterator[StudentResult]:
-    """One result a student. At the end, the gradebook's due date and penalties are made current."""
     with course.gradebook() as gradebook:
-        ledger = Ledger(course, gradebook, blueprint)
-        yield from map(ledger.result, ledger.students)
-        ledger.store_lateness()
+        yield from Ledger(gradebook, blueprint).results()
 
 
 def load_schedule(course: Course, assignment: str) -> Schedule:
     with course.gradebook() as gradebook:
-        return _schedule(course, gradebook, assignment)
+        return read_schedule(course, gradebook.db, assignment, Decisions(gradebook.db, assignment))
 
 
-def due_date(course: Course, assignment: str) -> datetime | None:
-    return load_schedule(course, assignment).due
+@contextmanager
+def open_ledger(course: Course, assignment: str) -> Iterator["Ledger"]:
+    blueprint = load_blueprint(course, assignment)
+    with course.gradebook() as gradebook:
+        yield Ledger(gradebook, blueprint)
 
 
-def _schedule(course: Course, gradebook: Gradebook, assignment: str) -> Schedule:
-    try:
-        found = gradebook.find_assignment(assignment)
-    except MissingEntry:
-        return read_schedule(course, assignment, None, {})
-    query = sql.select(SUBMISSIONS.c.student_id, SUBMISSIONS.c.extension).where(
-        SUBMISSIONS.c.assignment_id == found.id, SUBMISSIONS.c.extension.is_not(None)
-    )
-    return read_schedule(course, assignment, found.duedate, dict(gradebook.db.execute(query).all()))
+class NotGraded(Held):
+    """It needs no person, only `grade`."""
 
 
 class Ledger:
-    def __init__(self, course: Course, gradebook: Gradebook, blueprint: Blueprint) -> None:
-        self.course, self.blueprint, self.assignment = course, blueprint, blueprint.assignment
+    """Settings and decisions are read once. Make a new ledger after changing them."""
+
+    def __init__(self, gradebook: Gradebook, blueprint: Blueprint) -> None:
+        self.blueprint, self.assignment = blueprint, blueprint.assignment
+        self.course = course = blueprint.course
         self.gradebook, self.session = gradebook, gradebook.db
         self.layout = Layout(gradebook, self.assignment)
-        self.schedule = _schedule(course, gradebook, self.assignment)
+        self.decisions = Decisions(self.session, self.assignment)
+        self.schedule = read_schedule(course, self.session, self.assignment, self.decisions)
         self.policy = LatePolicy(course)
-        self.has_records = records.has_table(self.session)
         self.submitters = set(course.submitters(self.assignment))
-        self.names = {row.id: row for row in self.session.execute(sql.select(STUDENTS))}
-        of_assignment = SUBMISSIONS.c.assignment_id == self.layout.assignment_id
-        self.submissions = {
-            row.student_id: row
-            for row in self.session.execute(sql.select(SUBMISSIONS).where(of_assignment))
+        self.groups = groups(course, self.assignment)
+        self._folders = {one: folder for folder, members in self.groups.items() for one in members}
+        self._names = {row.id: row for row in self.session.execute(sql.select(STUDENTS))}
+        of_assignment = sql.select(SUBMISSIONS).filter_by(assignment_id=self.layout.assignment_id)
+        self.submissions = {row.student_id: row for row in self.session.execute(of_assignment)}
+        known = {
+            *self.submitters,
+            *self._names,
+            *self._folders,
+            *self.decisions.of_kind(Kind.SCORE),
         }
-        self.notebooks = {
-            (row.assignment_id, row.notebook_id): row
-            for row in self.session.execute(
-                sql.select(NOTEBOOKS).join(SUBMISSIONS).where(of_assignment)
-            )
-        }
-        self.students = sorted((self.submitters | self.names.keys()) - course.excluded_students)
-        self._penalties: list[dict[str, Any]] = []
+        self.students = sorted(known - course.excluded_students)
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.course, self.students)
+
+    def folder_of(self, student: str) -> str:
+        """The id under which this student's work lies: another member's, if it is a group's."""
+        return self._folders.get(student, student)
+
+    def terms(self, folder: str, work: str) -> str:
+        # A group's members matter only to personal homework, which may be done under any one's id.
+        is_personal = seal_of(self.blueprint.sheets[0].metadata) is not None
+        return self.decisions.terms(
+            folder, work, self.groups.get(folder, []) if is_personal else []
+        )
 
     def result(self, student: str) -> StudentResult:
-        name = self.names.get(student)
-        first, last = (name.first_name or "", name.last_name or "") if name else ("", "")
-        result = StudentResult(student, Status.MISSING, self.blueprint.points, first, last)
-        record = records.load(self.session, self.assignment, student) if self.has_records else None
-        if student not in self.submitters and student not in self.submissions:
+        return next(self.results([student]))
+
+    def results(self, students: Sequence[str] | None = None) -> Iterator[StudentResult]:
+        students = self.students if students is None else students
+        for start in range(0, len(students), AT_A_TIME):
+            some = students[start : start + AT_A_TIME]
+            folders = {self.folder_of(student) for student in some}
+            found = records.load(self.session, self.assignment, folders)
+            marks = self.stored_marks(folders)
+            for student in some:
+                result = self._automatic(student, found.get(self.folder_of(student)), marks)
+                yield self._overridden(result)
+
+    def stored_marks(self, folders: Collection[str]) -> StoredMarks:
+        rows = {
+            folder: self.submissions[folder].id for folder in folders if folder in self.submissions
+        }
+        return StoredMarks(self.session, self.blueprint, self.layout, rows)
+
+    def _automatic(self, student: str, record: Record | None, marks: StoredMarks) -> StudentResult:
+        name, folder = self._names.get(student), self.folder_of(student)
+        result = StudentResult(
+            student,
+            Status.MISSING,
+            self.blueprint.points,
+            first_name=(name and name.first_name) or "",
+            last_name=(name and name.last_name) or "",
+            folder=folder,
+            group=tuple(self.groups.get(folder, ())),
+            work=NOTHING,
+            due=self.schedule.due_for(student),
+        )
+        if folder not in self.submitters and folder not in self.submissions:
             return result
         try:
-            status, notes = self._standing(student, record)
+            result.work = UNREADABLE
+            arrival = self._arrival(folder, record)
+            result.work, result.flagged_late = arrival.work, arrival.flagged_late
+            result.submitted = arrival.moment and arrival.moment.astimezone(self.course.timezone)
+            self._require_graded(folder, record, arrival)
+            return self._with_scores(result, record, marks)
         except Held as held:
-            return replace(result, status=Status.HELD, notes=(str(held),), reason=held.reason)
-        result = replace(result, status=status, notes=tuple(notes))
-        if record and status == record.status == Status.HELD:
-            result = replace(result, reason=record.reason, subjects=tuple(record.subjects))
-        return self._with_scores(result, record) if result.graded else result
+            status = Status.UNGRADED if isinstance(held, NotGraded) else Status.HELD
+            notes = (str(held),) if str(held) else ()
+            return replace(
+                result, status=status, notes=notes, reason=held.reason, subjects=held.subjects
+            )
 
-    def _standing(self, student: str, record: Record | None) -> tuple[Status, list[str]]:
-        row = self.submissions.get(student)
-        if student in self.submitters:
-            submission = read_submission(self.course, student, self.assignment)
-            time = submission.time(self.course)
-            if record and record.work != submission.fingerprint:
-                return Status.UNGRADED, ["the submission changed after it was graded"]
-            if not record and row and stored_time(time) != row.timestamp:
-                return Status.UNGRADED, ["the submission is newer than its grade"]
-            if (
-                record
-                and row
-                and LATE_MARK in submission.receipts
-                and self._needs_time(student, time)
-            ):
-                return Status.HELD, [
-                    "the LMS marks it late but gives no time, which the late policy needs: put it "
-                    "in the submission's timestamp.txt, or give an extension"
-                ]
+    def _arrival(self, folder: str, record: Record | None) -> Arrival:
+        known = record and record.arrival
+        if folder in self.submitters:
+            return current_arrival(self.course, folder, self.assignment, known or None)
+        # A grade outlives a submission folder that was archived.
+        time: datetime | None = self.submissions[folder].timestamp
+        moment = time.replace(tzinfo=UTC).isoformat() if time else ""
+        return replace(known or Arrival(""), time=moment)
+
+    def _require_graded(self, folder: str, record: Record | None, arrival: Arrival) -> None:
+        row, has_files = self.submissions.get(folder), folder in self.submitters
         if record is None:
-            # nbgrader stores zeros for a notebook that it did not find under its own name.
-            by_nbgrader = row and self.blueprint.has_graded_notebooks(student)
-            return (Status.GRADED, []) if by_nbgrader else (Status.UNGRADED, [])
+            return self._require_graded_by_nbgrader(folder, row, arrival)
+        if has_files and not record.is_for(arrival):
+            raise NotGraded(Reason.NEW_WORK, "the submission changed after it was graded")
         if record.marking != self.blueprint.fingerprint:
-            return Status.UNGRADED, ["a test, key or weight changed after it was graded"]
-        if record.status != Status.HELD and row is None:
-            return Status.UNGRADED, ["its scores were removed from the gradebook"]
-        return record.status, record.notes
+            raise NotGraded(Reason.NEW_MARKING, "a test, key or weight changed after it was graded")
+        if has_files and record.terms != self.terms(folder, arrival.work):
+            raise NotGraded(Reason.NEW_MARKING, "a decision on it changed after it was graded")
+        if record.reason:
+            raise Held(record.reason, "; ".join(record.notes), record.subjects)
+        if row is None:
+            raise NotGraded(Reason.NEW_WORK, "its scores were removed from the gradebook")
+        return None
 
-    def _needs_time(self, student: str, time: datetime | None) -> bool:
-        excused = student in self.schedule.extended
-        return (
-            time is None and self.policy.is_active and self.schedule.due is not None and not excused
-        )
-
-    def _with_scores(self, result: StudentResult, record: Record | None) -> StudentResult:
-        row = self.submissions[result.student]
-        time = row.timestamp and row.timestamp.replace(tzinfo=UTC).astimezone(self.course.timezone)
-        late = self.schedule.seconds_late(result.student, time)
-        questions: list[QuestionResult] = []
-        penalties = 0.0
+    def _require_graded_by_nbgrader(self, folder: str, row: Any, arrival: Arrival) -> None:
+        if row and stored_time(arrival.moment) != row.timestamp:
+            raise NotGraded(Reason.NEW_WORK, "the submission is newer than its grade")
+        # nbgrader stores zeros for a notebook that it did not find under its own name.
+        if not (row and self.blueprint.has_graded_notebooks(folder)):
+            raise NotGraded(Reason.NEW_WORK, "")
         for sheet in self.blueprint.sheets:
-            notebook = self.notebooks.get((row.id, self.layout.notebook_ids[sheet.name]))
-            if notebook is None:
-                return replace(result, status=Status.UNGRADED, notes=(f"{sheet.name} is new",))
-            found = self._questions(sheet, notebook.id, record)
-            penalty = self.policy.penalty(result.student, sum(q.score or 0.0 for q in found), late)
-            if penalty != notebook.late_submission_penalty:
-                self._penalties.append(
-                    {"notebook": notebook.id, "late_submission_penalty": penalty}
-                )
-            questions += found
-            penalties += penalty or 0.0
-        again = [
-            f"{q.name} changed after it was marked" for q in questions if q.message == REWRITTEN
-        ]
+            graded = self.course.autograded(folder, self.assignment) / f"{sheet.name}.ipynb"
+            released = self.course.release(self.assignment) / graded.name
+            if released.stat().st_mtime > graded.stat().st_mtime:
+                cells = map(marks_of, read_notebook(graded)["cells"])
+                points = {cell.get("grade_id"): cell.get("points") for cell in cells}
+                if any(points.get(name) != sheet.points[name] for name in sheet.points):
+                    raise NotGraded(Reason.NEW_MARKING, "a weight changed after it was graded")
+
+    def _with_scores(
+        self, result: StudentResult, record: Record | None, marks: StoredMarks
+    ) -> StudentResult:
+        late = self._seconds_late(result)
+        by_notebook = {
+            sheet.name: marks.questions(result.folder, sheet, record)
+            for sheet in self.blueprint.sheets
+        }
+        if absent := [name for name, questions in by_notebook.items() if questions is None]:
+            raise NotGraded(Reason.NEW_MARKING, f"{absent[0]} is new")
+        for name, questions in by_notebook.items():
+            assert questions is not None
+            earned = sum(question.score or 0.0 for question in questions)
+            result.questions += tuple(questions)
+            if penalty := self.policy.penalty(result.student, earned, late):
+                result.penalties[name] = penalty
+        rewritten = [one.name for one in result.questions if one.rewritten]
+        result.notes = (
+            *(record.notes if record else ()),
+            *(f"{name} changed after it was marked" for name in rewritten),
+        )
+        result.status, result.seconds_late = record.status if record else Status.GRADED, late
+        return result
+
+    def _seconds_late(self, result: StudentResult) -> float:
+        due = result.due
+        if result.submitted:
+            late = result.submitted.timestamp() - due.timestamp() if due else 0.0
+            return late if late > self.policy.grace else 0.0
+        days = self.decisions.on(result.folder, Kind.DAYS_LATE, result.work)
+        if result.student in self.schedule.extended or not result.flagged_late:
+            return 0.0
+        if days is None and due and self.policy.is_active:
+            raise Held(
+                Reason.LATE_WITHOUT_TIME,
+                "the LMS marks it late but gives no time, which the late policy needs",
+            )
+        return float(days or 0) * SECONDS_A_DAY
+
+    def _overridden(self, result: StudentResult) -> StudentResult:
+        decision = self.decisions.last(result.student, Kind.SCORE)
+        if decision is None or decision.value is None:
+            return result
+        score = None if decision.value == EXCUSED else float(decision.value)
+        if decision.work != result.work:
+            done = "it was excused" if score is None else f"its score was set to {number(score)}"
+            return replace(
+                result,
+                status=Status.HELD,
+                reason=Reason.RESUBMITTED_AFTER_OVERRIDE,
+                notes=(f"the submission changed after {done}",),
+                subjects=(),
+                questions=(),
+                penalties={},
+            )
         return replace(
             result,
-            notes=(*result.notes, *again),
-            questions=tuple(questions),
-            submitted=time,
-            seconds_late=late,
-            late_penalty=penalties,
+            status=Status.EXCUSED if score is None else Status.OVERRIDDEN,
+            override=Override(score, decision.why),
+            notes=result.notes if result.graded else (),
+            reason=None,
+            subjects=(),
+            penalties={},
         )
-
-    def _questions(
-        self, sheet: Sheet, notebook: str, record: Record | None
-    ) -> list[QuestionResult]:
-        graded, commented = self.layout.graded[sheet.name], self.layout.commented[sheet.name]
-        grades = rows_by_cell(self.session, GRADES, notebook, graded.values())
-        comments = rows_by_cell(self.session, COMMENTS, notebook, commented.values())
-        reasons = record.explanations.get(sheet.name, {}) if record else {}
-        outdated = record.outdated.get(sheet.name, {}) if record else {}
-        questions = []
-        remarks = []  # a comment on an answer cell belongs with the test that follows it
-        for name, cell in sheet.named.items():
-            if (comment := comments.get(commented.get(name, ""))) and comment.manual_comment:
-                remarks.append(comment.manual_comment)
-            if cell.points is not None:
-                score, reason = _score(
-                    grades.get(graded[name]), reasons.get(name, {}), outdated.get(name)
-                )
-                question = QuestionResult(sheet.name, name, cell.points, score, not cell.is_test)
-                questions.append(replace(question, comment="\n\n".join(remarks), **reason))
-                remarks = []
-        if remarks and questions:
-            comment = "\n\n".join([questions[-1].comment, *remarks]).strip()
-            questions[-1] = replace(questions[-1], comment=comment)
-        return questions
-
-    def store_lateness(self) -> None:
-        self.gradebook.find_assignment(self.assignment).duedate = stored_time(self.schedule.due)
-        if self._penalties:
-            update = sql.update(NOTEBOOKS).where(NOTEBOOKS.c.id == sql.bindparam("notebook"))
-            self.session.execute(update, self._penalties)
-        self.session.commit()
-
-
-def _score(
-    grade: Any, reason: dict[str, str], earlier_mark: float | None
-) -> tuple[float | None, dict[str, Any]]:
-    if grade is None:
-        return None, reason
-    extra = grade.extra_credit or 0.0
-    if grade.manual_score is None:
-        return None if grade.auto_score is None else grade.auto_score + extra, reason
-    if records.is_outdated(grade, earlier_mark):
-        return None, {**reason, "message": REWRITTEN}
-    if grade.auto_score not in (None, grade.manual_score):
-        reason = {"title": reason.get("title", ""), "message": "Your marker set this score."}
-    return grade.manual_score + extra, reason

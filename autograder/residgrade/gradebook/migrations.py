@@ -26,6 +26,7 @@ _SENTENCES = {
 
 def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     fields["explanations"] = fields.pop("reasons")
+    fields["arrival"] = {"whole": whole} if (whole := fields.pop("work")) else None
     if fields["status"] != Status.HELD:
         return fields | {"reason": None}
     sentence = "; ".join(fields["notes"])

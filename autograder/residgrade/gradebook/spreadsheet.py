@@ -20,15 +20,21 @@ def status_of(result: StudentResult) -> str:
     return "not marked yet" if result.unmarked else result.status.value
 
 
+def score_or_status(result: StudentResult) -> str:
+    if result.score is None:
+        return status_of(result)
+    return f"{number(result.score, 2)} of {result.points:g}"
+
+
 def reasons_of(result: StudentResult) -> list[str]:
     waiting = [f"waits for marks on {', '.join(result.unmarked)}"] if result.unmarked else []
-    return [*result.notes, *waiting]
+    return [*result.notes, *waiting, *([result.override.why] if result.override else [])]
 
 
 def why_no_score(result: StudentResult) -> str:
     if result.unmarked:
         return reasons_of(result)[-1]
-    return ": ".join(filter(None, [result.status.value, "; ".join(result.notes)]))
+    return ": ".join(filter(None, [result.status.value, "; ".join(reasons_of(result))]))
 
 
 def as_text(rows: list[list[str]]) -> str:

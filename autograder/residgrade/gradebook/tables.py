@@ -1,6 +1,9 @@
-"""nbgrader's tables, for statements over many rows. Its own methods commit one cell at a time."""
+"""The gradebook's tables, for statements over many rows. nbgrader commits one cell at a time.
 
-from collections.abc import Iterable
+Ours lie in the same database as nbgrader's, so that a score and its reasons are one transaction.
+"""
+
+from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -8,11 +11,93 @@ from typing import Any
 import sqlalchemy as sql
 from nbgrader import api
 
+Session = Any  # nbgrader's scoped session, which has no annotations
+
+ASSIGNMENTS = api.Assignment.__table__
 STUDENTS = api.Student.__table__
 SUBMISSIONS = api.SubmittedAssignment.__table__
 NOTEBOOKS = api.SubmittedNotebook.__table__
+GRADE_CELLS = api.GradeCell.__table__
+TASK_CELLS = api.TaskCell.__table__
 GRADES = api.Grade.__table__
 COMMENTS = api.Comment.__table__
+
+_OURS = sql.MetaData()
+_NAME = sql.String(128)
+
+RECORDS = sql.Table(
+    "residgrade_record",
+    _OURS,
+    sql.Column("assignment", _NAME, primary_key=True),
+    sql.Column("student", _NAME, primary_key=True),
+    sql.Column("format", sql.Integer, nullable=False),
+    sql.Column("record", sql.Text(2**24), nullable=False),
+)
+DUE_DATES = sql.Table(
+    "residgrade_due_date",
+    _OURS,
+    sql.Column("assignment", _NAME, primary_key=True),
+    sql.Column("configured", sql.DateTime),
+    sql.Column("from_formgrader", sql.DateTime),
+    sql.Column("in_force", sql.DateTime),
+)
+DECISIONS = sql.Table(
+    "residgrade_decision",
+    _OURS,
+    sql.Column("id", sql.Integer, primary_key=True),
+    sql.Column("assignment", _NAME, nullable=False, index=True),
+    sql.Column("student", _NAME, nullable=False),
+    sql.Column("kind", _NAME, nullable=False),
+    sql.Column("value", sql.JSON),
+    sql.Column("work", _NAME, nullable=False),
+    sql.Column("before", sql.Text, nullable=False),
+    sql.Column("after", sql.Text, nullable=False),
+    sql.Column("who", sql.Text, nullable=False),
+    sql.Column("time", sql.DateTime, nullable=False),
+    sql.Column("why", sql.Text, nullable=False),
+)
+RUBRIC_ITEMS = sql.Table(
+    "residgrade_rubric_item",
+    _OURS,
+    sql.Column("cell", _NAME, primary_key=True),  # nbgrader's id of the graded cell
+    sql.Column("id", _NAME, primary_key=True),
+    sql.Column("position", sql.Integer, nullable=False),
+    sql.Column("points", sql.Float, nullable=False),
+    sql.Column("text", sql.Text, nullable=False),
+    sql.Column("lesson", sql.Text, nullable=False),
+    sql.Column("removed", sql.Boolean, nullable=False),
+)
+TICKS = sql.Table(
+    "residgrade_ticks",
+    _OURS,
+    sql.Column("grade", _NAME, primary_key=True),  # nbgrader's id of one student's grade
+    sql.Column("cell", _NAME, nullable=False, index=True),
+    sql.Column("ticked", sql.JSON, nullable=False),
+    sql.Column("adjustment", sql.Float, nullable=False),
+    sql.Column("mark", sql.Float, nullable=False),
+)
+
+
+def create_ours(session: Session) -> None:
+    _OURS.create_all(session.connection())
+    session.commit()
+
+
+def exists(session: Session, table: sql.Table) -> bool:
+    """Reading never writes, so it must allow for a gradebook that lacks our tables."""
+    return bool(sql.inspect(session.connection()).has_table(table.name))
+
+
+def select(session: Session, table: sql.Table, *conditions: Any) -> list[Any]:
+    """Rows of one of our tables, in the order of its key."""
+    query = sql.select(table).where(*conditions).order_by(*table.primary_key)
+    return list(session.execute(query)) if exists(session, table) else []
+
+
+def put(session: Session, table: sql.Table, **row: object) -> None:
+    """Insert the row, in place of any with its key."""
+    session.execute(sql.delete(table).where(*(key == row[key.name] for key in table.primary_key)))
+    session.execute(sql.insert(table), row)
 
 
 class Layout:
@@ -37,7 +122,7 @@ class Layout:
 
 
 def rows_by_cell(
-    session: Any, table: sql.Table, notebook: str, cells: Iterable[str]
+    session: Session, table: sql.Table, notebook: str, cells: Collection[str]
 ) -> dict[str, Any]:
     """One submitted notebook's grades or comments."""
     rows = session.execute(_by_cell(table), {"notebook": notebook, "cells": list(cells)})

@@ -5,10 +5,13 @@ from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from itertools import islice
 
 from residgrade.files import digest, write_folder
+from residgrade.gradebook.arrivals import Arrival, current_arrival
+from residgrade.gradebook.decisions import Decision, Decisions, Kind, log
+from residgrade.gradebook.ledger import Ledger
+from residgrade.gradebook.mirror import mirror
 from residgrade.gradebook.records import Record
 from residgrade.gradebook.results import Status
 from residgrade.grading.execute import Run, execute
@@ -20,7 +23,7 @@ from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
 from residgrade.reasons import Held, Reason
 from residgrade.submission.cases import require_released_cases
-from residgrade.submission.intake import Submission, read_submission
+from residgrade.submission.intake import Submission
 from residgrade.submission.recognise import recognise
 from residgrade.submission.repair import Rebuilt, describe_stops, not_handed_in, rebuild
 from residlab.errors import InputError
@@ -43,9 +46,8 @@ class Attempt:
 
     student: str
     record: Record  # starts as held, with the earlier answers' fingerprints
-    unchanged: bool = False
+    unchanged: Record | None = None  # the earlier record, if it still holds
     ran: bool = False
-    time: datetime | None = None
     notebooks: list[Rebuilt] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
@@ -86,23 +88,46 @@ class Batch:
         self.file_mode = int(str(self.extras.converter.permissions), 8)
 
     def grade(self, only: Collection[str] | None, jobs: int, progress: Progress | None) -> Tally:
-        students = self.course.submitters(self.assignment)
-        if unknown := sorted({*self.accept, *(only or ())} - set(students)):
-            raise InputError(f"{unknown[0]!r} has no submission of {self.assignment}.")
-        students = students if only is None else [name for name in students if name in only]
         tally = Tally()
         # One more thread than jobs, so that a job is ready whenever a core falls free.
         pool = ThreadPoolExecutor(jobs + 1)
         try:
             with self.course.gradebook() as gradebook:
                 recorder = Recorder(gradebook, self.assignment)
+                self.ledger = Ledger(gradebook, self.blueprint)
+                students = self._folders(only)
+                self._log_acceptance()
                 for done, attempt in enumerate(self._attempts(students, recorder, pool, jobs), 1):
                     self._conclude(attempt, recorder, tally)
                     if progress:
                         progress(done, len(students))
+                mirror(Ledger(gradebook, self.blueprint))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return tally
+
+    def _folders(self, typed: Collection[str] | None) -> list[str]:
+        """The submissions of these students, or of all. A group has one."""
+        ledger = self.ledger
+        if typed is None:
+            return sorted(ledger.submitters & set(map(ledger.folder_of, ledger.submitters)))
+        folders = {ledger.folder_of(ledger.resolver.find(one) or one) for one in typed}
+        if unknown := sorted(folders - ledger.submitters):
+            raise InputError(f"{unknown[0]!r} has no submission of {self.assignment}.")
+        return sorted(folders)
+
+    def _log_acceptance(self) -> None:
+        ledger = self.ledger
+        for result in list(ledger.results(self._folders(self.accept) if self.accept else [])):
+            before = "; ".join([result.status, *result.notes])
+            decision = Decision(result.student, Kind.ACCEPT, True, result.work, before, "accepted")
+            log(ledger.session, self.assignment, decision)
+        ledger.session.commit()
+        ledger.decisions = Decisions(ledger.session, self.assignment)
+
+    def _aliases(self, folder: str) -> set[str]:
+        members = self.ledger.groups.get(folder, [])
+        return {*members, *(id for one in [folder, *members] for id in self.aliases.get(one, ()))}
 
     def _attempts(
         self, students: list[str], recorder: Recorder, pool: ThreadPoolExecutor, jobs: int
@@ -123,44 +148,63 @@ class Batch:
     def _attempt(
         self, student: str, previous: Record | None, scored: bool, allowed: bool
     ) -> Attempt:
-        conditions = digest(
-            self.setup.conditions, self.judging, sorted(self.aliases.get(student, ()))
-        )
-        record = Record(Status.HELD, [], "", self.blueprint.fingerprint, conditions)
+        conditions = digest(self.setup.conditions, self.judging, sorted(self._aliases(student)))
+        record = Record(Status.HELD, [], None, self.blueprint.fingerprint, conditions)
         if previous:
             record = replace(record, answers=previous.answers, outdated=previous.outdated)
         attempt = Attempt(student, record)
         with attempt.holding():
-            submission = read_submission(self.course, student, self.assignment)
-            same = previous is not None and previous.work == submission.fingerprint
-            accepted = student in self.accept or bool(previous and same and previous.accepted)
-            attempt.record = replace(attempt.record, work=submission.fingerprint, accepted=accepted)
-            if previous and scored and not self.force and self._still_holds(previous, attempt):
-                attempt.unchanged = True
-            elif not allowed:
-                raise Held(
-                    Reason.NOT_ENROLLED,
-                    "the student is not in the gradebook (c.Autograde.create_student)",
-                )
-            else:
-                self._run(attempt, submission)
+            if previous and scored and not self.force:
+                arrival = current_arrival(self.course, student, self.assignment, previous.arrival)
+                self._take_in(attempt, arrival, previous)
+                if self._still_holds(previous, attempt):
+                    attempt.unchanged = previous
+                    return attempt
+            arrival, submission = Arrival.read(self.course, student, self.assignment)
+            self._take_in(attempt, arrival, previous)
+            if not allowed:
+                sentence = "the student is not in the gradebook (c.Autograde.create_student)"
+                raise Held(Reason.NOT_ENROLLED, sentence)
+            self._run(attempt, submission)
         return attempt
 
+    def _take_in(self, attempt: Attempt, arrival: Arrival, previous: Record | None) -> None:
+        decisions, student = self.ledger.decisions, attempt.student
+        if decisions.last(student, Kind.ACCEPT):
+            accepted = bool(decisions.on(student, Kind.ACCEPT, arrival.work))
+        else:  # a record in format 1 has no decision behind it
+            accepted = bool(previous and previous.accepted and previous.is_for(arrival))
+        terms = self.ledger.terms(student, arrival.work)
+        attempt.record = replace(attempt.record, arrival=arrival, terms=terms, accepted=accepted)
+
     def _still_holds(self, previous: Record, attempt: Attempt) -> bool:
+        now = attempt.record
         return (
             previous.status != Status.HELD
-            and replace(previous, status=Status.HELD, notes=[], explanations={}) == attempt.record
+            and previous.is_for(now.arrival)
+            and (previous.marking, previous.conditions) == (now.marking, now.conditions)
+            and previous.terms == now.terms
             and self.blueprint.has_graded_notebooks(attempt.student)
         )
 
+    def _chosen_version(self, attempt: Attempt, submission: Submission) -> Submission:
+        assert attempt.record.arrival is not None
+        work = attempt.record.arrival.work
+        choice = self.ledger.decisions.on(attempt.student, Kind.VERSION, work)
+        if not choice:
+            return submission
+        attempt.repairs.append(f"{choice['file']} was chosen as the version that counts")
+        files = submission.files.items()
+        return replace(submission, files={k: v for k, v in files if k not in choice["rivals"]})
+
     def _run(self, attempt: Attempt, submission: Submission) -> None:
         sheets, student = self.blueprint.sheets, attempt.student
-        attempt.time = submission.time(self.course)
+        submission = self._chosen_version(attempt, submission)
         found = recognise(submission, sheets, self.setup.other_sheets, attempt.record.accepted)
         paths = {name: candidate.path for name, candidate in found.notebooks.items()}
         if self.blueprint.keys.personal and not attempt.record.accepted:
             require_released_cases(self.blueprint, submission, paths.values())
-        attempt.repairs = found.repairs + [
+        attempt.repairs += found.repairs + [
             f"the link {link} was left out" for link in submission.links[:5]
         ]
         for sheet in sheets:
@@ -184,16 +228,19 @@ class Batch:
 
     def _conclude(self, attempt: Attempt, recorder: Recorder, tally: Tally) -> None:
         if attempt.unchanged:
+            if attempt.unchanged.arrival != attempt.record.arrival:  # the course was copied
+                record = replace(attempt.unchanged, arrival=attempt.record.arrival)
+                recorder.save_record(attempt.student, record)
             tally.unchanged += 1
             return
         student = attempt.student
         with attempt.holding():
             marks = self._mark(attempt) if attempt.notebooks else {}
         if not attempt.notebooks:
-            recorder.save_held(student, attempt.record)
+            recorder.save_record(student, attempt.record)
             tally.held += 1
             return
-        gain = recorder.save(student, _graded_record(attempt, marks), marks, attempt.time)
+        gain = recorder.save(student, _graded_record(attempt, marks), marks)
         self.extras.call_hook("post_convert_hook", student)
         tally.raised += gain > 0
         tally.lowered += gain < 0
@@ -203,7 +250,7 @@ class Batch:
     def _mark(self, attempt: Attempt) -> Marks:
         """Judge, and write the graded copy. Until its record follows, a new run does it again."""
         student = attempt.student
-        own_ids = None if attempt.record.accepted else {student, *self.aliases.get(student, ())}
+        own_ids = None if attempt.record.accepted else {student, *self._aliases(student)}
         marks = self.setup.judge.mark(attempt.notebooks, student, own_ids)
         copies = {
             f"{notebook.sheet.name}.ipynb": graded_notebook(notebook, marks[notebook.sheet.name])

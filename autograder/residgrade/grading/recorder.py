@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sql
@@ -19,10 +18,10 @@ class Recorder:
         self.session = gradebook.db
         self.assignment = assignment
         self.layout = tables.Layout(gradebook, assignment)
-        records.create_table(self.session)
+        tables.create_ours(self.session)
 
     def previous(self, student: str) -> Record | None:
-        return records.load(self.session, self.assignment, student)
+        return records.load(self.session, self.assignment, [student]).get(student)
 
     def has_scores(self, student: str) -> bool:
         return self._find(tables.SUBMISSIONS, self._of(student)) is not None
@@ -30,17 +29,19 @@ class Recorder:
     def knows(self, student: str) -> bool:
         return self._find(tables.STUDENTS, {"id": student}) is not None
 
-    def save_held(self, student: str, record: Record) -> None:
-        """Earlier scores and marks stay in place. No submission is made, as it would read as 0."""
+    def save_record(self, student: str, record: Record) -> None:
+        """Scores and marks stay as they are. No submission is made, as it would read as 0."""
         records.save(self.session, self.assignment, student, record)
         self.session.commit()
 
-    def save(self, student: str, record: Record, marks: Marks, time: datetime | None) -> float:
+    def save(self, student: str, record: Record, marks: Marks) -> float:
         """Gives what the tests' score gained, if this very work had been graded before."""
-        previous, timestamp = self.previous(student), tables.stored_time(time)
+        assert record.arrival is not None
+        previous, timestamp = self.previous(student), tables.stored_time(record.arrival.moment)
         before = self._find(tables.SUBMISSIONS, self._of(student))
         if previous:
-            resubmitted = previous.status == Status.HELD or previous.work != record.work
+            same_work = previous.is_for(record.arrival) and previous.terms == record.terms
+            resubmitted = previous.status == Status.HELD or not same_work
         else:  # of work that stock nbgrader graded, all we know is when it was handed in
             resubmitted = before is not None and before.timestamp != timestamp
         self._ensure(tables.STUDENTS, {"id": student})

@@ -1,16 +1,40 @@
 """Gives nbgrader's own commands, and Formgrader's buttons, residgrade's engine."""
 
+import sys
+from pathlib import Path
+
 from traitlets.config import Config
+
+# Named by text, so that reading the configuration imports none of them.
+GRADE = "residgrade.stock.converters.Grade"
+EXCHANGE = {
+    "collect": "residgrade.stock.exchange.Collect",
+    "release_assignment": "residgrade.stock.exchange.ReleaseAssignment",
+    "release_feedback": "residgrade.stock.exchange.ReleaseFeedback",
+}
 
 
 def use_residgrade(c: Config) -> None:
     """Call this last in ``nbgrader_config.py``. A plug-in that the course set stays in place."""
-    # Named by text, so that reading the configuration imports none of them.
     c.GenerateAssignment.exporter_class = "residgrade.stock.converters.Release"
-    c.Autograde.exporter_class = "residgrade.stock.converters.Grade"
+    c.Autograde.exporter_class = GRADE
     c.GenerateFeedback.exporter_class = "residgrade.stock.converters.Feedback"
     c.ExportApp.setdefault("plugin_class", "residgrade.stock.export.CsvExport")
-    c.ExchangeFactory.setdefault("collect", "residgrade.stock.exchange.Collect")
-    c.ExchangeFactory.setdefault(
-        "release_assignment", "residgrade.stock.exchange.ReleaseAssignment"
-    )
+    for step, plugin in EXCHANGE.items():
+        c.ExchangeFactory.setdefault(step, plugin)
+    _name_the_gradebook(c, Path(sys._getframe(1).f_globals.get("__file__", "")).resolve().parent)
+    if "nbgrader.server_extensions.formgrader" in sys.modules:
+        from residgrade.stock.formgrader import hide_outdated_scores
+
+        hide_outdated_scores()
+
+
+def _name_the_gradebook(c: Config, folder: Path) -> None:
+    """nbgrader puts the course's path into a URL as it is, where ? and % mean something else."""
+    root = folder / c.CourseDirectory.get("root", "")
+    if {"?", "%"} & set(str(root)) and (
+        root / c.CourseDirectory.get("source_directory", "source")
+    ).is_dir():
+        from residgrade.course import gradebook_url
+
+        c.CourseDirectory.setdefault("db_url", gradebook_url(root.resolve()))

@@ -5,8 +5,6 @@ renamed notebook and stored zeros for it. The one class that a converter builds 
 configuration before it starts is its exporter, so the takeover happens there.
 """
 
-from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
@@ -15,10 +13,12 @@ from nbgrader.converters import NbGraderException
 from residgrade.assignment.blueprint import NotReleased, load_blueprint
 from residgrade.course import Course
 from residgrade.feedback import write_feedback
-from residgrade.gradebook.ledger import iter_results
+from residgrade.gradebook.ledger import iter_results, load_results
 from residgrade.gradebook.results import Status
 from residgrade.grading import grade
+from residgrade.reasons import Reason
 from residgrade.release import Options, release
+from residgrade.stock.selection import course_of, matching, require_graded
 from residlab.errors import InputError
 
 
@@ -36,10 +36,8 @@ class Takeover(NotebookExporter):
         try:
             if directory.notebook_id != "*":
                 raise InputError("residgrade works on whole assignments. Leave out --notebook.")
-            course = Course(Path(directory.root), self.converter.config)
-            names = [
-                name for name in course.assignments() if fnmatchcase(name, directory.assignment_id)
-            ]
+            course = course_of(self.converter, directory.root)
+            names = matching(course.assignments(), directory.assignment_id)
             for assignment in names or [course.find_assignment(directory.assignment_id)]:
                 self.convert(course, assignment)
         except (InputError, OSError) as error:
@@ -47,9 +45,7 @@ class Takeover(NotebookExporter):
             raise NbGraderException(str(error)) from error
 
     def students(self, course: Course, assignment: str) -> set[str]:
-        pattern = self.converter.coursedir.student_id
-        everyone = course.submitters(assignment)
-        return {name for name in everyone if name == pattern or fnmatchcase(name, pattern)}
+        return set(matching(course.submitters(assignment), self.converter.coursedir.student_id))
 
 
 class Release(Takeover):
@@ -66,6 +62,11 @@ class Release(Takeover):
             self.converter.log.info("Wrote %s", course.release(assignment))
             self.converter.set_permissions(assignment, ".")
             self.converter.run_post_convert_hook()
+            results = load_results(course, assignment) if database else []
+            if any(result.reason is Reason.NEW_MARKING for result in results):
+                self.converter.log.warning(
+                    "Its marking has changed. Autograde %s again.", assignment
+                )
 
     def _is_released(self, course: Course, assignment: str, database: bool) -> bool:
         try:
@@ -95,10 +96,13 @@ class Grade(Takeover):
 class Feedback(Takeover):
     def convert(self, course: Course, assignment: str) -> None:
         self.converter.run_pre_convert_hook()
-        counts = write_feedback(course, assignment, self.students(course, assignment))
+        results = load_results(course, assignment)
+        wanted = matching([one.student for one in results], self.converter.coursedir.student_id)
+        counts = write_feedback(course, assignment, set(wanted))
         self.converter.log.info(
             "Wrote feedback on %s for %d students", assignment, counts["written"]
         )
         if counts["withheld"]:
-            self.converter.log.warning("%d held or ungraded students get none", counts["withheld"])
+            self.converter.log.warning("The work of %d is held", counts["withheld"])
         self.converter.run_post_convert_hook()
+        require_graded([result for result in results if result.student in wanted], assignment)

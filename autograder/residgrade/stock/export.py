@@ -8,9 +8,10 @@ from nbgrader.api import Gradebook
 from nbgrader.plugins import ExportPlugin
 
 from residgrade.course import Course
-from residgrade.gradebook.ledger import due_date, load_results
+from residgrade.gradebook.mirror import final_results
 from residgrade.gradebook.spreadsheet import inert, status_of
 from residgrade.gradebook.tables import stored_time
+from residgrade.stock.selection import course_of
 from residlab.errors import InputError
 
 COLUMNS = (
@@ -21,8 +22,8 @@ COLUMNS = (
 
 class CsvExport(ExportPlugin):  # type: ignore[misc]
     def export(self, gradebook: Gradebook) -> None:
-        course = Course(Path(self.parent.coursedir.root), self.config)
         try:
+            course = course_of(self, self.parent.coursedir.root)
             rows = list(self._rows(course, gradebook))
         except InputError as error:
             self.parent.fail("%s", error)
@@ -38,8 +39,7 @@ class CsvExport(ExportPlugin):  # type: ignore[misc]
         ]:
             if assignments and name not in assignments:
                 continue
-            due = stored_time(due_date(course, name))
-            for result in load_results(course, name):
+            for result in final_results(course, name):
                 if students and result.student not in students:
                     continue
                 who = [
@@ -52,7 +52,7 @@ class CsvExport(ExportPlugin):  # type: ignore[misc]
                 scores = ["", "", ""] if score is None else [score + penalty, penalty, score]
                 yield [
                     name,
-                    due,
+                    stored_time(result.due),
                     stored_time(result.submitted),
                     *map(inert, who),
                     *scores,

@@ -23,7 +23,7 @@ def test_difficulty_discrimination_and_distribution_agree_with_numpy():
     ability = chance.random(80)
     scores = chance.binomial(2, np.column_stack([ability] * 4 + [1 - ability])).astype(float)
     results = [
-        student(n, *(answer(f"q{q}", score) for q, score in enumerate(row)), late_penalty=1)
+        student(n, *(answer(f"q{q}", score) for q, score in enumerate(row)), penalties={"hw": 1})
         for n, row in enumerate(scores.tolist())
     ]
     found, totals = analyse("hw", results), scores.sum(axis=1)

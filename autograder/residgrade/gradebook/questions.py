@@ -1,0 +1,94 @@
+"""The stored scores, marks and comments of some submissions, as a result for each question."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sql
+
+from residgrade.assignment.blueprint import Blueprint
+from residgrade.assignment.sheet import Sheet
+from residgrade.gradebook import records, rubrics
+from residgrade.gradebook.records import Record
+from residgrade.gradebook.results import QuestionResult
+from residgrade.gradebook.tables import COMMENTS, GRADES, NOTEBOOKS, Layout, Session
+
+REWRITTEN = "The answer changed after it was marked, and waits to be marked again."
+
+
+class StoredMarks:
+    def __init__(
+        self, session: Session, blueprint: Blueprint, layout: Layout, submissions: Mapping[str, str]
+    ) -> None:
+        """``submissions`` has nbgrader's id of each folder's submission."""
+        self.layout, self._submissions = layout, submissions
+        of_these = NOTEBOOKS.c.assignment_id.in_(submissions.values())
+        self._notebooks = {
+            (row.assignment_id, row.notebook_id): row.id
+            for row in session.execute(sql.select(NOTEBOOKS).where(of_these))
+        }
+
+        def among(table: sql.Table, cells: dict[str, dict[str, str]]) -> tuple[Any, Any]:
+            # Naming the cells lets the database use nbgrader's index, which starts with the cell.
+            ids = [id for by_name in cells.values() for id in by_name.values()]
+            return table.c.cell_id.in_(ids), table.c.notebook_id.in_(self._notebooks.values())
+
+        grades = sql.select(GRADES).where(*among(GRADES, layout.graded))
+        self._grades = {
+            (row.notebook_id, row.cell_id): row for row in session.execute(grades).all()
+        }
+        comments = sql.select(COMMENTS.c.notebook_id, COMMENTS.c.cell_id, COMMENTS.c.manual_comment)
+        comments = comments.where(
+            *among(COMMENTS, layout.commented), COMMENTS.c.manual_comment != ""
+        )
+        self._comments = {
+            (notebook, cell): text for notebook, cell, text in session.execute(comments)
+        }
+        cells = [id for by_name in layout.graded.values() for id in by_name.values()]
+        self._rubrics = rubrics.load_items(session, cells)
+        marked = GRADES.c.cell_id.in_(self._rubrics), among(GRADES, {})[1]
+        self._ticks = rubrics.load_ticks(session, *marked) if self._rubrics else {}
+
+    def notebook_id(self, folder: str, notebook: str) -> str | None:
+        place = self._submissions.get(folder), self.layout.notebook_ids[notebook]
+        return self._notebooks.get(place)
+
+    def questions(
+        self, folder: str, sheet: Sheet, record: Record | None
+    ) -> list[QuestionResult] | None:
+        """None if this notebook was never graded."""
+        notebook = self.notebook_id(folder, sheet.name)
+        if notebook is None:
+            return None
+        graded, commented = self.layout.graded[sheet.name], self.layout.commented[sheet.name]
+        explanations = record.explanations.get(sheet.name, {}) if record else {}
+        outdated = record.outdated.get(sheet.name, {}) if record else {}
+        questions = []
+        remarks = []  # a comment on an answer cell belongs with the test that follows it
+        for name, cell in sheet.named.items():
+            if comment := self._comments.get((notebook, commented.get(name))):
+                remarks.append(comment)
+            if cell.points is None:
+                continue
+            said: dict[str, Any] = explanations.get(name, {})
+            question = QuestionResult(sheet.name, name, cell.points, None, not cell.is_test, **said)
+            if grade := self._grades.get((notebook, graded[name])):
+                self._score(question, grade, outdated.get(name))
+            question.comment, remarks = "\n\n".join(remarks), []
+            questions.append(question)
+        if remarks and questions:
+            questions[-1].comment = "\n\n".join([questions[-1].comment, *remarks]).strip()
+        return questions
+
+    def _score(self, question: QuestionResult, grade: Any, earlier_mark: float | None) -> None:
+        automatic, mark, extra = grade.auto_score, grade.manual_score, grade.extra_credit or 0.0
+        if mark is None:
+            question.score = None if automatic is None else automatic + extra
+        elif records.is_outdated(grade, earlier_mark):
+            question.message, question.rewritten = REWRITTEN, True
+        else:
+            question.score = mark + extra
+            if automatic not in (None, mark):
+                question.message = "Your marker set this score."
+                question.mistake = question.lesson = question.answer = None
+            if ticks := self._ticks.get(grade.id):
+                question.rubric, question.ticked = tuple(self._rubrics[grade.cell_id]), ticks.items

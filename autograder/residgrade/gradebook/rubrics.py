@@ -1,0 +1,58 @@
+"""Rubric items, and which of them each answer has. The mark itself is in nbgrader's table."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sql
+from nbgrader import api
+
+from residgrade.gradebook import tables
+from residgrade.gradebook.results import RubricItem
+from residgrade.gradebook.tables import RUBRIC_ITEMS, TICKS, Session
+
+
+@dataclass(frozen=True)
+class Ticks:
+    """How a mark is made up."""
+
+    items: tuple[str, ...] = ()  # their ids
+    adjustment: float = 0.0
+
+    def mark(self, rubric: Sequence[RubricItem], points: float) -> float:
+        total = sum(item.points for item in rubric if item.id in self.items) + self.adjustment
+        return round(min(max(total, 0.0), points), 6)
+
+
+def load_items(session: Session, cells: Collection[str]) -> dict[str, list[RubricItem]]:
+    rows = tables.select(session, RUBRIC_ITEMS, RUBRIC_ITEMS.c.cell.in_(cells))
+    items = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.position):
+        if not row.removed:
+            items[row.cell].append(RubricItem(row.id, row.points, row.text, row.lesson))
+    return dict(items)
+
+
+def load_ticks(session: Session, *conditions: object) -> dict[str, Ticks]:
+    """By grade. Ticks explain one mark, so they lapse if Formgrader or a sheet changes it."""
+    if not tables.exists(session, TICKS):
+        return {}
+    explained = sql.func.abs(tables.GRADES.c.manual_score - TICKS.c.mark) < 1e-6
+    query = sql.select(TICKS).join(tables.GRADES, tables.GRADES.c.id == TICKS.c.grade)
+    rows = session.execute(query.where(explained, *conditions))  # type: ignore[arg-type]
+    return {row.grade: Ticks(tuple(row.ticked), row.adjustment) for row in rows}
+
+
+def scale(session: Session, assignment: str, notebook: str, cell: str, factor: float) -> None:
+    if not tables.exists(session, TICKS):
+        return
+    cells = (
+        sql.select(api.BaseCell.id)
+        .join(api.Notebook, api.Notebook.id == api.BaseCell.notebook_id)
+        .join(api.Assignment, api.Assignment.id == api.Notebook.assignment_id)
+        .where(api.Assignment.name == assignment)
+        .where(api.Notebook.name == notebook, api.BaseCell.name == cell)
+    )
+    for table, columns in [(RUBRIC_ITEMS, ["points"]), (TICKS, ["adjustment", "mark"])]:
+        scaled = {column: table.c[column] * factor for column in columns}
+        session.execute(sql.update(table).where(table.c.cell.in_(cells)).values(scaled))
