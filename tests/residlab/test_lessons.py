@@ -10,9 +10,47 @@ from bs4 import BeautifulSoup
 from residlab import site
 from residlab.locations import LESSONS, OPEN_ASSIGNMENTS
 from residlab.questions.open import questions
+from support.lessons import says
 
 PATHS = sorted(LESSONS.glob("*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
+# A lesson, a cell, a pattern that its output must hold, and the words that rest on it.
+QUOTED = [
+    (1, "check-moments", r"median +-0.63", "The median is -0.63"),
+    (1, "horses-periods", r"1875–79 +-0.24", "Whether -0.24 is more than chance"),
+    (3, "worked-range", r" 1\., 10\.", "from 1 to 10 points"),
+    (4, "three-simulate", r"^2\d%", "About one time in five"),
+    (4, "menarche-deviance", r"26.7\s+probit +22.9\s+cloglog +118.8", "So cloglog is out"),
+    (5, "real-qq", r"0 of 280.* from -6\.\d to (9\.[5-9]|10\.[0-4])", "from below -6 up to +10"),
+    (5, "real-years", r"under the model: [3-6]\.", "Several of the 20 years"),
+    (5, "lineup-answer", r"It is panel \d", "In the real panel"),
+    (6, "false-alarms", r"0: [3-7]%.*0.7: [23]\d%", "several times as many"),
+    (6, "worked-code", r"3.70; .* to 2\.[1-9]", "even 2 would have been unremarkable"),
+    (6, "fit-negative-binomial", r"0.390 +0.439.*0.031 +0.062", "its standard error has doubled"),
+    (6, "three-distributions", r" 0.14 .* 0.33 .* 0.34 ", "a third, against the Poisson's 14%"),
+    (6, "quine-poisson", r"13\.[23]", "The dispersion is 13."),
+    (6, "quine-rootograms", r"occurs 9 times, where the model expects 6.3", "expects about six"),
+    (6, "quine-p-values", r"0.0002(\s+\w+ +0.000\d +0.(0[5-9]|[1-9]\d)\d\d){5}", "one of them is"),
+    (7, "shrunk", r"gives 0\.\d+ to 0\.\d+", "exactly 1 would be evidence"),
+    (7, "false-alarms", r"distance': [5-7]\d, .*: [2-8]}", "more than half of the 100 tries"),
+    (7, "epil-table", r"0.045 .*-0.335 +0.151 .*-0.334", "more than triples"),
+    (7, "cbpp-fit", r"0.110 +0.198 +0.216.*0.395", "from 0.110 to 0.395"),
+    (7, "cbpp-diagnose", r"Observed 1.24; .* to 1\.[123]", "The dispersion statistic is 1.24"),
+    (
+        8,
+        "ticks-candidates",
+        r"group: BROOD.*group: BROOD.*dispersion.*: nothing",
+        "Together they pass",
+    ),
+    (8, "ticks-final", r"Nothing here goes beyond.* 249 ", "Tests against 249 refitted"),
+    (8, "ticks-heights", r"-2.15 +0.07.*-2.36 +0.35", "e^{-2.36} = 0.09"),
+    (
+        8,
+        "olre-demo",
+        r"dispersion 0.43.*from -1.93 to 0.87",
+        "every residual lies between -2 and 2",
+    ),
+]
 
 
 def cells(path, kind):
@@ -25,6 +63,13 @@ def prose(path):
 
 def headings(path):
     return re.findall(r"^## (.+)$", prose(path), re.MULTILINE)
+
+
+def shown(cell):
+    """The text of a cell's outputs, with the alternative text of its figures."""
+    texts = (output.get("text") or output.data["text/plain"] for output in cell.outputs)
+    html = (output.data["text/html"] for output in cell.outputs if "HTML object" in str(output))
+    return "\n".join([*texts, *html])
 
 
 def test_the_lessons_are_numbered_without_a_gap():
@@ -84,6 +129,12 @@ def test_it_runs_cleanly_and_reads_as_a_page(path, run):
             assert "<Axes" not in output.get("data", {}).get("text/plain", ""), cell.id
         if cell.cell_type == "code" and "rl.explore." in cell.source:
             assert "application/vnd.jupyter.widget-view+json" in cell.outputs[-2].data
+
+    cell_with_id = {cell.id: cell for cell in notebook.cells}
+    for lesson, name, pattern, words in QUOTED:
+        if lesson == int(path.name[:2]):
+            assert re.search(pattern, shown(cell_with_id[name]), re.DOTALL), name
+            says(lesson, words)
 
     page = BeautifulSoup(site.render_lesson(notebook), "html.parser")
     assert page.select("figure img") and page.select("math")

@@ -106,7 +106,7 @@ def group_averages(groups: int = 5, size: int = 200, curvature: float = -0.25) -
         "groups": Slider("Groups", (2, 3, 4, 5, 6, 8, 10, 15, 20), groups),
         "size": Slider("Observations", _SIZES, size),
         "curvature": _curvature_slider(curvature),
-        "seed": Redraw(),
+        "seed": Redraw(start=2),
     }
     return Explorer(
         _groups_scene,
