@@ -143,7 +143,7 @@ def unfairness(assignment, seeds):
     cells = [cell.source for cell in master.cells if cell.cell_type == "code"]
     for seed in seeds:
         secret, keys = f"fairness {seed}".encode(), one_case_a_pool(whole)
-        files = keys.release_files(secret)
+        files = {f"{assignment}.cases.json": keys.cases(secret)}
         marks = keys.judge(solve(cells, files), secret=secret, student_id="instructor")
         for name, key in keys.keys_for(secret, "instructor").items():
             if marks[name].score < 1:

@@ -1,15 +1,17 @@
 """Everything about an assignment that is the same for every student."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from residgrade.assignment.sheet import Sheet, wording
+from residgrade.assignment.sheet import LETTERED, Sheet, wording
 from residgrade.assignment.side_files import editable_names, side_files
 from residgrade.course import Course
+from residgrade.course.secret import cases_mark, cases_of, require_secret, seal_of
 from residgrade.files import digest
-from residgrade.notebooks import joined, marks_of, read_notebook
+from residgrade.notebooks import Json, joined, marks_of, read_notebook
 from residlab.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,6 +44,31 @@ class Blueprint:
         return load_keys(self.course.root, self.assignment, self.course.release(self.assignment))
 
     @cached_property
+    def secret(self) -> bytes | None:
+        """The secret of personal homework, once it and the keys give the released cases."""
+        if not self.keys.personal:
+            return None
+        metadata = self.sheets[0].metadata
+        secret = require_secret(self.course, self.assignment, seal_of(metadata))
+        beside = self.keys.release_files(secret)
+        is_same = cases_mark(self.keys.cases(secret)) == cases_of(metadata)
+        if not is_same or not beside.items() <= self.files.items():
+            name = self.assignment
+            raise InputError(
+                f"keys/{name}.py no longer draws the cases in release/{name}, so its answers "
+                "would be for other data. Undo the change to how cases are drawn, or to the "
+                "sentences of a choice."
+            )
+        return secret
+
+    @cached_property
+    def masters(self) -> dict[str, Json]:
+        """The masters that exist, by name, with the cells and solutions that come from keys."""
+        from residgrade.assignment.master import Completion  # it imports the questions
+
+        return Completion(self.course, _written(self), self.keys, self.secret).masters
+
+    @cached_property
     def fingerprint(self) -> str:
         """Changes when the instructor changes a test, a weight or a key. An upgrade does not."""
         key_file = self.course.root / "keys" / f"{self.assignment}.py"
@@ -51,7 +78,8 @@ class Blueprint:
             for sheet in self.sheets
             for name, cell in sheet.named.items()
         ]
-        return digest(marked, self.files, self.editable_files, keys)
+        private = side_files(self.course, key_file.with_suffix(""))
+        return digest(marked, self.files, self.editable_files, keys, *[private] * bool(private))
 
     @cached_property
     def points(self) -> float:
@@ -62,6 +90,12 @@ class Blueprint:
         return all((folder / f"{sheet.name}.ipynb").exists() for sheet in self.sheets)
 
     def require_keys(self) -> None:
+        """Refuse to grade with keys that do not fit the release."""
+        self.require_a_key_for_each_test()
+        if self.keys.own:
+            _require_released(self, self.masters)
+
+    def require_a_key_for_each_test(self) -> None:
         self._refuse_misspelt_keys()
         for sheet in self.sheets:
             for cell in sheet.cells:
@@ -126,23 +160,34 @@ def load_blueprint(course: Course, assignment: str) -> Blueprint:
 
 def require_current(blueprint: Blueprint) -> None:
     """Refuse to grade with a test or a weight that the instructor has since corrected."""
+    _require_released(blueprint, _written(blueprint))
+
+
+def _written(blueprint: Blueprint) -> dict[str, Json]:
+    folder = blueprint.course.source(blueprint.assignment)
+    paths = {sheet.name: folder / f"{sheet.name}.ipynb" for sheet in blueprint.sheets}
+    return {name: read_notebook(path) for name, path in paths.items() if path.exists()}
+
+
+def _require_released(blueprint: Blueprint, masters: Mapping[str, Json]) -> None:
     course = blueprint.course
     generated = course.config.InstantiateTests.get("autotest_delimiter", "AUTOTEST")
     for sheet in blueprint.sheets:
-        path = course.source(blueprint.assignment) / f"{sheet.name}.ipynb"
-        for node in read_notebook(path)["cells"] if path.exists() else []:
+        for node in masters[sheet.name]["cells"] if sheet.name in masters else []:
             marks, source = marks_of(node), joined(node["source"])
-            if not (marks.get("grade") or marks.get("task")):
+            has_letters = LETTERED in node["metadata"].get("tags", [])
+            if not (marks.get("grade") or marks.get("task") or has_letters):
                 continue
             cell = sheet.named.get(marks.get("grade_id", ""))
             if (
                 cell is None
                 or cell.points != marks.get("points")
                 or (
-                    cell.is_test
+                    (cell.is_test or has_letters)
                     and generated not in source
                     and wording(source) != wording(cell.full_source)
                 )
             ):
-                cause = f"Cell {marks.get('grade_id')} of {path.name} changed after its release."
+                place = f"Cell {marks.get('grade_id')} of {sheet.name}.ipynb"
+                cause = f"{place} changed after its release."
                 raise NotReleased(blueprint.assignment, cause)

@@ -13,6 +13,7 @@ CHECK = re.compile(
     r"""(?P<call>^(?:rl|residlab)\.check\(\s*["'](?P<question>\w+)["'].*?\bpoints\s*=\s*)[\d.]+""",
     re.DOTALL | re.MULTILINE,
 )
+LETTERED = "lettered-options"  # the tag on a question whose text says what each letter means
 LONGEST_CHECK = 10_000  # characters; the pattern could take long on a student's larger cell
 
 

@@ -39,9 +39,11 @@ def seal_of(notebook_metadata: Json) -> str | None:
     return found
 
 
-def cases_mark(cases_file: bytes) -> str:
+def cases_mark(cases: bytes) -> str:
     """Names the drawn cases in a released notebook, so that a submission shows which it had."""
-    return digest(json.loads(cases_file)["pools"])[:16]
+    content = json.loads(cases)
+    banks = [content["banks"]] if content.get("banks") else []  # their text decides the letters
+    return digest(content["pools"], *banks)[:16]
 
 
 def cases_of(notebook_metadata: Json) -> str | None:

@@ -18,7 +18,7 @@ from traitlets.utils.importstring import import_item
 
 from residgrade.assignment.sheet import Sheet, with_points
 from residgrade.course import Course
-from residgrade.notebooks import marks_of
+from residgrade.notebooks import Json, marks_of
 from residlab.errors import InputError
 
 
@@ -45,8 +45,8 @@ class Draft:
         return Sheet.build(self.name, self.released, sources, points, self.kernel)
 
 
-def generate(course: Course, assignment: str, path: Path) -> Draft:
-    master = _read_master(path)
+def generate(course: Course, assignment: str, path: Path, completed: Json) -> Draft:
+    master = nbformat.from_dict(completed)
     converter = _converter(course)
     names = {"assignment": assignment, "notebook": path.stem, "student": "."}
     resources = {"nbgrader": names, "metadata": {"name": path.stem, "path": str(path.parent)}}
@@ -104,7 +104,7 @@ def cell_label(cell: NotebookNode, index: int) -> str:
     return f"cell {cell.metadata.get('nbgrader', {}).get('grade_id') or index + 1}"
 
 
-def _read_master(path: Path) -> NotebookNode:
+def read_master(path: Path) -> NotebookNode:
     try:
         master: NotebookNode = nbformat.read(path, as_version=4)
         nbgraderformat.MetadataValidator().validate_nb(master)

@@ -24,9 +24,18 @@ class Proof:
 
 
 def prove(
-    blueprint: Blueprint, drafts: Sequence[Draft], judge: Judge, extras: Extras, run: Run
+    blueprint: Blueprint,
+    drafts: Sequence[Draft],
+    judge: Judge,
+    extras: Extras,
+    run: Run,
+    must_run: bool,
 ) -> Proof:
-    """Names each test that the solutions fail, or that passes with no work at all."""
+    """Names each test that the solutions fail, or that passes with no work at all.
+
+    An answer that comes from a key is right whatever went wrong above it. So with ``must_run``,
+    an error in any cell is a fault.
+    """
     pairs = list(zip(blueprint.sheets, drafts, strict=True))
     solved = [filled(sheet, draft.master) for sheet, draft in pairs]
     blank = [filled(sheet, None) for sheet, _ in pairs]
@@ -49,7 +58,19 @@ def prove(
     proof = Proof()
     for notebook in solved:
         _examine(notebook, solved_marks, blank_marks, stubs, proof)
+        if must_run:
+            proof.faults += _errors(notebook)[:1]
     return proof
+
+
+def _errors(notebook: Rebuilt) -> list[str]:
+    return [
+        f"{notebook.sheet.name}.ipynb, the cell that begins {cell.source.splitlines()[0][:60]!r}: "
+        f"it raised {output['ename']}: {output['evalue'][:200]}"
+        for cell in notebook.cells
+        for output in cell.outputs
+        if "ename" in output
+    ]
 
 
 def _examine(

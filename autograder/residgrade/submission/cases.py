@@ -8,16 +8,19 @@ from residgrade.assignment.blueprint import Blueprint
 from residgrade.course.secret import cases_mark, cases_of
 from residgrade.reasons import Held, Reason
 from residgrade.submission.intake import Submission
-from residlab.questions.cases import file_name
+from residgrade.submission.parse import parse_cells
+from residlab.questions.cases import DRAW, file_name
 
 
 def require_released_cases(
     blueprint: Blueprint, submission: Submission, notebooks: Iterable[str]
 ) -> None:
-    """An editor may drop a notebook's metadata, so only a mark that differs counts against it."""
-    marks = set()
+    """Metadata and the cell of cases may be gone, so only a mark that differs counts against it."""
+    marks: set[str | None] = set()
     unreadable = suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError)
     for path in notebooks:
+        cells = parse_cells(submission.files[path])
+        marks.update(mark for cell in cells for mark in DRAW.findall(cell.source))
         with unreadable:
             marks.add(cases_of(json.loads(submission.files[path])["metadata"]))
     with unreadable:

@@ -1,9 +1,11 @@
 from . import calculations as calculations
+from . import cases as cases
 from . import misconceptions as misconceptions
 from . import mistakes as mistakes
 from .authoring import Question as Question
 from .authoring import question as question
 from .cases import Case as Case
+from .cases import ask as ask
 from .cases import homework as homework
 from .cases import normalise_id as normalise_id
 from .checking import ANSWER_MIME as ANSWER_MIME
@@ -12,8 +14,10 @@ from .judgement import Judgement as Judgement
 from .judgement import KeyFailure as KeyFailure
 from .judgement import Mistake as Mistake
 from .keys import Keys as Keys
+from .keys import Version as Version
 from .keys import load_keys as load_keys
 from .kinds.choice import Choice as Choice
+from .kinds.choice import statements as statements
 from .kinds.expression import Expression as Expression
 from .kinds.function import Function as Function
 from .kinds.number import Number as Number

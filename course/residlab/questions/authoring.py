@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,20 +12,40 @@ from residlab.questions.kinds.base import Key
 
 @dataclass(frozen=True)
 class Question:
-    """``key`` is a key, or a function that returns one.
+    """A question. In a key file it takes the name of the variable that holds its answer.
 
-    Each parameter of such a function is named after a pool, and gets the student's case, or
-    after an earlier question, and gets its answer. An answer that is right given the student's
-    own earlier answer earns its marks.
+    Parameters
+    ----------
+    title
+        A few words, for the feedback.
+    key
+        A key such as `Number`, or a function that returns one: see `question`.
+    lesson
+        The section that helps, as ``"01-bands#Band spacing"``.
+    points
+        Its weight, where the test cell is made at release. The default is 1.
+    ask
+        Its wording, in Markdown. ``{pool.name}`` stands for a value of the student's own case.
+
+    Examples
+    --------
+    >>> from residlab.questions import Number, Question
+    >>> floor = Question("The floor", Number(-3), points=2, ask="Find the Pearson floor at μ = 9.")
+    >>> floor.key.mark(-3).message
+    'Right.'
     """
 
     title: str
     key: Key | Callable[..., Key]
     lesson: str | None = None
+    points: float | None = field(default=None, kw_only=True)
+    ask: str = field(default="", kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.title, str) or not (isinstance(self.key, Key) or callable(self.key)):
             raise InputError('A question takes a title and a key: Question("Title", Number(2)).')
+        if self.points is not None and not 0 <= self.points < 1e6:
+            raise InputError("A question's points must be 0 or more.")
 
     @cached_property
     def needs(self) -> tuple[str, ...]:
@@ -40,6 +60,22 @@ class Question:
         return key
 
 
-def question(title: str, lesson: str | None = None) -> Callable[[Callable[..., Key]], Question]:
-    """Turn a function that returns a key into a question."""
-    return lambda key: Question(title, key, lesson)
+def question(
+    title: str, lesson: str | None = None, *, points: float | None = None, ask: str = ""
+) -> Callable[[Callable[..., Key]], Question]:
+    """Turn a function that returns a key into a `Question`, whose parameters this takes.
+
+    Each parameter of the function is named after a pool, and gets the student's case, or after an
+    earlier question, and gets its answer. An answer that is right given the student's own earlier
+    answer earns its marks, if honest work could have led to that earlier answer.
+
+    Examples
+    --------
+    >>> from residlab.questions import Number, question
+    >>> @question("The spacing of the bands", points=2)
+    ... def spacing(floor):
+    ...     return Number(-1 / floor)
+    >>> spacing.build({"floor": -4}).right
+    0.25
+    """
+    return lambda key: Question(title, key, lesson, points=points, ask=ask)

@@ -4,6 +4,7 @@ Assignments, homework and practice all build their keys here, from their own num
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
 
@@ -22,6 +23,10 @@ _quietly = np.errstate(all="ignore")
 def _key(right: Any, slips: Mapping[Mistake, Any], hint: str) -> Numbers:
     kind = Number if np.size(right) == 1 else Numbers
     return kind(right, mistakes=slips, hint=hint)
+
+
+def _residual_key(right: Any, slips: Mapping[Mistake, Any], hint: str) -> Numbers:
+    return replace(_key(right, slips, hint), sign_hint=mistakes.RESIDUAL_SIGN)
 
 
 def _arrays(*values: ArrayLike) -> Sequence[Any]:
@@ -43,7 +48,7 @@ def poisson(kind: str, y: ArrayLike, mean: ArrayLike) -> Numbers:
     if np.all(y):
         slips.pop(mistakes.UNDEFINED_AT_ZERO, None)
         slips.pop(mistakes.ZERO_AT_ZERO, None)
-    return _key(formulas.RIGHT[kind](y, mean), slips, formulas.HINTS[kind])
+    return _residual_key(formulas.RIGHT[kind](y, mean), slips, formulas.HINTS[kind])
 
 
 def floors(mean: float) -> Numbers:
@@ -57,7 +62,7 @@ def floors(mean: float) -> Numbers:
         mistakes.ZERO_AT_ZERO: [raw, pearson, 0],
     }
     hint = "Put y = 0 in each formula. In the deviance residual, y log(y/μ) is then 0."
-    return _key([raw, pearson, deviance], slips, hint)
+    return _residual_key([raw, pearson, deviance], slips, hint)
 
 
 def band_spacing(mean: float) -> Numbers:
@@ -77,7 +82,7 @@ def with_exposure(y: ArrayLike, rate: ArrayLike, exposure: ArrayLike) -> Numbers
         mistakes.RATES_COMPARED: (counts / times - rates) / np.sqrt(rates),
         **plain.mistakes,
     }
-    return _key(plain.right, slips, f"The fitted count μ is rate × exposure. {plain.hint}")
+    return _residual_key(plain.right, slips, f"The fitted count μ is rate × exposure. {plain.hint}")
 
 
 def expected_zeros(mean: ArrayLike, each: int = 1) -> Numbers:
@@ -110,7 +115,7 @@ def binomial(y: ArrayLike, probability: ArrayLike, trials: ArrayLike = 1) -> Num
         slips[mistakes.PROPORTION_FOR_COUNT] = raw / m / np.sqrt(variance / m)
         hint = "With m trials, the Pearson residual is (y − m p)/√(m p(1 − p))."
     right = stats.residuals(successes, m * p, family="binomial", kind="pearson", trials=m)
-    return _key(right, slips, hint)
+    return _residual_key(right, slips, hint)
 
 
 def expected_successes(probability: float, observations: int) -> Numbers:
@@ -136,7 +141,8 @@ def group_averages(groups: Sequence[Any], means: Sequence[Any]) -> Numbers:
     right = averages(formulas.pearson)
     slips = {mistake: averages(slip) for mistake, slip in formulas.SLIPS["pearson"].items()}
     slips[mistakes.SUM_FOR_MEAN] = right * sizes
-    return _key(right, slips, f"{formulas.HINTS['pearson']} Average these within each group.")
+    hint = f"{formulas.HINTS['pearson']} Average these within each group."
+    return _residual_key(right, slips, hint)
 
 
 def standard_scores(averages: ArrayLike, size: ArrayLike) -> Numbers:
@@ -165,16 +171,16 @@ def quantile_limits(y: int, mean: float) -> Numbers:
     return _key(limits, slips, "F(y) adds the Poisson probabilities exp(−μ) μᵏ/k! from k = 0 to y.")
 
 
-def quantile_residual(lower: float, upper: float, draw: float) -> Numbers:
-    """The quantile residual that lies the fraction ``draw`` of the way up its interval."""
-    point = lower + draw * (upper - lower)
+def quantile_residual(lower: float, upper: float, fraction: float) -> Numbers:
+    """The quantile residual that lies this ``fraction`` of the way along its interval."""
+    u = lower + fraction * (upper - lower)
     normal = NormalDist()
     slips = {
-        mistakes.UNIFORM_FOR_NORMAL: point,
+        mistakes.UNIFORM_FOR_NORMAL: u,
         mistakes.SAME_QUANTILE_LIMITS: normal.inv_cdf(upper),
     }
-    right = normal.inv_cdf(point)
-    hint = "Find the point lower + u × (upper − lower), then its normal quantile."
+    right = normal.inv_cdf(u)
+    hint = "Find u = lower + fraction × (upper − lower), then its normal quantile."
     # Limits rounded to three decimals move the quantile by this much.
     tolerance = 0.0005 * (1 + 2 / normal.pdf(right))
     return _key(right, slips, hint).within(tolerance)

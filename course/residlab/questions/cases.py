@@ -1,31 +1,54 @@
-"""Personal homework as the student meets it: a file of pools, and an id that picks from each."""
+"""Personal homework as the student meets it: pools of cases, and an id that picks from each.
 
+The cases travel in one cell of the notebook. Format 1 kept them in a file beside it, and an
+assignment that was released that way stays so.
+"""
+
+import base64
 import hashlib
 import json
+import re
 import sys
 import unicodedata
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from residlab.errors import InputError
-from residlab.questions.showing import Tone, show
+from residlab.questions.kinds.base import listed
+from residlab.questions.kinds.choice import Bank
+from residlab.questions.showing import Tone, publish, show
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ID_PROMPT = 'Set student_id = "..." at the top of the notebook, then run all the cells again.'
+# These find their parts of `cases_cell`, also in a notebook's JSON, where quotes are escaped.
+DRAW = re.compile(r'\bdraw=\\?"([0-9a-f]{16})\\?"')
+PACKED = re.compile(r'\bcases=\\?"([A-Za-z0-9+/=]+)\\?"')
+FIELD = re.compile(r"\{(\w+)\.(\w+)(?::([^{}]*))?\}")  # {pool.name} or {pool.name:format}
 
 
 class Session:
-    """Whose cases this process last loaded. It goes to the grader with every answer."""
+    """What this process has loaded. The id goes to the grader with every answer."""
 
+    unpacked: ClassVar[dict[str, bytes]] = {}  # everyone's cases, by assignment
+    wordings: ClassVar[dict[str, str]] = {}  # this student's, by question
     student_id: str | None = None
     shows_examples = False
+    has_told_validator = False
 
 
 def normalise_id(student_id: object) -> str:
-    """An id without case or spaces, so that " Ada L" and "adal" get the same cases."""
+    """An id without case or spaces, so that every way of typing it gets the same cases.
+
+    Examples
+    --------
+    >>> from residlab.questions import normalise_id
+    >>> normalise_id(" Ada L")
+    'adal'
+    """
     return "".join(unicodedata.normalize("NFKC", str(student_id)).casefold().split())
 
 
@@ -33,13 +56,29 @@ def file_name(assignment: str) -> str:
     return f"{assignment}.cases.json"
 
 
+def personal_label(assignment: str, name: str, student_id: str) -> str:
+    """What picks a student's case from a pool, or the order of a question's options."""
+    return json.dumps([assignment, name, normalise_id(student_id)])
+
+
 def case_index(assignment: str, pool: str, student_id: str, size: int) -> int:
-    label = json.dumps([assignment, pool, normalise_id(student_id)])
+    label = personal_label(assignment, pool, student_id)
     return int.from_bytes(hashlib.sha256(label.encode()).digest()) % size
 
 
 class Case:
-    """Named values. A list is read as a NumPy array, and a table as a pandas DataFrame."""
+    """Named values, read as attributes. A list becomes a NumPy array, and a table a DataFrame.
+
+    In a key file, a case also has its ``truth``. Two readings of one case are equal, so
+    ``functools.cache`` can spare a key from fitting the same model twice.
+
+    Examples
+    --------
+    >>> from residlab.questions import Case
+    >>> policies = Case({"rate": 0.5, "years": [1, 4]})
+    >>> policies.rate * policies.years
+    array([0.5, 2. ])
+    """
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._values = values
@@ -59,6 +98,12 @@ class Case:
         setattr(self, name, value)
         return value
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Case) and other._values is self._values
+
+    def __hash__(self) -> int:
+        return id(self._values)
+
     def __dir__(self) -> list[str]:
         return list(self._values)
 
@@ -74,39 +119,117 @@ def _summary(value: object) -> str:
     return str(value)
 
 
+def worded(template: str, cases: Mapping[str, Case], options: Mapping[str, str]) -> str:
+    """A question in Markdown, with one student's values and lettered options."""
+
+    def value(field: re.Match[str]) -> str:
+        if field[1] not in cases:
+            return field[0]  # mathematics, such as \sqrt{0.5}
+        values = np.ravel(getattr(cases[field[1]], field[2])).tolist()
+        return listed([format(one, field[3] or "") for one in values])
+
+    choices = "\n".join(f"- **{letter}.** {text}" for letter, text in options.items())
+    return f"{FIELD.sub(value, template)}\n\n{choices}".strip()
+
+
+def cases_cell(assignment: str, draw: str, cases: bytes) -> str:
+    """The cell that carries the cases. They take one line, so no editor has far to scroll."""
+    packed = base64.b64encode(zlib.compress(cases, 9)).decode()
+    return (
+        "# @title Everyone's cases. Run this cell, and leave it as it is.\n"
+        "import residlab as rl\n\n"
+        f'rl.questions.cases.unpack({json.dumps(assignment)}, draw="{draw}", cases="{packed}")'
+    )
+
+
+def unpacked(packed: str) -> bytes:
+    """Empty if it is damaged."""
+    try:
+        return zlib.decompress(base64.b64decode(packed))
+    except (ValueError, zlib.error):
+        return b""
+
+
+def unpack(assignment: str, *, draw: str, cases: str) -> None:
+    """Make the cases ready for `homework`. ``draw`` is there for the grader to read."""
+    Session.unpacked[assignment] = unpacked(cases)
+
+
 def homework(assignment: str, student_id: object = None) -> Case:
-    """Your own cases for an assignment, picked by the notebook's variable ``student_id``."""
+    """Load your own cases for an assignment.
+
+    Parameters
+    ----------
+    assignment
+        The assignment's name.
+    student_id
+        By default, the notebook's variable ``student_id``. With none, you get examples.
+
+    Returns
+    -------
+    Case
+        One case from each of the assignment's pools, as in ``mine.policies``.
+
+    Examples
+    --------
+    The released notebook has a cell that holds the cases. This one is made by hand:
+
+    >>> import residlab as rl
+    >>> pools = b'{"version": 2, "pools": {"trap": [{"mean": 2.5}]}}'
+    >>> exec(rl.questions.cases.cases_cell("quiz", "0" * 16, pools))
+    >>> rl.homework("quiz", "AB 12").trap.mean
+    • Your cases. These belong to "ab12". Check that this is your id.
+    2.5
+    """
     if student_id is None:
         student_id = sys._getframe(1).f_globals.get("student_id")
     own_id = "" if student_id in (None, ..., "...") else normalise_id(student_id)[:200]
-    pools = _read_pools(Path(file_name(assignment)))
+    content = _read(assignment)
     Session.student_id, Session.shows_examples = own_id or None, not own_id
     if own_id:
         show(Tone.NOTE, "Your cases", f'These belong to "{own_id}". Check that this is your id.')
     else:
         show(Tone.WRONG, "These are examples, not your cases", ID_PROMPT)
-    return Case(
-        {
-            name: Case(cases[case_index(assignment, name, own_id, len(cases))])
-            for name, cases in pools.items()
-        }
-    )
+    mine = {
+        name: Case(cases[case_index(assignment, name, own_id, len(cases))])
+        for name, cases in content["pools"].items()
+    }
+    for name, template in content.get("asks", {}).items():
+        bank = content["banks"].get(name)
+        options = Bank(**bank).deal(personal_label(assignment, name, own_id)) if bank else {}
+        Session.wordings[name] = worded(template, mine, options)
+    return Case(mine)
 
 
-def _read_pools(path: Path) -> dict[str, list[dict[str, Any]]]:
-    advice = "It comes with the assignment. Put a fresh copy in the same folder as this notebook."
+def ask(name: str) -> None:
+    """Show a question as it is put to you. The release makes the cells that call this."""
+    if name not in Session.wordings:
+        raise InputError("Your cases are not loaded yet. Run the notebook's cells from the top.")
+    publish(dict.fromkeys(["text/markdown", "text/plain"], Session.wordings[name]))
+
+
+def _read(assignment: str) -> dict[str, Any]:
+    path = Path(file_name(assignment))
+    if assignment in Session.unpacked:
+        place, data = "The cell with everyone's cases", Session.unpacked[assignment]
+    elif path.is_file():
+        place, data = str(path), path.read_bytes()
+    else:
+        raise InputError(
+            f"The cases of {assignment} are not loaded. Run the cell above that begins "
+            '"Everyone\'s cases". If your notebook came with a file instead, put '
+            f"{path} in {Path.cwd()}. Authors: see a master with `residgrade preview`."
+        )
     try:
-        content = json.loads(path.read_bytes())
-    except FileNotFoundError:
-        raise InputError(f"{path} is not in {Path.cwd()}. {advice}") from None
+        content = json.loads(data)
     except ValueError:
         content = None
     match content:
         case {"version": int(version)} if version > FORMAT_VERSION:
-            raise InputError(f"{path} needs a newer residlab. Update it, then restart the kernel.")
+            raise InputError(f"{place} needs a newer residlab. Update it, then restart the kernel.")
         case {"version": int(), "pools": dict(pools)} if all(map(_is_pool, pools.values())):
-            return pools
-    raise InputError(f"{path} is damaged. {advice}")
+            return dict(content)
+    raise InputError(f"{place} is damaged. Copy it from a fresh download of the assignment.")
 
 
 def _is_pool(cases: object) -> bool:

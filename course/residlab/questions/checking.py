@@ -1,18 +1,31 @@
 """``rl.check``: the one call in every test cell."""
 
+import linecache
 import os
+import re
 import sys
+import traceback
 from typing import Any
 
 from residlab.errors import InputError
 from residlab.questions.cases import ID_PROMPT, Session
-from residlab.questions.judgement import WrongForm
+from residlab.questions.judgement import NoAnswer, WrongForm
 from residlab.questions.kinds import FORMS
 from residlab.questions.kinds.base import Form
+from residlab.questions.kinds.plain import described_error
 from residlab.questions.showing import Tone, pointer, publish, show, tone_of
 
 ANSWER_MIME = "application/vnd.residlab.answer.v1+json"
 _FROM_NOTEBOOK: Any = object()
+_UNDEFINED = (
+    "The answer holds NaN or infinity, which is never right. Look for a division by zero, the "
+    "log of zero or the root of a negative number."
+)
+_ONLY_FORM = """\
+This is a notice, not a fault: this answer has the right form.
+Validate cannot tell whether your answers are right, and it gives no marks.
+They are marked after you hand in. If no other cell is listed here, every
+answer has the right form and the notebook is ready."""
 
 
 class _Unmarked(float):
@@ -30,31 +43,71 @@ def check(
     form: str | None = None,
     **details: Any,
 ) -> float | None:
-    """Check the answer in the variable called ``name``, and return the points that it earns.
+    """Check an answer, and return the points that it earns.
 
-    A question of the open assignments gets its diagnosis at once. Any other gives its ``form``
-    ("number", "numbers", "choice", "expression", "function" or "plot") and that form's details,
+    A question of the open assignments gets its diagnosis at once. Any other gives its ``form``,
     and the student learns only whether the answer has that form.
+
+    Parameters
+    ----------
+    name
+        The question, which is also the name of the variable that holds the answer.
+    answer
+        The answer itself, in place of that variable.
+    points
+        The question's weight.
+    form
+        ``"number"``, ``"numbers"``, ``"choice"``, ``"expression"``, ``"function"`` or ``"plot"``.
+    **details
+        What the form needs: ``length``; ``options`` and ``several``; ``symbols``; ``inputs``.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.check("four_pearson", -1, points=2)
+    ✓ Pearson residual at mean 4: 2 of 2. Right.
+    2.0
     """
     if answer is _FROM_NOTEBOOK:
         answer = sys._getframe(1).f_globals.get(name)
-    if os.environ.get("RESIDLAB_GRADING"):
-        shape = _open_form(name, details) if form is None else _named_form(form, details)
-        reduced = _reduce(shape, name, answer)
+    shape = _open_form(name, details) if form is None else _named_form(form, details)
+    is_graded = bool(os.environ.get("RESIDLAB_GRADING"))
+    if answer is not None:
+        reduced = shape.reduce(answer)
+    elif not is_graded and (error := _error_in_cell_of(name)):
+        reduced = shape.refusal(WrongForm(_crash_in_words(name, error)))
+    else:
+        advice = ' To choose "none", type its quotation marks.' * shape.offers("none")
+        reduced = shape.refusal(
+            NoAnswer(f"No answer: {name} has no value when this check runs.{advice}")
+        )
+    if is_graded:
         payload = {"question": name, "answer": reduced, "student_id": Session.student_id}
         publish({ANSWER_MIME: payload})
         return _Unmarked()
-    if form is None:
-        return _check_open(name, _reduce(_open_form(name, details), name, answer), points)
-    shape = _named_form(form, details)
-    return _check_form(name, shape, _reduce(shape, name, answer))
+    return _check_open(name, reduced, points) if form is None else _check_form(name, shape, reduced)
 
 
-def _reduce(form: Form, name: str, answer: object) -> dict[str, object]:
-    if answer is None:
-        advice = ' To choose "none", type its quotation marks.' * form.offers("none")
-        return form.refusal(f"No answer: {name} has no value when this check runs.{advice}")
-    return form.reduce(answer)
+def _error_in_cell_of(name: str) -> BaseException | None:
+    """The notebook's latest error, if the cell that raised it was to set this variable."""
+    error: BaseException | None = getattr(sys, "last_value", None)
+    if error is None:
+        return None
+    # IPython files each cell's text with linecache. The cell is the frame of no function.
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    cells = [frame.f_code.co_filename for frame in frames if frame.f_locals is frame.f_globals]
+    if isinstance(error, SyntaxError):
+        cells.append(error.filename or "")
+    sets_it = re.compile(rf"\b{name}\b[^\n\"']*=|(?:def|Set) {name}\b")
+    return error if any(sets_it.search("".join(linecache.getlines(c))) for c in cells) else None
+
+
+def _crash_in_words(name: str, error: BaseException) -> str:
+    # NumPy looks on an object for a method named after its own function, and a symbol has none.
+    cause, advice = error.__cause__, "Mend that cell and run it again."
+    if isinstance(cause, AttributeError) and hasattr(cause.obj, "free_symbols"):
+        advice = f"NumPy cannot work on a SymPy symbol: use SymPy's own {cause.name}."
+    return f"The cell that sets {name} stopped with {described_error(error).rstrip('.')}. {advice}"
 
 
 def _open_form(name: str, details: dict[str, Any]) -> Form:
@@ -101,15 +154,23 @@ def _check_form(name: str, form: Form, reduced: dict[str, object]) -> float | No
             "that `residgrade init` writes."
         )
     try:
-        form.read(reduced)
+        if form.is_undefined(form.read(reduced)):
+            raise WrongForm(_UNDEFINED)
         if Session.shows_examples:
             raise WrongForm(f"You are working on the examples. {ID_PROMPT}")
     except WrongForm as error:
-        show(Tone.NOTE if str(error).startswith("No answer") else Tone.WRONG, name, str(error))
+        show(Tone.NOTE if isinstance(error, NoAnswer) else Tone.WRONG, name, str(error))
         _tell_validator(str(error))
         return _Unmarked()
     show(Tone.NOTE, f"{name} has the right form", "It is marked after you hand in.")
-    return None if execution == "validate" else _Unmarked()
+    if execution != "validate":
+        return _Unmarked()
+    # Validate shows only failures. With none it says "Success!", which would be taken for marks.
+    if not Session.has_told_validator:
+        Session.has_told_validator = True
+        _tell_validator(_ONLY_FORM)
+        return _Unmarked()
+    return None
 
 
 def _tell_validator(message: str) -> None:

@@ -1,47 +1,74 @@
 """Marks for a step that is right, given the student's own earlier answers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from residlab.questions.authoring import Question
-from residlab.questions.judgement import Judgement, WrongForm
+from residlab.questions.judgement import Judgement
 from residlab.questions.kinds.base import Key, listed
+
+Build = Callable[[Mapping[str, Any]], Key]  # a question's key, from cases and earlier answers
 
 
 class EarlierWork:
-    """One student's answers so far. ``known`` holds their cases and the right answers."""
+    """One student's answers so far. ``known`` holds their cases and the right answers.
 
-    def __init__(self, known: Mapping[str, Any]) -> None:
-        self._known = known
+    An invented number could make the next step trivial, so unless ``carries_anything``, marks
+    follow only from an answer that honest work could have led to.
+    """
+
+    def __init__(self, known: Mapping[str, Any], carries_anything: bool) -> None:
+        self._known, self._carries_anything = known, carries_anything
         self._own: dict[str, Any] = {}
         self._slipped: set[str] = set()
+        self._implausible: dict[str, Any] = {}
 
-    def note(self, name: str, key: Key, answer: object, is_right: bool) -> None:
-        """Right answers are kept too, since the next step may start from their rounded values."""
-        try:
-            carried = key.carry(key.form.read(answer))
-        except WrongForm:
-            return
-        if carried is not None:
-            self._own[name] = carried
-            if not is_right:
-                self._slipped.add(name)
-
-    def follow_through(self, question: Question, answer: object, direct: Judgement) -> Judgement:
-        """The better of ``direct`` and the judgement that starts from the student's own answers."""
-        if direct.answer is None or not self._own.keys() & question.needs:
+    def judge(
+        self, name: str, answer: object, key: Key, needs: Sequence[str], build: Build
+    ) -> Judgement:
+        """Judge by ``key``, or by the key for the student's own answers if that is better."""
+        direct = key.judge(answer)
+        if direct.answer is None:
             return direct
+        tried = [(key, direct)]
+        if direct.score < 1 and self._own.keys() & needs:
+            tried += self._starting_from(self._own, build, answer)
+        self._note(name, answer, tried)
+        _, best = max(tried, key=lambda pair: pair[1].score)
+        if best is not direct and (slips := [need for need in needs if need in self._slipped]):
+            credit = f"marked from your own {listed(slips)}, so that slip costs you only once"
+            return replace(best, message=f"Follow-through: {credit}. {best.message}")
+        if best.score < 1 and (odd := [need for need in needs if need in self._implausible]):
+            followed = self._starting_from(self._own | self._implausible, build, answer)
+            if any(judgement.score > best.score for _, judgement in followed):
+                refusal = (
+                    f"This follows from your own {listed(odd)}. But that is far from right, and no "
+                    "known slip leads to it, so no marks follow from it."
+                )
+                return Judgement(best.score, refusal, answer=best.answer)
+        return best
+
+    def _starting_from(
+        self, own: Mapping[str, Any], build: Build, answer: object
+    ) -> list[tuple[Key, Judgement]]:
         try:
             with np.errstate(all="ignore"):
-                followed = question.build({**self._known, **self._own}).judge(answer)
+                key = build({**self._known, **own})
+                return [(key, key.judge(answer))]
         except (ArithmeticError, IndexError, ValueError):
-            return direct  # The student's numbers lead nowhere, such as to a negative mean.
-        if followed.score <= direct.score:
-            return direct
-        if slips := [need for need in question.needs if need in self._slipped]:
-            credit = f"marked from your own {listed(slips)}, so that slip costs you only once"
-            return replace(followed, message=f"Follow-through: {credit}. {followed.message}")
-        return followed
+            return []  # The student's numbers lead nowhere, such as to a negative mean.
+
+    def _note(self, name: str, answer: object, tried: Sequence[tuple[Key, Judgement]]) -> None:
+        """Right answers are kept too, since the next step may start from their rounded values."""
+        key, direct = tried[0]
+        given = key.form.read(answer)
+        if (carried := key.carry(given)) is None:
+            return
+        if self._carries_anything or any(by.is_plausible(given, found) for by, found in tried):
+            self._own[name] = carried
+            if direct.score < 1:
+                self._slipped.add(name)
+        else:
+            self._implausible[name] = carried

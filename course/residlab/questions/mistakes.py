@@ -13,20 +13,11 @@ _DISPERSION = "06-dispersion-zeros#The dispersion statistic"
 _EXTRA_VARIANCE = "06-dispersion-zeros#Where extra variance comes from"
 _MARGINAL = "07-clusters#The marginal mean"
 _DEVIANCE = "The deviance residual is ±√(2[y log(y/μ) − (y − μ)]), with the sign of y − μ."
+RESIDUAL_SIGN = "A residual is observed minus fitted, so it is negative for a count below its mean."
 
-WRONG_SIGN = Mistake(
-    "sign flipped or dropped",
-    "The size is right but the sign is not. A residual is observed minus fitted, so it is negative "
-    "when the count falls below its mean.",
-)
-SIGN_FLIPPED = Mistake(
-    "sign flipped", "The signs are reversed. A residual is observed minus fitted, y − μ."
-)
-SIGN_DROPPED = Mistake(
-    "sign dropped",
-    "The sizes are right but the minus signs are gone. A count below its mean has a negative "
-    "residual, of every kind.",
-)
+WRONG_SIGN = Mistake("sign flipped or dropped", "The size is right but the sign is not.")
+SIGN_FLIPPED = Mistake("sign flipped", "The sizes are right but the signs are reversed.")
+SIGN_DROPPED = Mistake("sign dropped", "The sizes are right but the minus signs are gone.")
 WRONG_ORDER = Mistake(
     "wrong order", "These are the right numbers in another order. Follow the question's order."
 )

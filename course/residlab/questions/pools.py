@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from residlab.errors import InputError
-from residlab.questions.cases import FORMAT_VERSION, Case, case_index
+from residlab.questions.cases import Case, case_index
 
 Given = Mapping[str, Any]
+Draw = Callable[[np.random.Generator, Any], Given | None]
 _TRIES = 2000
 
 
@@ -26,39 +27,74 @@ _TRIES = 2000
 class Pool:
     """``draw(rng, truth)`` returns what a student is given, or None if that draw is unfair."""
 
-    draw: Callable[[np.random.Generator, Any], Given | None]
+    draw: Draw
     truths: Sequence[Any] = (None,)
     size: int = 48
+    balanced: bool = False
+    meanings: Mapping[Any, str] | None = None  # each truth, in words
 
     def __post_init__(self) -> None:
         if self.size < 1 or not self.truths:
             raise InputError("A pool needs at least one case and one truth.")
 
-    def truth(self, seed: bytes) -> Any:
-        return self.truths[_number(seed, "truth") % len(self.truths)]
+    def deal_truths(self, seeds: Sequence[bytes]) -> list[Any]:
+        """The truth of each case, from its seed."""
+        numbers = [_number(seed, "truth") for seed in seeds]
+        if self.balanced:  # the truths are taken in turn, in a secret order
+            turns = {number: min(numbers) + turn for turn, number in enumerate(sorted(numbers))}
+            numbers = [turns[number] for number in numbers]
+        return [self.truths[number % len(self.truths)] for number in numbers]
 
-    def given(self, seed: bytes) -> Given:
+    def given(self, seed: bytes, truth: Any) -> Given:
         """Plain data, exactly as a student will read it."""
-        rng, truth = np.random.default_rng(_number(seed, "data")), self.truth(seed)
+        rng = np.random.default_rng(_number(seed, "data"))
         for _ in range(_TRIES):
             # Most draws are thrown away, and the warnings of their fits with them.
             with warnings.catch_warnings(action="ignore"):
                 drawn = self.draw(rng, truth)
-            if drawn is not None:
-                return dict(json.loads(json.dumps(drawn, default=_plain, allow_nan=False)))
+            if drawn is None:
+                continue
+            if not isinstance(drawn, Mapping):
+                raise InputError('A pool returns a dictionary, such as {"data": table}, or None.')
+            return dict(json.loads(json.dumps(drawn, default=_plain, allow_nan=False)))
         raise InputError(f"No fair case was found in {_TRIES} draws.")
 
     def recipe(self) -> object:
-        return ["".join(inspect.getsource(self.draw).split()), repr(self.truths), self.size]
+        source = "".join(inspect.getsource(self.draw).split())
+        return [source, repr(self.truths), self.size, *["balanced"] * self.balanced]
 
 
 def pool(
-    truths: Sequence[Any] = (None,), size: int = 48
-) -> Callable[[Callable[[np.random.Generator, Any], Given | None]], Pool]:
-    """Turn a function that draws one case into a pool of ``size`` cases."""
+    truths: Sequence[Any] | Mapping[Any, str] = (None,), size: int = 48, *, balanced: bool = False
+) -> Callable[[Draw], Pool]:
+    """Turn a function that draws one case into a pool, from which each student's id picks.
+
+    The function takes a random generator and one of the truths. It returns a dictionary of what
+    the student is given (numbers, text, arrays, DataFrames), or None to reject an unfair draw.
+
+    Parameters
+    ----------
+    truths
+        What may be planted in a case. Only keys see it. A dictionary gives each truth a sentence,
+        which markers and the preview show.
+    size
+        How many cases to draw.
+    balanced
+        Give every truth the same number of cases, so that none is the best guess in a class.
+
+    Examples
+    --------
+    >>> from residlab.questions import pool
+    >>> @pool(["low", "high"], size=20, balanced=True)
+    ... def trap(rng, truth):
+    ...     return {"counts": rng.poisson(9 if truth == "high" else 1, 30)}
+    >>> trap.size
+    20
+    """
     if callable(truths):
         raise InputError("Write @pool(), with its brackets.")
-    return lambda draw: Pool(draw, tuple(truths), size)
+    meanings = truths if isinstance(truths, Mapping) else None
+    return lambda draw: Pool(draw, tuple(truths), size, balanced, meanings)
 
 
 def _number(seed: bytes, purpose: str) -> int:
@@ -77,28 +113,31 @@ class Deck:
     ) -> None:
         self._assignment, self._pools, self._secret = assignment, pools, secret
         self._given = self._recall(released)
+        self._with_truth: dict[tuple[str, int], Given] = {}
+        self._seeds = {
+            name: [self._seed(name, index) for index in range(pool.size)]
+            for name, pool in pools.items()
+        }
+        self._truths = {name: pool.deal_truths(self._seeds[name]) for name, pool in pools.items()}
 
     def index(self, pool: str, student_id: str) -> int:
         return case_index(self._assignment, pool, student_id, self._pools[pool].size)
 
     def case(self, pool: str, index: int) -> Case:
-        truth = self._pools[pool].truth(self._seed(pool, index))
-        return Case({**self.given(pool, index), "truth": truth})
+        values = {**self.given(pool, index), "truth": self._truths[pool][index]}
+        return Case(self._with_truth.setdefault((pool, index), values))
 
     def given(self, pool: str, index: int) -> Given:
         if (pool, index) not in self._given:
-            self._given[pool, index] = self._pools[pool].given(self._seed(pool, index))
+            seed, truth = self._seeds[pool][index], self._truths[pool][index]
+            self._given[pool, index] = self._pools[pool].given(seed, truth)
         return self._given[pool, index]
-
-    def file(self, cases: Mapping[str, Sequence[Given]]) -> bytes:
-        content = {"version": FORMAT_VERSION, "seal": self._seal(cases), "pools": cases}
-        return json.dumps(content, separators=(",", ":")).encode() + b"\n"
 
     def _seed(self, pool: str, index: int) -> bytes:
         label = json.dumps(["case", self._assignment, pool, index])
         return hmac.digest(self._secret, label.encode(), "sha256")
 
-    def _seal(self, cases: object) -> str:
+    def seal(self, cases: object) -> str:
         recipes = {name: pool.recipe() for name, pool in self._pools.items()}
         sealed = json.dumps(["seal", self._assignment, recipes, cases])
         return hmac.new(self._secret, sealed.encode(), "sha256").hexdigest()
@@ -107,7 +146,7 @@ class Deck:
         """The released cases, if this secret and these pools made them."""
         try:
             content = json.loads(released)
-            if content["seal"] != self._seal(content["pools"]):
+            if content["seal"] != self.seal(content["pools"]):
                 return {}
         except (ValueError, KeyError, TypeError):
             return {}

@@ -12,6 +12,7 @@ from residgrade.grading import grade
 from residgrade.release import Options, release
 from residlab.errors import InputError
 from residlab.locations import ROOT
+from residlab.questions.cases import PACKED
 from support.notebooks import Work, configure, results, run
 from support.running import needs_confinement
 
@@ -73,9 +74,9 @@ def test_the_same_secret_gives_the_same_cases_and_another_is_refused(course):
 
     first, secret = released(), course.root / "course.secret"
     assert not any(secret.read_bytes().strip() in data for data in first.values())
-    assert (
-        first[f"{NAME}.cases.json"] != (ROOT / "release" / NAME / f"{NAME}.cases.json").read_bytes()
-    )
+    sample = (ROOT / "release" / NAME / f"{NAME}.ipynb").read_text()
+    assert list(first) == [f"{NAME}.ipynb"]
+    assert PACKED.search(sample)[1].encode() not in first[f"{NAME}.ipynb"]
     shutil.rmtree(course.release(NAME))
     release(course, NAME, QUICK)
     assert released() == first
@@ -117,7 +118,9 @@ def test_work_on_other_cases_is_held_and_a_lost_secret_is_not_replaced(course):
     solved(course, "ada").hand_in("ada")
     solved(course, "bo").strip().hand_in("bo")
     shutil.copytree(sample, course.submitted("cy", NAME))
-    shutil.copy(sample / f"{NAME}.cases.json", solved(course, "di").hand_in("di"))
+    older = solved(course, "di")
+    older.cells[:] = nbformat.read(sample / f"{NAME}.ipynb", 4).cells
+    older.strip().hand_in("di")
     grade(course, NAME)
     found = results(course, NAME)
     assert [found[student].graded for student in found] == [True, True, False, False]

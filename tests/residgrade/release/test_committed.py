@@ -23,7 +23,9 @@ def course(tmp_path_factory):
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
 def test_the_committed_release_is_proved_and_fresh(course, assignment):
-    fresh = release(course, assignment, Options(sample=True))
+    # Starting from it, a pool whose own function is unchanged keeps its cases.
+    fresh = shutil.copytree(RELEASES / assignment, course.release(assignment))
+    release(course, assignment, Options(sample=True))
     stale = contents(fresh) != contents(RELEASES / assignment)
     assert not stale, f"Run: residgrade release {assignment} --sample"
 

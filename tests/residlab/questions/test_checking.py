@@ -8,15 +8,13 @@ from residlab.questions import ANSWER_MIME, cases, checking, showing
 
 
 @pytest.fixture(autouse=True)
-def shown(monkeypatch, tmp_path):
+def shown(monkeypatch, tmp_path, session):
     """What a notebook would display."""
     bundles = []
     for module in (checking, showing):
         monkeypatch.setattr(module, "publish", bundles.append)
     for variable in ("RESIDLAB_GRADING", "NBGRADER_EXECUTION"):
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setattr(cases.Session, "student_id", None)
-    monkeypatch.setattr(cases.Session, "shows_examples", False)
     monkeypatch.chdir(tmp_path)
     pools = {"claims": [{"mean": n, "y": [n], "data": {"x": [n, 0]}} for n in range(500)]}
     (tmp_path / "hw.cases.json").write_text(json.dumps({"version": 1, "pools": pools}))
@@ -71,9 +69,11 @@ def test_a_closed_check_tells_only_the_form_even_under_an_open_questions_name(sh
     assert list(map(repr, results)) == ["0.0", "0.0"]
 
 
-def test_validation_passes_on_the_right_form_only_and_hears_why(monkeypatch, capsys):
+def test_validation_never_reports_success_on_form_alone_and_hears_each_fault(monkeypatch, capsys):
     monkeypatch.setenv("NBGRADER_EXECUTION", "validate")
-    assert rl.check("q", [1, 2], form="numbers", length=2, points=2) is None
+    assert rl.check("q", [1, 2], form="numbers", length=2, points=2) == 0
+    assert "it gives no marks" in capsys.readouterr().err
+    assert rl.check("r", [1, 2], form="numbers", length=2, points=2) is None
     assert rl.check("zero_raw", -0.4, points=1) == 1
     assert not capsys.readouterr().err
     assert rl.check("q", [1], form="numbers", length=2, points=2) == 0
@@ -125,11 +125,11 @@ def test_a_blank_id_gets_examples_and_no_answer_passes_as_well_formed(variables,
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (None, "is not in"),
+        (None, "are not loaded"),
         (b"", "damaged"),
         (b"\xff<html>", "damaged"),
         (b'{"version": 1, "pools": {"claims": []}}', "damaged"),
-        (b'{"version": 2, "pools": 7}', "newer residlab"),
+        (b'{"version": 3, "pools": 7}', "newer residlab"),
     ],
 )
 def test_a_missing_or_damaged_file_of_cases_is_named(content, words, tmp_path):

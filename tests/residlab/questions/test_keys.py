@@ -8,10 +8,11 @@ import pytest
 
 import residlab as rl
 from residlab.questions import KeyFailure, load_keys
+from residlab.questions.cases import cases_cell
 
 IMPORTS = "from residlab.questions import *\n"
 STEPS = """
-variance = Question("Variance", Number(4), lesson="01-bands#Predict")
+variance = Question("Variance", Number(4, mistakes={Mistake("n for n - 1", ""): 9}), lesson="01-bands#Predict")
 
 @question("Standard deviation")
 def sd(variance):
@@ -133,22 +134,28 @@ def test_answers_to_other_probe_inputs_hold_the_work_but_garbage_scores_nothing(
     assert changed.judge({"f": garbage}, secret=None, student_id="ada")["f"].score == 0
 
 
+def hand_out(root, cases):
+    cells = [{"source": cases_cell("hw", "0" * 16, cases)}]
+    (root / "handed out").mkdir(exist_ok=True)
+    (root / "handed out" / "hw.ipynb").write_text(
+        json.dumps({"metadata": {"residgrade": {"format": 2}}, "cells": cells})
+    )
+
+
 def values(files):
-    return [case["value"] for case in json.loads(files["hw.cases.json"])["pools"]["readings"]]
+    return [case["value"] for case in json.loads(files)["pools"]["readings"]]
 
 
 def test_the_release_depends_on_the_secret_alone_and_holds_no_truth(keys):
-    files = keys(PERSONAL).release_files(b"one")
-    assert files == keys(PERSONAL).release_files(b"one")
-    assert values(files) != values(keys(PERSONAL).release_files(b"two"))
-    assert not re.search(b"low|high|truth|one", files["hw.cases.json"])
+    files = keys(PERSONAL).cases(b"one")
+    assert files == keys(PERSONAL).cases(b"one")
+    assert values(files) != values(keys(PERSONAL).cases(b"two"))
+    assert not re.search(b"low|high|truth|one", files)
     assert 10 < sum(value > 50 for value in values(files)) < 30
 
 
-def test_each_student_is_judged_on_the_case_that_their_id_picks(keys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(rl.questions.cases, "Session", type("Session", (), {}))
-    Path("hw.cases.json").write_bytes(keys(PERSONAL).release_files(b"s")["hw.cases.json"])
+def test_each_student_is_judged_on_the_case_that_their_id_picks(keys, session):
+    exec(cases_cell("hw", "0" * 16, keys(PERSONAL).cases(b"s")))
     grader, scores = keys(PERSONAL), Counter()
     for student in map(str, range(30)):
         level = "high" if rl.homework("hw", f"S{student} ").readings.value > 50 else "low"
@@ -161,20 +168,18 @@ def test_each_student_is_judged_on_the_case_that_their_id_picks(keys, tmp_path, 
 
 
 def test_released_cases_outlive_a_change_in_numpys_streams(keys, tmp_path, monkeypatch):
-    files = keys(PERSONAL).release_files(b"s")
+    files = keys(PERSONAL).cases(b"s")
     monkeypatch.setattr(
         np.random, "default_rng", lambda seed: np.random.Generator(np.random.SFC64(seed))
     )
-    assert keys(PERSONAL).release_files(b"s") != files
+    assert keys(PERSONAL).cases(b"s") != files
 
-    released = tmp_path / "handed out" / "hw.cases.json"
-    released.parent.mkdir(parents=True)
-    released.write_bytes(files["hw.cases.json"])
-    assert keys(PERSONAL.replace("The reading", "Retitled")).release_files(b"s") == files
-    assert values(keys(PERSONAL).release_files(b"another secret")) != values(files)
-    assert values(keys(PERSONAL.replace("100", "99")).release_files(b"s")) != values(files)
-    released.write_bytes(files["hw.cases.json"].replace(b'"value":', b'"value":-', 1))
-    assert min(values(keys(PERSONAL).release_files(b"s"))) >= 0
+    hand_out(tmp_path, files)
+    assert keys(PERSONAL.replace("The reading", "Retitled")).cases(b"s") == files
+    assert values(keys(PERSONAL).cases(b"another secret")) != values(files)
+    assert values(keys(PERSONAL.replace("100", "99")).cases(b"s")) != values(files)
+    hand_out(tmp_path, files.replace(b'"value":', b'"value":-', 1))
+    assert min(values(keys(PERSONAL).cases(b"s"))) >= 0
 
 
 def test_personal_work_is_never_judged_without_the_secret(keys):
@@ -184,7 +189,7 @@ def test_personal_work_is_never_judged_without_the_secret(keys):
 
 def test_a_pool_that_never_draws_a_fair_case_says_so(keys):
     with pytest.raises(KeyFailure, match="No fair case"):
-        keys("@pool()\ndef never(rng, truth):\n    return None").release_files(b"s")
+        keys("@pool()\ndef never(rng, truth):\n    return None").cases(b"s")
 
 
 def test_the_guides_examples_work(keys):
@@ -192,4 +197,4 @@ def test_the_guides_examples_work(keys):
     loaded = keys("\n".join(re.findall(r"```python\n(# keys/.*?)```", guide, re.DOTALL)))
     answers = {"floor": {"kind": "number", "value": [-9]}}
     assert loaded.judge(answers, secret=b"s", student_id="ada")["floor"].mistake == "raw floor"
-    assert loaded.release_files(b"s")
+    assert loaded.cases(b"s")

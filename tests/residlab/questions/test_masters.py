@@ -41,20 +41,18 @@ def keys_of(assignment) -> Keys:
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, session):
     """Runs a notebook in IPython. Gives each test cell's result, and all that was displayed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(plt, "show", lambda: None)
-    monkeypatch.setattr(cases.Session, "shows_examples", False)
-    monkeypatch.setattr(cases.Session, "student_id", None)
     plt.switch_backend("agg")
     shell = InteractiveShell.instance()
 
     def run(assignment, notebook):
-        for name, data in keys_of(assignment).release_files(SECRET).items():
-            Path(name).write_bytes(data)
+        if assignment in PERSONAL:
+            cases.Session.unpacked[assignment] = keys_of(assignment).cases(SECRET)
         results = {}
         with capture_output() as captured:
             for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):

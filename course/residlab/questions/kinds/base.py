@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from residlab.errors import InputError
-from residlab.questions.judgement import Judgement, Mistake, WrongForm
+from residlab.questions.judgement import Judgement, Mistake, NoAnswer, WrongForm
 from residlab.questions.kinds.plain import DAMAGED, described_error, read_text
 
 # Accepts three decimals, also when the last is one off because a square root was rounded.
@@ -32,6 +32,11 @@ class Form(ABC):
     def parse(self, value: object) -> Any:
         """Validate what ``capture`` gave. A student may have forged it."""
 
+    @property
+    @abstractmethod
+    def in_words(self) -> str:
+        """What to give, as it ends the sentence "Set x to ..."."""
+
     def request(self) -> dict[str, object]:
         """Everything that ``capture`` depends on, so that a judge can tell it asked the same."""
         return {"kind": self.kind}
@@ -43,7 +48,7 @@ class Form(ABC):
         """``capture``, with whatever goes wrong turned into a stated reason."""
         try:
             if answer is None or answer is Ellipsis:
-                raise WrongForm("No answer was given.")
+                raise NoAnswer("No answer was given.")
             # nbgrader gives 0 to a cell that writes to stderr, as a student's function might.
             with (
                 warnings.catch_warnings(action="ignore"),
@@ -52,19 +57,25 @@ class Form(ABC):
             ):
                 return {**self.request(), "value": self.capture(answer)}
         except WrongForm as error:
-            return self.refusal(str(error))
+            return self.refusal(error)
         except (Exception, SystemExit) as error:
-            return self.refusal(f"Reading the answer raised {described_error(error)}.")
+            return self.refusal(WrongForm(f"Reading the answer raised {described_error(error)}."))
 
-    def refusal(self, reason: str) -> dict[str, object]:
-        return {**self.request(), "problem": read_text(reason, 300)}
+    def refusal(self, reason: WrongForm) -> dict[str, object]:
+        problem = {"problem": read_text(str(reason), 300), "blank": isinstance(reason, NoAnswer)}
+        return self.request() | problem
 
     def read(self, reduced: object) -> Any:
         if not isinstance(reduced, dict) or reduced.get("kind") != self.kind:
             raise WrongForm(DAMAGED)
         if "problem" in reduced:
-            raise WrongForm(read_text(reduced["problem"], 300))
+            refusal = NoAnswer if reduced.get("blank") is True else WrongForm
+            raise refusal(read_text(reduced["problem"], 300))
         return self.parse(reduced.get("value"))
+
+    def is_undefined(self, given: Any) -> bool:
+        """Whether it holds NaN or infinity. No right answer does, but a known mistake may."""
+        return False
 
 
 @dataclass(frozen=True)
@@ -97,6 +108,15 @@ class Key(ABC):
     def as_code(self, name: str, answer: Any) -> str:
         """What a student would type to give ``answer``, which is a value of ``mistakes``."""
 
+    def solution(self, name: str) -> str:
+        """Code that gives the right answer, and holds no method."""
+        return self.as_code(name, self.right)
+
+    @property
+    @abstractmethod
+    def right_in_words(self) -> str:
+        """The right answer, for a person to read."""
+
     @property
     def known_mistakes(self) -> Mapping[Mistake, Any]:
         return self.mistakes
@@ -109,6 +129,10 @@ class Key(ABC):
     def carry(self, given: Any) -> Any:
         """A wrong answer in the same shape, or None if no marks may follow from it."""
         return None
+
+    def is_plausible(self, given: Any, judgement: Judgement) -> bool:
+        """Whether honest work could have led to this answer."""
+        return True
 
     def judge(self, reduced: object) -> Judgement:
         try:
@@ -129,6 +153,8 @@ class Key(ABC):
     ) -> Judgement:
         if not matches:
             return Judgement(score, sentences(opening, self.hint), answer=answer)
+        # Where several mistakes fit, the student has the benefit of the doubt.
+        score = max(score, *(mistake.credit for mistake in matches))
         if len({mistake.name for mistake in matches}) == 1:
             mistake = matches[0]
             message = sentences(opening, mistake.message)
@@ -151,6 +177,6 @@ def sentences(*parts: str) -> str:
     return " ".join(part for part in parts if part)
 
 
-def listed(items: Sequence[object]) -> str:
+def listed(items: Sequence[object], joint: str = "and") -> str:
     *rest, last = map(str, items)
-    return f"{', '.join(rest)} and {last}" if rest else last
+    return f"{', '.join(rest)} {joint} {last}" if rest else last

@@ -12,7 +12,7 @@ import numpy as np
 from residlab.errors import InputError
 from residlab.questions.judgement import Judgement, Mistake, WrongForm
 from residlab.questions.kinds import trees
-from residlab.questions.kinds.base import Form, Key
+from residlab.questions.kinds.base import Form, Key, listed
 from residlab.questions.kinds.plain import Floats, agree, clipped, described, encode, to_floats
 
 _PROBES = 12
@@ -33,6 +33,13 @@ class ExpressionForm(Form):
     kind = "expression"
     symbols: Sequence[str]
 
+    @property
+    def in_words(self) -> str:
+        return f"a SymPy expression in {listed(self.symbols)}"
+
+    def is_undefined(self, given: object) -> bool:
+        return given in ("nan", "inf", "-inf")
+
     def capture(self, answer: Any) -> object:
         sympy = sys.modules.get("sympy")
         if sympy and isinstance(answer, sympy.Expr):
@@ -48,7 +55,25 @@ class ExpressionForm(Form):
 
 @dataclass(frozen=True)
 class Expression(Key):
-    """``right`` and the mistakes are formulas in text. ``symbols`` gives each symbol's range."""
+    """A SymPy expression. It is compared by value, so every equivalent form is right.
+
+    Parameters
+    ----------
+    right
+        A formula in text, made of arithmetic, ``sqrt``, ``log``, ``exp``, ``Abs`` and ``sign``.
+    symbols
+        For each symbol's name, the range of values over which to compare.
+    mistakes, hint, why
+        As for `Numbers`. Each mistake gives a formula.
+
+    Examples
+    --------
+    >>> import sympy as sp
+    >>> from residlab.questions import Expression
+    >>> mu = sp.Symbol("mu")
+    >>> Expression("-sqrt(mu)", symbols={"mu": (0.1, 10)}).mark(-mu / sp.sqrt(mu)).score
+    1.0
+    """
 
     symbols: Mapping[str, tuple[float, float]] = field(kw_only=True)
 
@@ -86,6 +111,15 @@ class Expression(Key):
             matches = [mistake for mistake, expected in mistakes.items() if equals(expected)]
         opening = f"You gave {answer}." if matches else f"You gave {answer}, which is not right."
         return self.wrong(0.0, answer, opening, matches)
+
+    @property
+    def right_in_words(self) -> str:
+        return str(self.right)
+
+    def solution(self, name: str) -> str:
+        # Left to itself, SymPy reads a name such as beta as its own function.
+        symbols = f"{{name: sp.Symbol(name) for name in {list(self.symbols)}}}"
+        return f"import sympy as sp\n\n{name} = sp.sympify({self.right!r}, {symbols})"
 
     def as_code(self, name: str, answer: Any) -> str:
         return f"import sympy as sp\n\n{name} = sp.sympify({answer!r})"

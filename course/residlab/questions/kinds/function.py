@@ -33,6 +33,13 @@ class FunctionForm(Form):
     kind = "function"
     inputs: Sequence[Sequence[Any]]  # the arguments of each call; a list arrives as an array
 
+    @property
+    def in_words(self) -> str:
+        return f"a function, which will be called as in f({', '.join(map(str, self.inputs[0]))})"
+
+    def is_undefined(self, given: list[Outcome]) -> bool:
+        return any(not isinstance(out, str) and not np.isfinite(out).all() for out in given)
+
     def request(self) -> dict[str, object]:
         return {"kind": self.kind, "inputs": json.dumps(self.inputs)}
 
@@ -72,7 +79,23 @@ def _report(arguments: Sequence[Any], outcome: Outcome) -> str:
 
 @dataclass(frozen=True)
 class Function(Key):
-    """``right`` and the mistakes are functions. Each of ``inputs`` earns an equal share."""
+    """A function, which earns an equal share for each call that it gets right.
+
+    Parameters
+    ----------
+    right
+        A function that is right. It never enters the student's process.
+    inputs
+        The arguments of each call, which students can see. A list arrives as a NumPy array.
+    tolerance, mistakes, hint, why
+        As for `Numbers`. Each mistake gives a function.
+
+    Examples
+    --------
+    >>> from residlab.questions import Function
+    >>> Function(abs, inputs=[(-2,), (3,)]).mark(lambda x: x).score
+    0.5
+    """
 
     inputs: Sequence[Sequence[Any]] = field(kw_only=True)
     tolerance: float = field(default=THREE_DECIMALS, kw_only=True)
@@ -121,6 +144,23 @@ class Function(Key):
         first = int(np.argmin(is_right))
         opening = sentences(f"It is {answer}.", _report(self.inputs[first], given[first]))
         return self.wrong(float(is_right.mean()), answer, opening, explaining(is_right, agreements))
+
+    @property
+    def right_in_words(self) -> str:
+        calls = zip(self.inputs, self._expected, strict=True)
+        return "; ".join(
+            f"({', '.join(map(str, arguments))}) gives {shown(np.asarray(result))}"
+            for arguments, result in calls
+        )
+
+    def solution(self, name: str) -> str:
+        calls = [[np.asarray(argument).tolist() for argument in call] for call in self.inputs]
+        results = [np.asarray(result).tolist() for result in self._expected]
+        return (
+            f"import numpy as np\n\n\ndef {name}(*arguments):\n"
+            "    call = [np.asarray(argument).tolist() for argument in arguments]\n"
+            f"    return {results}[{calls}.index(call)]"
+        )
 
     def as_code(self, name: str, answer: Any) -> str:
         return f"from {answer.__module__} import {answer.__name__} as {name}"

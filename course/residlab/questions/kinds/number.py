@@ -1,5 +1,6 @@
 """A number, or a list of numbers with partial credit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,11 +24,20 @@ from residlab.questions.kinds.plain import (
     to_floats,
 )
 
+_NEAR = 0.1  # an unexplained answer within this share of the right one passes for a slip
+
 
 @dataclass(frozen=True)
 class NumbersForm(Form):
     kind = "numbers"
     length: int
+
+    @property
+    def in_words(self) -> str:
+        return "one number" if self.length == 1 else f"a list of {self.length} numbers"
+
+    def is_undefined(self, given: Floats) -> bool:
+        return not np.isfinite(given).all()
 
     def capture(self, answer: Any) -> object:
         return encode(to_floats(answer))
@@ -35,8 +45,7 @@ class NumbersForm(Form):
     def parse(self, value: object) -> Floats:
         numbers = decode(value)
         if len(numbers) != self.length:
-            needed = "one number" if self.length == 1 else f"a list of {self.length} numbers"
-            raise WrongForm(f"The answer should be {needed}, but it holds {len(numbers)}.")
+            raise WrongForm(f"The answer should be {self.in_words}, but it holds {len(numbers)}.")
         return numbers
 
 
@@ -48,15 +57,49 @@ class NumberForm(NumbersForm):
 
 @dataclass(frozen=True)
 class Numbers(Key):
-    """Each entry within ``tolerance`` of its right value earns an equal share."""
+    """A list of numbers, each of which earns an equal share.
 
-    tolerance: float = field(default=THREE_DECIMALS, kw_only=True)
+    Wrong signs, the wrong order and too few decimals are recognised without being listed.
+
+    Parameters
+    ----------
+    right
+        The right numbers, in order.
+    mistakes
+        For each `Mistake`, the numbers that it gives.
+    hint, why
+        A sentence for a wrong answer that no mistake explains, and one for a right answer.
+    tolerance
+        How far off a number may be. By default three decimals are enough, unless ``relative``
+        is given.
+    relative
+        The same, as a share of the right value. Given both, the wider holds.
+    sign_hint
+        A sentence for an answer whose only fault is its sign.
+
+    Examples
+    --------
+    >>> from residlab.questions import Numbers
+    >>> Numbers([-0.5, 2]).mark([-0.5, 3]).score
+    0.5
+    """
+
+    tolerance: float = field(default=math.nan, kw_only=True)
+    relative: float = field(default=0.0, kw_only=True)
+    sign_hint: str = field(default="", kw_only=True)
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.tolerance):
+            object.__setattr__(self, "tolerance", 0.0 if self.relative else THREE_DECIMALS)
+        super().__post_init__()
 
     def validate(self) -> None:
         if not 0 < len(self.values) <= MOST_VALUES or not np.isfinite(self.values).all():
             raise InputError(f"The right answer must be 1 to {MOST_VALUES} finite numbers.")
         if not self.tolerance >= 0:
             raise InputError("The tolerance must be 0 or more.")
+        if not 0 <= self.relative < 1:
+            raise InputError("relative is a share from 0 to below 1, such as 0.01 for 1%.")
         for mistake, gives in self.mistakes.items():
             if np.size(gives) != self.form.length:
                 raise InputError(f"'{mistake.name}' must give {self.form.length} number(s).")
@@ -71,6 +114,10 @@ class Numbers(Key):
     def values(self) -> Floats:
         return _flat(self.right)
 
+    def _agree(self, given: Floats, expected: Floats, slack: float = 1) -> NDArray[np.bool_]:
+        allowed = np.fmax(self.tolerance, self.relative * np.abs(np.nan_to_num(expected)))
+        return agree(given, expected, slack * allowed)
+
     @cached_property
     def known_mistakes(self) -> Mapping[Mistake, Floats]:
         """The author's mistakes and the slips of sign, less any that give the right answer."""
@@ -78,10 +125,14 @@ class Numbers(Key):
         signs = {slips.SIGN_FLIPPED: -right, slips.SIGN_DROPPED: np.abs(right)}
         if (right <= 0).all() or (right >= 0).all():
             signs = {slips.WRONG_SIGN: -right}
+        own = {mistake.name for mistake in self.mistakes}
+        signs = {
+            slip.adding(self.sign_hint): to for slip, to in signs.items() if slip.name not in own
+        }
         return {
             mistake: _flat(gives)
             for mistake, gives in {**self.mistakes, **signs}.items()
-            if not agree(_flat(gives), right, self.tolerance).all()
+            if not self._agree(_flat(gives), right).all()
         }
 
     def within(self, tolerance: float) -> Self:
@@ -92,7 +143,7 @@ class Numbers(Key):
         """Whether every known mistake can be told from the right answer and from the others."""
         known = self.known_mistakes
         pairs = combinations([self.values, *known.values()], 2)
-        apart = not any(agree(one, other, 5 * self.tolerance).all() for one, other in pairs)
+        apart = not any(self._agree(one, other, slack=5).all() for one, other in pairs)
         return apart and all(mistake in known for mistake in self.mistakes)
 
     @property
@@ -103,8 +154,23 @@ class Numbers(Key):
         # Zeros throughout would earn the next step's marks without any working.
         return given if np.isfinite(given).all() and given.any() else None
 
+    def is_plausible(self, given: Floats, judgement: Judgement) -> bool:
+        """A known mistake, half the entries right, a near miss, or a slipped decimal point."""
+        is_near = agree(given, self.values, _NEAR * np.abs(self.values)).all()
+        is_shifted = any(
+            self._agree(given * 10.0**places, self.values).all() for places in (-2, -1, 1, 2)
+        )
+        return bool(judgement.mistake or judgement.score >= 0.5 or is_near or is_shifted)
+
+    @property
+    def right_in_words(self) -> str:
+        return ", ".join(f"{value:.7g}" for value in self.values)
+
+    def solution(self, name: str) -> str:
+        return f"{name} = {np.asarray(self.right_answer).tolist()}"
+
     def compare(self, given: Floats) -> Judgement:
-        is_right, answer = agree(given, self.values, self.tolerance), shown(given)
+        is_right, answer = self._agree(given, self.values), shown(given)
         if is_right.all():
             return self.correct(answer)
         matches = self._known(given, is_right) or self._likely(given)
@@ -117,11 +183,11 @@ class Numbers(Key):
         known = self.known_mistakes
         if not known:
             return []
-        agreements = agree(given, np.array(list(known.values())), self.tolerance)
+        agreements = self._agree(given, np.array(list(known.values())))
         return explaining(is_right, dict(zip(known, agreements, strict=True)))
 
     def _likely(self, given: Floats) -> list[Mistake]:
-        if agree(np.sort(given), np.sort(self.values), self.tolerance).all():
+        if self._agree(np.sort(given), np.sort(self.values)).all():
             return [slips.WRONG_ORDER]
         # A close answer with all its digits may as well come from another method.
         is_short = self._is_close(given) and (given == given.round(2)).all()
@@ -129,7 +195,7 @@ class Numbers(Key):
 
     def _is_close(self, given: Floats) -> bool:
         is_whole = (self.values == self.values.round()).all()
-        return bool(not is_whole and agree(given, self.values, 10 * self.tolerance).all())
+        return bool(not is_whole and self._agree(given, self.values, slack=10).all())
 
     def as_code(self, name: str, answer: Any) -> str:
         typed = [
@@ -141,6 +207,17 @@ class Numbers(Key):
 
 @dataclass(frozen=True)
 class Number(Numbers):
+    """One number, which is right or wrong. It takes the parameters of `Numbers`.
+
+    Examples
+    --------
+    >>> from residlab.questions import Number
+    >>> Number(2**0.5).mark(1.414).score
+    1.0
+    >>> [Number(3e-6, relative=0.01).mark(answer).score for answer in (3.02e-6, 0)]
+    [1.0, 0.0]
+    """
+
     @property
     def form(self) -> NumberForm:
         return NumberForm()

@@ -107,11 +107,11 @@ def read_text(data: object, length: int) -> str:
     return clipped(data, length)
 
 
-def agree(given: ArrayLike, expected: ArrayLike, tolerance: float) -> NDArray[np.bool_]:
+def agree(given: ArrayLike, expected: ArrayLike, tolerance: ArrayLike) -> NDArray[np.bool_]:
     """Entry by entry. An undefined value agrees with any other undefined value."""
     given, expected = np.asarray(given, dtype=float), np.asarray(expected, dtype=float)
     with np.errstate(all="ignore"):
-        near = np.abs(given - expected) <= tolerance + 1e-12 * np.abs(expected)
+        near = np.abs(given - expected) <= np.asarray(tolerance) + 1e-12 * np.abs(expected)
     return np.asarray(np.where(np.isfinite(expected), near, ~np.isfinite(given)))
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from residlab.errors import InputError
 from residlab.questions.judgement import Judgement, WrongForm
-from residlab.questions.kinds.base import Form, Key, sentences
+from residlab.questions.kinds.base import Form, Key, listed, sentences
 from residlab.questions.kinds.plain import (
     DAMAGED,
     Floats,
@@ -40,6 +40,10 @@ class Drawing:
 @dataclass(frozen=True)
 class PlotForm(Form):
     kind = "plot"
+
+    @property
+    def in_words(self) -> str:
+        return "the axes of your plot"
 
     def capture(self, answer: Any) -> object:
         ax = _axes_of(answer)
@@ -129,10 +133,27 @@ def _pairs(data: object, most: int) -> Floats:
 
 @dataclass(frozen=True)
 class Plot(Key):
-    """``right`` and the mistakes are pairs ``(x, y)`` of the points to show.
+    """Matplotlib axes. The points earn half, and the lines and the two labels share the rest.
 
-    The points earn half. The rest is shared by ``lines``, each named for the student and given
-    as a function of x, and by the axis labels, which must hold the words ``xlabel`` and ``ylabel``.
+    Parameters
+    ----------
+    right
+        The pair ``(x, y)`` of the points to show, in any order.
+    lines
+        For each line's name, as the student will read it, a function of x.
+    xlabel, ylabel
+        A word that the axis's label must hold. Without one, any label will do.
+    tolerance, mistakes, hint, why
+        As for `Numbers`. Each mistake gives a pair ``(x, y)``.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from residlab.questions import Plot
+    >>> ax = Figure().subplots()
+    >>> _ = ax.scatter([1, 2], [0.5, -1]), ax.set_xlabel("Fitted mean")
+    >>> Plot(([1, 2], [0.5, -1]), ylabel="Pearson").mark(ax).score
+    0.75
     """
 
     lines: dict[str, Callable[[Floats], Any]] = field(default_factory=dict, kw_only=True)
@@ -205,8 +226,18 @@ class Plot(Key):
         between = agree(np.interp(passed, x, y), curve(passed), sag)
         return bool(self._on(line, curve).all() and between.all())
 
+    @property
+    def right_in_words(self) -> str:
+        return listed([f"{len(self._points)} points", *self.lines, "a label on each axis"])
+
+    def solution(self, name: str) -> str:
+        x = np.linspace(self._points[:, 0].min(), self._points[:, 0].max(), _VERTICES_KEPT)
+        lines = [np.broadcast_to(curve(x), x.shape).tolist() for curve in self.lines.values()]
+        drawn = [f"{name}.plot({x.tolist()}, {y})" for y in lines]
+        return "\n".join([self.as_code(name, self.right), *drawn])
+
     def as_code(self, name: str, answer: Any) -> str:
-        x, y = (np.round(values, 3).tolist() for values in answer)
+        x, y = (np.asarray(values, dtype=float).tolist() for values in answer)
         return (
             f"import matplotlib.pyplot as plt\n\n_, {name} = plt.subplots()\n"
             f"{name}.scatter({x}, {y})\n"

@@ -76,7 +76,7 @@ deviance_floor = Question(
         "-sqrt(2 * mu)",
         symbols={"mu": (0.05, 12)},
         mistakes={
-            mistakes.WRONG_SIGN: "sqrt(2 * mu)",
+            mistakes.WRONG_SIGN.adding(mistakes.RESIDUAL_SIGN): "sqrt(2 * mu)",
             mistakes.RAW_FOR_DEVIANCE: "-mu",
             mistakes.PEARSON_FOR_DEVIANCE: "-sqrt(mu)",
             mistakes.WITHOUT_TWO: "-sqrt(mu)",
@@ -93,7 +93,10 @@ deviance_residual = Question(
     Function(
         formulas.deviance,
         inputs=[(1, 2.5), (5, 2.5), (3, 7.2), (40, 31.0), (2, 2.0), (9, 4.0), (0, 0.3), (0, 6.0)],
-        mistakes={**formulas.SLIPS["deviance"], mistakes.SIGN_DROPPED: formulas.without_sign},
+        mistakes={
+            **formulas.SLIPS["deviance"],
+            mistakes.SIGN_DROPPED.adding(mistakes.RESIDUAL_SIGN): formulas.without_sign,
+        },
         hint=formulas.HINTS["deviance"],
     ),
     _LIMIT,

@@ -45,7 +45,7 @@ upper_stripe = Question(
             mistakes.RAW_FOR_PEARSON: "1 - p",
             mistakes.DIVIDED_BY_VARIANCE: "1 / p",
             mistakes.POISSON_VARIANCE: "(1 - p) / sqrt(p)",
-            mistakes.WRONG_SIGN: "-sqrt((1 - p) / p)",
+            mistakes.WRONG_SIGN.adding(mistakes.RESIDUAL_SIGN): "-sqrt((1 - p) / p)",
             _LOWER_STRIPE: "-sqrt(p / (1 - p))",
         },
         hint="Put y = 1 in (y − p)/√(p(1 − p)).",
