@@ -9,10 +9,14 @@ import time
 
 import pytest
 
-from residgrade.run import Job, Script, can_confine
+from residgrade.run import Job, Limits, LocalRunner, RunOptions, Script, can_confine
 
 needs_confinement = pytest.mark.skipif(not can_confine(), reason="needs Landlock and libseccomp")
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def local(limits=None, jobs=1, **options):
+    return LocalRunner(RunOptions(limits or Limits(), **options), jobs)
 
 
 def run(runner, *cells, files=None):
@@ -43,6 +47,13 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def pretend(folder, monkeypatch, code):
+    """Make the runner's own processes start with this code, as if on another kind of machine."""
+    start = f"import sys\nif 'residgrade.run.launcher' in sys.orig_argv: exec({code!r}, {{}})"
+    (folder / "sitecustomize.py").write_text(start)
+    monkeypatch.setenv("PYTHONPATH", str(folder))
 
 
 def python_for(user):

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 from residgrade.course import Course
@@ -15,33 +16,60 @@ from residgrade.grading.preload import imported_modules
 from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
 from residgrade.notebooks import Json
-from residgrade.run import Runner
+from residgrade.run import LocalRunner, Runner, RunOptions
 from residgrade.submission.intake import RECEIPTS
 from residlab.errors import InputError
 from residlab.questions import normalise_id
 
 STUDENT = "student"
+PRIVATE = ("source", "submission", "results", "submission_metadata.json")
+SPARE_SECONDS = 60  # of Gradescope's time limit, to start and to write the results
 
 
 def main(command: str, root: Path) -> None:
+    private = [root / name for name in PRIVATE]
+    for path in filter(Path.exists, private):
+        path.chmod(path.stat().st_mode & 0o700)  # without Landlock, this is what keeps students out
     with tempfile.TemporaryDirectory() as temporary:
         course = Course.open(shutil.copytree(root / "source/course", Path(temporary, "course")))
         (assignment,) = course.assignments()
-        private = ["source", "submission", "results", "submission_metadata.json"]
-        with Runner(
+        options = RunOptions(
             course.grading.run_limits(),
             executor="fork",
-            # The master is the instructor's, and an image may be built where nothing can confine.
-            confined="account" if command == "grade" else False,
-            private=[temporary, *(root / name for name in private)],
+            confined="in a container",
+            private=[temporary, *map(str, private)],
             preload=imported_modules(course.source(assignment).glob("*.ipynb")),
-        ) as runner:
+        )
+        with LocalRunner(options) as runner:
             if command == "grade":
-                results = grade(course, assignment, runner, root)
+                results = grade_in_time(course, assignment, runner, root)
                 write_atomically(root / "results/results.json", json.dumps(results).encode())
             else:
                 setup = Setup(course, assignment)
                 Rehearsal(setup.blueprint, setup.judge, runner.run).require()
+
+
+def grade_in_time(course: Course, assignment: str, runner: Runner, root: Path) -> Json:
+    """At its time limit Gradescope gives a bare 0, so stop first and say why.
+
+    The runner's own limits cannot promise that: they leave out replays and waiting for a core.
+    """
+    minutes = json.loads((root / "source/minutes.json").read_bytes())
+    stopped = threading.Event()
+
+    def stop() -> None:
+        stopped.set()
+        runner.__exit__()
+
+    timer = threading.Timer(60 * minutes - SPARE_SECONDS, stop)
+    timer.start()
+    try:
+        results = grade(course, assignment, runner, root)
+    finally:
+        timer.cancel()
+    if stopped.is_set() and report.is_held(results):
+        return report.not_graded(report.OUT_OF_TIME.format(minutes=minutes))
+    return results
 
 
 def grade(course: Course, assignment: str, runner: Runner, root: Path) -> Json:

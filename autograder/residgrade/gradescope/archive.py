@@ -2,7 +2,7 @@
 
 import io
 import json
-import sys
+import os
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -14,12 +14,13 @@ from traitlets.config import Config
 
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.course import CONFIG_FILE, Course
+from residgrade.course.roster import known_ids
 from residgrade.course.secret import SECRET_FILE
 from residgrade.files import require_replaceable, write_atomically
-from residgrade.gradescope import installing, report
-from residgrade.grading.preload import imported_modules
+from residgrade.gradescope import report
+from residgrade.grading.preload import imported_modules, names_imported
 from residgrade.grading.setup import Setup
-from residgrade.lms import known_ids
+from residgrade.run.remote import installing
 from residlab.errors import InputError
 
 SCRIPTS = ("setup.sh", "run_autograder")
@@ -28,27 +29,40 @@ MEMORY_MB = 400  # leaves the grader its share of Gradescope's default 768 MB
 CARRIED = {
     "Autograde": ("exclude_overwriting",),
     "CourseDirectory": ("ignore", "max_dir_size"),
+    "Execute": ("kernel_name",),
+    "ExecutePreprocessor": ("kernel_name",),
     "InstantiateTests": ("autotest_delimiter",),
 }
 
 
-def build(course: Course, assignment: str, destination: Path) -> Path:
-    """Write the zip. It holds the keys, so only its owner may read it."""
+def build(course: Course, assignment: str, destination: Path, minutes: float = 10) -> Path:
+    """Write the zip. It holds the keys, so only its owner may read it.
+
+    ``minutes`` is the autograder's timeout, as set in Gradescope.
+    """
     require_replaceable(destination, ".zip")
     with course.lock():
         setup = Setup(course, assignment)
         _require_portable(setup)
         blueprint = setup.blueprint
+        keys = dict(_key_files(course, assignment))
         imported = imported_modules(course.source(assignment).glob("*.ipynb"))
+        for name, data in (keys | blueprint.all_files).items():
+            imported += (
+                names_imported(data.decode(errors="replace")) if name.endswith(".py") else []
+            )
+        libraries = course.grading.libraries
         ids = known_ids(course).values() if blueprint.keys.personal else ()
         entries = {
             **{name: files(__package__).joinpath(name).read_bytes() for name in SCRIPTS},
             **installing.wheel(),
-            "requirements.txt": installing.requirements(imported).encode(),
-            "python-version": b"%d.%d" % sys.version_info[:2],
+            "requirements.txt": installing.requirements(imported, libraries).encode(),
+            "python-version": installing.PYTHON.encode(),
+            "minutes.json": json.dumps(minutes).encode(),
             "unfinished.json": json.dumps(report.not_graded(report.UNFINISHED)).encode(),
             "ids.json": json.dumps(sorted(map(sorted, ids))).encode(),
             **{f"course/{name}": data for name, data in _small_course(course, blueprint)},
+            **{f"course/{name}": data for name, data in keys.items()},
         }
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -80,15 +94,27 @@ def _small_course(course: Course, blueprint: Blueprint) -> Iterator[tuple[str, b
     for step, folder in (("source", course.source(name)), ("release", course.release(name))):
         for path in folder.glob("*.ipynb"):
             contents[f"{step}/{name}/{path.name}"] = path.read_bytes()
-    for file in [f"keys/{name}.py", *([SECRET_FILE] if blueprint.keys.personal else [])]:
-        if (course.root / file).exists():
-            contents[file] = (course.root / file).read_bytes()
+    contents |= {f"source/{name}/{file}": data for file, data in blueprint.solved_files.items()}
+    if blueprint.keys.personal:
+        contents[SECRET_FILE] = (course.root / SECRET_FILE).read_bytes()
     contents[CONFIG_FILE] = _configuration(course).encode()
     yield from contents.items()
     with tempfile.TemporaryDirectory() as temporary:
         # With no configuration, since even the user's own may name the real gradebook.
         _copy_assignment(course, Course(Path(temporary), Config()), name)
         yield "gradebook.db", Path(temporary, "gradebook.db").read_bytes()
+
+
+def _key_files(course: Course, assignment: str) -> Iterator[tuple[str, bytes]]:
+    """A key may read or import anything in its folder. Other assignments' own files stay home."""
+    others = set(course.assignments()) - {assignment}
+    left_out = others | {f"{name}.py" for name in others}
+    keys = course.root / "keys"
+    for parent, folders, names in os.walk(keys, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        for path in (Path(parent, name) for name in names):
+            if path.relative_to(keys).parts[0] not in left_out and path.is_file():
+                yield path.relative_to(course.root).as_posix(), path.read_bytes()
 
 
 def _configuration(course: Course) -> str:

@@ -9,6 +9,10 @@ from residgrade.gradebook.results import QuestionResult, StudentResult
 from residgrade.notebooks import Json, is_failure, marks_of, output_text, read_notebook
 
 UNFINISHED = "the grader did not finish. Your instructor can see why"
+OUT_OF_TIME = (
+    "it could not finish in the {minutes:g} minutes that Gradescope allows. Look for a loop that "
+    "never ends, or a cell that is very slow"
+)
 _LONGEST_OUTPUT = 4000
 # Students' text is in these outputs, and Gradescope's default format would render it as HTML.
 _PLAIN = {"output_format": "text", "test_output_format": "text", "test_name_format": "text"}
@@ -29,6 +33,10 @@ def not_graded(reason: str) -> Json:
         "tests": [test],
         "extra_data": {"status": "held"},
     }
+
+
+def is_held(results: Json) -> bool:
+    return bool(results["extra_data"]["status"] == "held")
 
 
 def graded(result: StudentResult, blueprint: Blueprint, autograded: Path) -> Json:

@@ -18,5 +18,6 @@ PATH=/usr/local/bin:/usr/bin:/bin "$uv" venv --python "$(cat "$source/python-ver
 "$uv" pip install --python "$root/environment/bin/python" --compile-bytecode \
     --requirement "$source/requirements.txt" "$source"/residlab-*.whl
 
-# Fail now, rather than for every student, if the instructor's own solution cannot run here.
+# Fail now, rather than for every student, if the instructor's own solution cannot run here,
+# confined as theirs will be.
 "$root/environment/bin/python" -P -m residgrade.gradescope rehearse "$root"

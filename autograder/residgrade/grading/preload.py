@@ -18,6 +18,10 @@ def imported_modules(masters: Iterable[Path]) -> list[str]:
     """Some of the names are not modules, and the runner passes over those."""
     cells = [cell for path in masters for cell in read_notebook(path)["cells"]]
     code = "\n".join(joined(cell["source"]) for cell in cells if cell.get("cell_type") == "code")
+    return names_imported(code)
+
+
+def names_imported(code: str) -> list[str]:
     imports = list(_imports(code))
     names = {name for name, _, _ in imports}
     # SciPy and residlab load each of their parts only when it is first used.

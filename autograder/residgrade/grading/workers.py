@@ -1,35 +1,97 @@
-"""Starting the runner that a course's settings ask for."""
+"""Starting the runner that a course's settings ask for: here, behind a command, or on Dask."""
 
-from collections.abc import Iterable
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import cast
 
 from residgrade.course import Course
 from residgrade.grading.preload import imported_modules
-from residgrade.run import Runner
+from residgrade.run import CannotConfine, LocalRunner, Runner, RunOptions
+from residgrade.run.model import Executor
 from residlab.cores import usable_cores
+from residlab.errors import InputError
 
-if TYPE_CHECKING:
-    from residgrade.run.cluster import ClusterRunner
+# What `--via` can be given, if this machine has the program.
+_WAYS_TO_LINUX = ("docker", "podman", *["wsl"] * (sys.platform == "win32"), "ssh HOST")
 
 
+@contextmanager
 def open_runner(
     course: Course,
     masters: Iterable[Path],
     jobs: int | None = None,
     scheduler: str | None = None,
     confined: bool | None = None,
-) -> "Runner | ClusterRunner":
+    trusted: bool = False,
+) -> Iterator[Runner]:
+    """``trusted`` code is the instructor's own, so it also runs where nothing can be confined."""
     settings = course.grading
-    options: dict[str, Any] = {
-        "executor": settings.executor,
-        "confined": settings.confined if confined is None else confined,
-        "private": course.private_paths,
-        "readable": [course.root / Path(path).expanduser() for path in settings.readable],
-        "preload": imported_modules(masters),
-    }
-    if scheduler:
-        from residgrade.run.cluster import ClusterRunner
+    options = RunOptions(
+        settings.run_limits(),
+        cast(Executor, settings.executor),
+        settings.confined and ("if possible" if trusted else confined is not False),
+        private=list(map(str, course.private_paths)),
+        readable=[_data_folder(course, path) for path in settings.readable],
+        preload=imported_modules(masters),
+    )
+    if scheduler or settings.via:
+        runner = _remote_runner(course, options, jobs, scheduler)
+    else:
+        runner = LocalRunner(options, jobs or usable_cores())
+    try:
+        with runner:
+            yield runner
+    except CannotConfine as error:
+        raise InputError(f"{error} {_ways_forward()}") from error
 
-        return ClusterRunner(scheduler, settings.run_limits(), **options)
-    return Runner(settings.run_limits(), jobs=jobs or usable_cores(), **options)
+
+def worker_recipe(course: Course) -> dict[str, bytes]:
+    """One for the whole course, so that one image or installation serves every assignment."""
+    from residgrade.run.remote.container import recipe
+
+    folders = map(course.source, course.assignments())
+    masters = [path for folder in folders for path in folder.glob("*.ipynb")]
+    return recipe(imported_modules(masters), course.grading.libraries)
+
+
+def _data_folder(course: Course, path: str) -> str:
+    """On Windows, ``/data`` is a path of the Linux machine, and must not gain a drive."""
+    return path if path.startswith("/") else str(course.root / Path(path).expanduser())
+
+
+def _remote_runner(
+    course: Course, options: RunOptions, jobs: int | None, scheduler: str | None
+) -> Runner:
+    from residgrade.run.remote import RemoteRunner
+    from residgrade.run.remote.cluster import DaskTransport
+    from residgrade.run.remote.command import CommandTransport, worker_command
+    from residgrade.run.remote.container import ENGINES, container_command
+
+    if scheduler:
+        return RemoteRunner(DaskTransport(scheduler), options)
+    via = course.grading.via.strip()
+    if via in ENGINES:
+        command = container_command(via, worker_recipe(course))
+    else:
+        command = worker_command(via)
+    # A release should learn that the worker cannot confine, before any student hands in.
+    options = replace(options, confined=bool(options.confined))
+    return RemoteRunner(CommandTransport(command), options, jobs)
+
+
+def _ways_forward() -> str:
+    """Whole commands and settings, since the desk and Formgrader's buttons take no options."""
+    found = [via for via in _WAYS_TO_LINUX if shutil.which(via.split()[0])]
+    ways = found or ["docker"]
+    offers = "".join(f'\n  residgrade grade NAME --via "{via}"' for via in ways)
+    return (
+        f"Nothing was run. {'Run' if found else 'Install Docker, and run'} it on Linux:{offers}\n"
+        "To make that the rule for every command and button, put it in nbgrader_config.py, as in "
+        f'c.Grading.via = "{ways[0]}".\n'
+        "If you trust every submission with your files: residgrade grade NAME --unconfined, or "
+        "c.Grading.confined = False."
+    )

@@ -1,5 +1,6 @@
 """Run students' cells: fast, confined and capped. ``docs/security.md`` describes the model."""
 
+from residgrade.run.local import LocalRunner, can_confine
 from residgrade.run.model import (
     WARNING_MIME,
     CannotConfine,
@@ -8,9 +9,10 @@ from residgrade.run.model import (
     Limits,
     Outcome,
     RunFailure,
+    Runner,
+    RunOptions,
     Script,
 )
-from residgrade.run.runner import Runner, can_confine
 
 __all__ = [
     "WARNING_MIME",
@@ -18,8 +20,10 @@ __all__ = [
     "CellRun",
     "Job",
     "Limits",
+    "LocalRunner",
     "Outcome",
     "RunFailure",
+    "RunOptions",
     "Runner",
     "Script",
     "can_confine",

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from residgrade.run.folder import Folder
+from residgrade.run.folder import JobFolder
+from residgrade.run.interpreter import Crashed, Interpreter
 from residgrade.run.model import MB, CellRun, Limits, RunFailure
 from residgrade.run.outputs import Transcript
-from residgrade.run.session import Crashed, Session
 from residgrade.run.usage import Meter, too_much_memory
 
 TICK = 0.05
@@ -25,17 +25,17 @@ class _Stop:
     fair: bool = True
 
 
-class Notebook:
+class ScriptRun:
     def __init__(
         self,
-        start: Callable[[], Session],
-        folder: Folder,
+        start: Callable[[], Interpreter],
+        folder: JobFolder,
         limits: Limits,
         abandoned: threading.Event,
     ) -> None:
         self._start, self._folder, self._limits = start, folder, limits
         self._abandoned = abandoned
-        self._session: Session | None = None
+        self._interpreter: Interpreter | None = None
         self._finished: list[str] = []
         self._seconds_left = limits.notebook_seconds
         self._restarts = 0
@@ -62,7 +62,7 @@ class Notebook:
         out_of_time = f"the notebook had used up its {limits.notebook_seconds:g} s"
         if self._seconds_left <= 0:
             self._given_up = out_of_time
-        if not self._session and not self._given_up:
+        if not self._interpreter and not self._given_up:
             self._given_up = self._restore()
         if self._given_up:
             return _Stop(f"was not run, because {self._given_up}", fair=False)
@@ -85,8 +85,8 @@ class Notebook:
         """Start a process and replay the cells that finished, free of charge. Say why not."""
         if self._restarts > _MOST_RESTARTS:
             return f"more than {_MOST_RESTARTS} earlier cells had to be killed"
-        self._session = self._start()
-        self._meter = Meter(self._session, self._folder, self._limits)
+        self._interpreter = self._start()
+        self._meter = Meter(self._interpreter, self._folder, self._limits)
         if breach := self._meter.breach():
             raise RunFailure(f"the limits are too low: before any cell, the kernel {breach}")
         self._idle_tasks = self._meter.tasks
@@ -101,17 +101,17 @@ class Notebook:
     def _execute(
         self, code: str, transcript: Transcript, seconds: float, late: _Stop
     ) -> _Stop | None:
-        assert self._session
+        assert self._interpreter
         meter = self._meter
         # What an earlier cell left running may be the real cause of a breach.
         alone = meter.tasks <= self._idle_tasks
         meter.start_cell()
         try:
-            self._session.send(code)
+            self._interpreter.send(code)
             breach = self._wait(transcript, seconds)
             overran = not breach and not transcript.replied
             if overran:
-                self._session.interrupt()
+                self._interpreter.interrupt()
                 breach = self._wait(transcript, seconds + min(_GRACE_SECONDS, seconds))
         except Crashed:
             if meter.charged > seconds:
@@ -130,11 +130,11 @@ class Notebook:
 
     def _wait(self, transcript: Transcript, seconds: float) -> str | None:
         """Take messages until the cell ends or has used ``seconds``. Return any breached cap."""
-        assert self._session
+        assert self._interpreter
         meter = self._meter
         due = time.monotonic() + TICK
         while True:
-            for kind, content in self._session.receive(TICK):
+            for kind, content in self._interpreter.receive(TICK):
                 transcript.add(kind, content)
             if transcript.replied:
                 return meter.breach() if meter.elapsed > _TOO_QUICK_TO_MEASURE else None
@@ -149,6 +149,6 @@ class Notebook:
             due = time.monotonic() + TICK
 
     def _close(self) -> None:
-        if self._session:
-            self._session.close()
-            self._session = None
+        if self._interpreter:
+            self._interpreter.close()
+            self._interpreter = None

@@ -13,9 +13,10 @@ from typing import Self
 from residgrade.run.model import MB, Limits, RunFailure
 
 _BLOCK = 4096
+_READ_WITHOUT_WAITING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
-class Folder:
+class JobFolder:
     def __init__(
         self,
         root: Path,
@@ -57,7 +58,8 @@ class Folder:
             if data.startswith((b"#!", b"\x7fELF")):
                 path.chmod(0o755)
         if self._owner is not None:
-            for entry in [str(self.root), *(entry for entry, _ in _walk(self.root))]:
+            # The root last: until then, no process of the owner's can put a link in our way.
+            for entry in [*(entry for entry, _ in _walk(self.root)), str(self.root)]:
                 shutil.chown(entry, self._owner, self._owner)
 
     def is_full(self, unlinked: int = 0) -> bool:
@@ -77,7 +79,7 @@ class Folder:
             raise RunFailure(f"the disk that holds {self.root.parent.parent} is full")
 
     def save(self) -> None:
-        """Read the regular files back. No student process may be alive."""
+        """Read the regular files back, once the student's processes have been ended."""
         self._saved = {}
         room = self._room
         with contextlib.suppress(OSError):
@@ -90,7 +92,7 @@ class Folder:
                 if owned and wanted and _cost(status) <= room:
                     room -= _cost(status)
                     with contextlib.suppress(PermissionError):
-                        self._saved[name.as_posix()] = Path(path).read_bytes()
+                        self._saved[name.as_posix()] = _read_unchanged(path, status)
 
     def written(self) -> dict[str, bytes]:
         return {name: data for name, data in self._saved.items() if self._given.get(name) != data}
@@ -120,6 +122,14 @@ def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
                     if stat.S_ISDIR(status.st_mode):
                         waiting.append(entry.path)
                     yield entry.path, status
+
+
+def _read_unchanged(path: str, status: os.stat_result) -> bytes:
+    """A daemon that slipped away could swap the file that was looked at for a link or a pipe."""
+    with os.fdopen(os.open(path, _READ_WITHOUT_WAITING), "rb") as file:
+        if sys.platform != "win32" and not os.path.samestat(status, os.fstat(file.fileno())):
+            raise PermissionError(path)
+        return file.read(status.st_size)
 
 
 def _cost(status: os.stat_result) -> int:

@@ -14,11 +14,11 @@ from typing import NoReturn
 import psutil
 
 from residgrade.run.confine import apply_limits
-from residgrade.run.folder import Folder
+from residgrade.run.folder import JobFolder
+from residgrade.run.interpreter import MESSAGE_BYTES, Crashed, Interpreter, Message, parse
+from residgrade.run.machine import Machine
 from residgrade.run.model import MB, CannotConfine, RunFailure
-from residgrade.run.session import MESSAGE_BYTES, Crashed, Message, Session, parse
 from residgrade.run.shell import Shell
-from residgrade.run.site import Site
 
 
 class Forker:
@@ -27,30 +27,30 @@ class Forker:
     The supervisor cannot fork students itself: they would inherit other students' code.
     """
 
-    def __init__(self, site: Site, shell: Shell, close: socket.socket) -> None:
-        self._site = site
+    def __init__(self, machine: Machine, shell: Shell, close: socket.socket) -> None:
+        self._site = machine
         self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self.pid = os.fork()
         if not self.pid:
             try:
                 os.close(close.detach())
                 self._line.close()
-                _fork_on_request(theirs, site, shell)
+                _fork_on_request(theirs, machine, shell)
             finally:
                 os._exit(0)
         theirs.close()
 
-    def start(self, folder: Folder) -> "ForkSession":
-        session = ForkSession(spare=[self.pid])
+    def start(self, folder: JobFolder) -> "ForkedInterpreter":
+        interpreter = ForkedInterpreter(spare=[self.pid])
         try:
-            session.open(self._line, self._site, folder)
+            interpreter.open(self._line, self._site, folder)
         except BaseException:
-            session.close()
+            interpreter.close()
             raise
-        return session
+        return interpreter
 
 
-def _fork_on_request(line: socket.socket, site: Site, shell: Shell) -> None:
+def _fork_on_request(line: socket.socket, machine: Machine, shell: Shell) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # children are reaped as they end
     reserved = psutil.Process().memory_info().data
     while True:
@@ -59,13 +59,13 @@ def _fork_on_request(line: socket.socket, site: Site, shell: Shell) -> None:
             return
         if not os.fork():
             line.close()
-            _become_student(Path(os.fsdecode(root)), descriptors, site, shell, reserved)
+            _become_student(Path(os.fsdecode(root)), descriptors, machine, shell, reserved)
         for descriptor in descriptors:
             os.close(descriptor)
 
 
 def _become_student(
-    root: Path, descriptors: list[int], site: Site, shell: Shell, reserved: int
+    root: Path, descriptors: list[int], machine: Machine, shell: Shell, reserved: int
 ) -> NoReturn:
     try:
         channel = socket.socket(fileno=descriptors[0])
@@ -75,18 +75,17 @@ def _become_student(
         for number, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), *descriptors[1:]]):
             os.dup2(descriptor, number)
             os.close(descriptor)
-        apply_limits(site.settings.limits, reserved)
-        if site.sandbox:
-            site.sandbox.enter(root, channel)
+        apply_limits(machine.options.limits, reserved)
+        machine.sandbox.enter(root, channel)
         shell.serve(channel, root)
     finally:
         os._exit(0)
 
 
-class ForkSession(Session):
+class ForkedInterpreter(Interpreter):
     """Cells go out and messages come back as lines of JSON. Two pipes carry low-level output."""
 
-    def open(self, forker: socket.socket, site: Site, folder: Folder) -> None:
+    def open(self, forker: socket.socket, machine: Machine, folder: JobFolder) -> None:
         self._channel, theirs = socket.socketpair()
         pipes = {"stdout": os.pipe(), "stderr": os.pipe()}
         decoder = codecs.getincrementaldecoder("utf-8")
@@ -96,8 +95,7 @@ class ForkSession(Session):
         try:
             socket.send_fds(forker, [os.fsencode(folder.root)], [theirs.fileno(), *writers])
             theirs.close()
-            if site.sandbox:
-                self.broker = site.sandbox.attend(self._channel, folder.root, self.pids)
+            self.broker = machine.sandbox.attend(self._channel, folder.root, self.pids)
             self.pid = int(self._channel.recv(64))
         except CannotConfine:
             raise

@@ -20,21 +20,21 @@ from jupyter_client.launcher import launch_kernel
 from jupyter_client.session import Session as Signer
 
 from residgrade.run import tuning
-from residgrade.run.folder import Folder
+from residgrade.run.environment import home_environment
+from residgrade.run.folder import JobFolder
+from residgrade.run.interpreter import MESSAGE_BYTES, Crashed, Interpreter, Message, parse
+from residgrade.run.machine import Machine, is_this_python
 from residgrade.run.model import Json, RunFailure
-from residgrade.run.session import MESSAGE_BYTES, Crashed, Message, Session, parse
-from residgrade.run.settings import home_environment
-from residgrade.run.site import Site, is_this_python
 
 _START_SECONDS = 120
 _CHANNELS = {"shell": zmq.DEALER, "control": zmq.DEALER, "iopub": zmq.SUB}
 
 
-class KernelSession(Session):
+class KernelInterpreter(Interpreter):
     """jupyter_client's own client would reconnect to, and buffer without limit for, a student."""
 
     def __init__(
-        self, spec: KernelSpec, site: Site, folder: Folder, spare: Collection[int]
+        self, spec: KernelSpec, machine: Machine, folder: JobFolder, spare: Collection[int]
     ) -> None:
         super().__init__(spare)
         self._spec = spec
@@ -42,8 +42,8 @@ class KernelSession(Session):
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
         self._log = folder.home / "kernel.log"
         try:
-            self._connect(self._launch(site, folder))
-            self._greet(confined=bool(site.sandbox))
+            self._connect(self._launch(machine, folder))
+            self._greet(confined=machine.sandbox.confines)
         except BaseException as error:
             self.close()
             if isinstance(error, Crashed | OSError | subprocess.SubprocessError):
@@ -51,9 +51,9 @@ class KernelSession(Session):
                 raise RunFailure(f"the kernel {spec.display_name} did not start: {said}") from None
             raise
 
-    def _launch(self, site: Site, folder: Folder) -> Json:
+    def _launch(self, machine: Machine, folder: JobFolder) -> Json:
         local: Json = {"ip": "127.0.0.1"}
-        if site.sandbox:
+        if machine.sandbox.confines:
             local = {"transport": "ipc", "ip": str(folder.root / "k")}
         file, connection = write_connection_file(
             str(folder.home / "kernel.json"), key=self._signer.key, **local
@@ -74,16 +74,15 @@ class KernelSession(Session):
         ours, theirs = socket.socketpair()
         options: Json = {"env": environment, "cwd": str(folder.work)}
         if sys.platform == "linux":
-            options["preexec_fn"] = lambda: _restrict(site, folder, command, spec, theirs)
+            options["preexec_fn"] = lambda: _restrict(machine, folder, command, spec, theirs)
         with ours, theirs, self._log.open("wb") as log:
-            if site.sandbox and site.sandbox.account:
-                os.chown(file, site.sandbox.account, site.sandbox.account)
+            if sys.platform != "win32" and machine.sandbox.account:
+                os.chown(file, machine.sandbox.account, machine.sandbox.account)
             self._process = launch_kernel(
                 command, stdout=log.fileno(), stderr=log.fileno(), **options
             )
             self.pid = self._process.pid
-            if site.sandbox:
-                self.broker = site.sandbox.attend(ours, folder.root, self.pids)
+            self.broker = machine.sandbox.attend(ours, folder.root, self.pids)
         return dict(connection)
 
     def _connect(self, connection: Json) -> None:
@@ -175,22 +174,18 @@ class KernelSession(Session):
                 os.killpg(self.pid, signal.SIGINT)
 
     def close(self) -> None:
-        if sys.platform == "darwin":  # there, a dead kernel's children are no longer our own
-            with contextlib.suppress(OSError, AttributeError):
-                os.killpg(self.pid, signal.SIGKILL)
         super().close()
         self._context.destroy(linger=0)
 
 
 def _restrict(
-    site: Site, folder: Folder, command: list[str], spec: KernelSpec, line: socket.socket
+    machine: Machine, folder: JobFolder, command: list[str], spec: KernelSpec, line: socket.socket
 ) -> None:
     from residgrade.run.confine import apply_limits
     from residgrade.run.confine.readable import of_kernel
 
-    apply_limits(site.settings.limits)
-    if site.sandbox:
-        site.sandbox.enter(folder.root, line, of_kernel(command[0], Path(spec.resource_dir)))
+    apply_limits(machine.options.limits)
+    machine.sandbox.enter(folder.root, line, of_kernel(command[0], Path(spec.resource_dir)))
 
 
 def _listening(path: str) -> bool:

@@ -19,47 +19,53 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from residgrade.run import processes, supervisor
+from residgrade.run.environment import home_environment
 from residgrade.run.folder import remove
+from residgrade.run.machine import Machine
 from residgrade.run.model import CannotConfine, RunFailure
-from residgrade.run.settings import Settings, home_environment
-from residgrade.run.site import Site
 
 if TYPE_CHECKING:
     from residgrade.run.shell import Shell
 
 
 def main() -> None:
-    settings: Settings = pickle.load(sys.stdin.buffer)
+    options, places, slots = pickle.load(sys.stdin.buffer)
     lines = [socket.socket(fileno=int(number)) for number in sys.argv[1:]]
+    processes.adopt_orphans()
     scratch = None
     try:
         try:
-            scratch = Path(tempfile.mkdtemp(prefix="residgrade-", dir=settings.temporary))
-            site, shell = _prepare(settings, scratch)
+            scratch = Path(tempfile.mkdtemp(prefix="residgrade-", dir=places.temporary))
+            _move_home(scratch / "home")
+            machine = Machine.prepare(options, places, scratch)
+            shell = _warm_up(machine)
         except Exception as error:
             failure = RunFailure(f"could not prepare to run code: {error}")
             _refuse(lines, error if isinstance(error, CannotConfine) else failure)
         else:
             if lines:
-                _watch(lines, partial(_supervise, site, shell))
+                _watch(lines, slots, partial(_supervise, machine, shell))
             else:
-                supervisor.serve(site, None, sys.stdin.buffer, sys.stdout.buffer)
+                machine.sandbox.take_slot(*slots)
+                supervisor.serve(machine, None, sys.stdin.buffer, sys.stdout.buffer)
     finally:
         if scratch:
             os.chdir(scratch.parent)
             remove(scratch)
 
 
-def _prepare(settings: Settings, scratch: Path) -> tuple[Site, "Shell | None"]:
-    (home := scratch / "home").mkdir()
+def _move_home(home: Path) -> None:
+    home.mkdir()
     os.chdir(home)
     os.environ.update(home_environment(home))
-    site = Site.prepare(settings, scratch)
-    if settings.executor == "kernel":
-        return site, None
+
+
+def _warm_up(machine: Machine) -> "Shell | None":
+    if machine.options.executor == "kernel":
+        return None
     from residgrade.run.warmup import warm_shell
 
-    return site, warm_shell(site)
+    return warm_shell(machine)
 
 
 def _refuse(lines: list[socket.socket], error: Exception) -> None:
@@ -69,9 +75,10 @@ def _refuse(lines: list[socket.socket], error: Exception) -> None:
     supervisor.refuse(streams or [(sys.stdin.buffer, sys.stdout.buffer)], error)
 
 
-def _watch(lines: list[socket.socket], supervise: Callable[[socket.socket], None]) -> None:
+def _watch(
+    lines: list[socket.socket], slots: list[int], supervise: Callable[[socket.socket, int], None]
+) -> None:
     """Fork a supervisor for each line, and end whatever one of them leaves behind."""
-    processes.adopt_orphans()
     supervisors = set()
     while lines:
         with lines.pop() as line:
@@ -81,7 +88,7 @@ def _watch(lines: list[socket.socket], supervise: Callable[[socket.socket], None
             try:
                 for other in lines:
                     other.close()
-                supervise(line)
+                supervise(line, slots[len(lines)])
             except Exception:
                 traceback.print_exc()
             finally:
@@ -91,12 +98,13 @@ def _watch(lines: list[socket.socket], supervise: Callable[[socket.socket], None
         processes.end_descendants(spare=supervisors)
 
 
-def _supervise(site: Site, shell: "Shell | None", line: socket.socket) -> None:
+def _supervise(machine: Machine, shell: "Shell | None", line: socket.socket, slot: int) -> None:
     from residgrade.run.forked import Forker
 
     processes.adopt_orphans()
-    forker = Forker(site, shell, close=line) if shell else None
-    supervisor.serve(site, forker, line.makefile("rb"), line.makefile("wb"))
+    machine.sandbox.take_slot(slot)
+    forker = Forker(machine, shell, close=line) if shell else None
+    supervisor.serve(machine, forker, line.makefile("rb"), line.makefile("wb"))
 
 
 if __name__ == "__main__":

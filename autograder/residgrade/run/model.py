@@ -1,8 +1,9 @@
-"""The plain data that goes into a runner and comes out of it."""
+"""What a runner is, and the plain data that goes into it and comes out of it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePath
-from typing import Any, Self
+from typing import Any, Literal, Protocol, Self, get_args
 
 from residlab.errors import InputError
 
@@ -10,19 +11,17 @@ WARNING_MIME = "application/vnd.residlab.warning+json"
 MB = 2**20
 
 Json = dict[str, Any]
+Executor = Literal["auto", "fork", "kernel"]
+# "in a container" lets a spare account stand in for Landlock. That needs root, and protects only
+# what file modes protect. "if possible" is for the instructor's own code.
+Confined = bool | Literal["in a container", "if possible"]
 
 
 class CannotConfine(InputError):
     """This system cannot keep student code away from the grader's files."""
 
-    @classmethod
-    def because(cls, reason: object) -> Self:
-        return cls(
-            f"Student code cannot be confined here: {reason}. Grade on Linux 5.13 or later with "
-            "Landlock and libseccomp (a virtual machine will do), or send the work to such a "
-            "machine with --scheduler. If you trust every submission with your files, pass "
-            "--unconfined (c.Grading.confined = False in nbgrader_config.py)."
-        )
+    def __str__(self) -> str:
+        return f"Student code cannot be confined here: {self.args[0]}."
 
 
 class RunFailure(Exception):
@@ -42,6 +41,23 @@ class Limits:
         for name, value in asdict(self).items():
             if not value > 0:
                 raise InputError(f"The limit {name} must be above zero, not {value}.")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How all of a runner's jobs are run. Paths are those of the machine that runs them."""
+
+    limits: Limits = field(default_factory=Limits)
+    executor: Executor = "auto"
+    confined: Confined = True
+    # Unreadable even where it overlaps the libraries: the course folder, and each secret place.
+    private: Sequence[str] = ()
+    readable: Sequence[str] = ()  # further places that students may read, such as shared data
+    preload: Sequence[str] = ()  # modules, or attributes of lazy modules, to import once for all
+
+    def __post_init__(self) -> None:
+        if self.executor not in get_args(Executor):
+            raise InputError(f"The executor must be auto, fork or kernel, not {self.executor!r}.")
 
 
 @dataclass(frozen=True)
@@ -80,3 +96,21 @@ class CellRun:
 class Outcome:
     scripts: list[list[CellRun]]
     written: dict[str, bytes]  # regular files that the code made or changed
+
+
+class Runner(Protocol):
+    """Runs jobs, here or elsewhere. Entering returns while its processes still warm up."""
+
+    @property
+    def jobs(self) -> int:
+        """How many run at once."""
+
+    def run(self, job: Job) -> Outcome:
+        """Run one job and wait for it. Safe to call from many threads.
+
+        ``RunFailure`` concerns this job. After an ``InputError``, no other would fare better.
+        """
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *_: object) -> None: ...

@@ -20,6 +20,11 @@ class _Kept:
     display_id: str | None = None
 
 
+def largest_transcript(limits: Limits) -> int:
+    """About the most bytes that are kept of one notebook's outputs."""
+    return _CELLS_WORTH * (limits.output_kb * 1024 + _ANSWER_BYTES)
+
+
 class Transcript:
     """One notebook's outputs. Errors, results, answers and the fact of stderr survive a flood."""
 

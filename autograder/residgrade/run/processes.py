@@ -15,21 +15,27 @@ _LISTS_CHILDREN = Path(f"/proc/self/task/{os.getpid()}/children").exists()
 GONE = (OSError, psutil.Error)
 
 
-def adopt_orphans() -> None:
-    """Stay the ancestor of a process whose parent ends, so that no daemon slips away."""
-    from residgrade.run.confine.linux import PR_SET_CHILD_SUBREAPER, prctl
+def adopt_orphans() -> bool:
+    """Stay the ancestor of a process whose parent ends, so that no daemon slips away.
 
-    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    False where the system cannot, as in some containers that emulate Linux.
+    """
+    if sys.platform == "linux":
+        from residgrade.run.confine.linux import PR_SET_CHILD_SUBREAPER, prctl
+
+        with contextlib.suppress(OSError):
+            prctl(PR_SET_CHILD_SUBREAPER, 1)
+            return True
+    return False
 
 
 def descendants(spare: Collection[int] = ()) -> Iterator[int]:
     """Every descendant, but for the processes in ``spare`` and theirs."""
-    waiting = [os.getpid()]
+    waiting = _children(os.getpid())
     while waiting:
-        for child in _children(waiting.pop()):
-            if child not in spare:
-                waiting.append(child)
-                yield child
+        if (pid := waiting.pop()) not in spare:
+            waiting += _children(pid)  # first, since the caller may make orphans of them
+            yield pid
 
 
 def end_descendants(spare: Collection[int] = (), through: Collection[int] = ()) -> None:

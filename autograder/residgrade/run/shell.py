@@ -22,9 +22,9 @@ from jupyter_client.session import Session, json_packer
 from traitlets.config import Config
 
 from residgrade.run import tuning
+from residgrade.run.environment import home_environment
 from residgrade.run.folder import work_and_home
 from residgrade.run.model import MB, Json
-from residgrade.run.settings import home_environment
 
 
 class _Wire:

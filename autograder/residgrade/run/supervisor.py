@@ -8,18 +8,20 @@ import threading
 from functools import partial
 from typing import IO, TYPE_CHECKING
 
-from residgrade.run.cells import Notebook
-from residgrade.run.folder import Folder
-from residgrade.run.kernel import KernelSession
+from residgrade.run.cells import ScriptRun
+from residgrade.run.folder import JobFolder
+from residgrade.run.interpreter import Interpreter
+from residgrade.run.kernel import KernelInterpreter
+from residgrade.run.machine import Machine, is_this_python
 from residgrade.run.model import CannotConfine, Job, Outcome, RunFailure, Script
-from residgrade.run.session import Session
-from residgrade.run.site import Site, is_this_python
 
 if TYPE_CHECKING:
     from residgrade.run.forked import Forker
 
 
-def serve(site: Site, forker: "Forker | None", requests: IO[bytes], replies: IO[bytes]) -> None:
+def serve(
+    machine: Machine, forker: "Forker | None", requests: IO[bytes], replies: IO[bytes]
+) -> None:
     jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
     abandoned = threading.Event()
 
@@ -35,7 +37,7 @@ def serve(site: Site, forker: "Forker | None", requests: IO[bytes], replies: IO[
     threading.Thread(target=listen, daemon=True).start()
     while job := jobs.get():
         try:
-            _reply(replies, _run(job, site, forker, abandoned))
+            _reply(replies, _run(job, machine, forker, abandoned))
         except (RunFailure, CannotConfine) as error:
             _reply(replies, error)
         except Exception as error:
@@ -61,22 +63,28 @@ def _reply(replies: IO[bytes], reply: Outcome | Exception) -> None:
         replies.flush()
 
 
-def _run(job: Job, site: Site, forker: "Forker | None", abandoned: threading.Event) -> Outcome:
-    limits = site.settings.limits
-    owner = site.sandbox.account if site.sandbox else None
+def _run(
+    job: Job, machine: Machine, forker: "Forker | None", abandoned: threading.Event
+) -> Outcome:
+    limits = machine.options.limits
+    owner = machine.sandbox.account
     scripts = []
-    with Folder(site.scratch / str(os.getpid()), job.files, limits, site.fonts, owner) as folder:
+    with JobFolder(
+        machine.scratch / str(os.getpid()), job.files, limits, machine.fonts, owner
+    ) as folder:
         for script in job.scripts:
-            start = partial(_start, script, site, forker, folder)
-            scripts.append(Notebook(start, folder, limits, abandoned).run(script.cells))
+            start = partial(_start, script, machine, forker, folder)
+            scripts.append(ScriptRun(start, folder, limits, abandoned).run(script.cells))
             folder.save()
         return Outcome(scripts, folder.written())
 
 
-def _start(script: Script, site: Site, forker: "Forker | None", folder: Folder) -> Session:
-    if site.settings.executor == "fork" and forker and script.language.lower() == "python":
+def _start(
+    script: Script, machine: Machine, forker: "Forker | None", folder: JobFolder
+) -> Interpreter:
+    if machine.options.executor == "fork" and forker and script.language.lower() == "python":
         return forker.start(folder)
-    spec = site.kernel(script.kernel_name or "python3")
+    spec = machine.kernel(script.kernel_name or "python3")
     if forker and is_this_python(spec) and not spec.env:
         return forker.start(folder)
-    return KernelSession(spec, site, folder, spare=[forker.pid] if forker else [])
+    return KernelInterpreter(spec, machine, folder, spare=[forker.pid] if forker else [])

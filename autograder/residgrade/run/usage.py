@@ -7,18 +7,18 @@ import time
 
 import psutil
 
-from residgrade.run.folder import Folder
+from residgrade.run.folder import JobFolder
+from residgrade.run.interpreter import Interpreter
 from residgrade.run.model import MB, Limits
 from residgrade.run.processes import GONE, listing, of_threads, read
-from residgrade.run.session import Session
 
 # Files can be kept alive where no listing shows them, so the bytes written have a cap too.
 _REWRITES = 8
 
 
 class Meter:
-    def __init__(self, session: Session, folder: Folder, limits: Limits) -> None:
-        self._session, self._folder, self._limits = session, folder, limits
+    def __init__(self, interpreter: Interpreter, folder: JobFolder, limits: Limits) -> None:
+        self._interpreter, self._folder, self._limits = interpreter, folder, limits
         self._schedules: dict[str, tuple[float, float]] = {}
         self._running = self._queued = 0.0
         self.tasks = 0
@@ -41,7 +41,7 @@ class Meter:
     def breach(self) -> str | None:
         """Take a reading, and say which cap is exceeded, if any."""
         limits = self._limits
-        pids = self._session.pids()
+        pids = self._interpreter.pids()
         self.tasks = len(pids)
         if self.tasks <= limits.processes:
             self.tasks, resident = self._read(pids)
@@ -58,7 +58,7 @@ class Meter:
     def reserved(self) -> int:
         """The private memory that the main process has asked for, touched or not."""
         with contextlib.suppress(*GONE):
-            return int(getattr(psutil.Process(self._session.pid).memory_info(), "data", 0))
+            return int(getattr(psutil.Process(self._interpreter.pid).memory_info(), "data", 0))
         return 0
 
     def _read(self, pids: list[int]) -> tuple[int, int]:

@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from residgrade.run.machine import Machine
 from residgrade.run.shell import Shell
-from residgrade.run.site import Site
 
 # Each runs only if its library was loaded. None may change a setting that a student would see.
 _EXERCISES = {
@@ -51,13 +51,13 @@ _EXERCISES = {
 }
 
 
-def warm_shell(site: Site) -> Shell:
+def warm_shell(machine: Machine) -> Shell:
     gc.disable()  # collections during imports find nothing, and take a fifth of the time
-    for font_list in site.fonts:
+    for font_list in machine.fonts:
         shutil.copyfile(font_list, Path(os.environ["MPLCONFIGDIR"], font_list.name))
-    shell = Shell(confined=bool(site.sandbox))
+    shell = Shell(confined=machine.sandbox.confines)
     with _silence():
-        for name in site.settings.preload:
+        for name in machine.options.preload:
             # The assignment's own modules are not here. Students will meet any real error.
             with contextlib.suppress(Exception, SystemExit):
                 pkgutil.resolve_name(name)

@@ -8,8 +8,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import psutil
@@ -17,11 +19,24 @@ import pytest
 
 from residgrade.course import scaffold
 from residgrade.demo.simulated import SimulatedClass
+from residgrade.files import write_atomically
 from residgrade.gradescope import build
+from residgrade.gradescope.__main__ import main
 from residgrade.grading import grade
-from residgrade.release import release
+from residgrade.release import Options, release
+from residgrade.run import LocalRunner
 from residlab.errors import InputError
-from support.notebooks import HIDDEN_TEST, Work, hand_in, results
+from support.notebooks import (
+    HIDDEN_TEST,
+    Work,
+    answer,
+    check,
+    configure,
+    hand_in,
+    master_cells,
+    results,
+    write_master,
+)
 from support.running import needs_confinement, python_for
 
 pytestmark = needs_confinement
@@ -136,6 +151,60 @@ def test_held_work_says_so_and_why(archive):
     found = submit(archive, {"hw.ipynb": b"%PDF-1.7"})
     assert found["output"].startswith("NOT GRADED")
     assert "PDF" in found["output"]
+
+
+def test_looping_work_is_stopped_before_gradescopes_own_time_limit(course, tmp_path, monkeypatch):
+    archive = build(course, "hw", tmp_path / "hw.zip")
+    shutil.unpack_archive(archive, tmp_path / "source")
+    (tmp_path / "submission").mkdir()
+    (tmp_path / "submission/hw.ipynb").write_bytes(Work(course).solved(total="loop()").bytes())
+    (tmp_path / "submission_metadata.json").write_text(json.dumps({"users": [USER]}))
+    timers, run = [], LocalRunner.run
+
+    def time_passes(runner, job):
+        if any("loop()" in cell for cell in job.scripts[0].cells):
+            timers[0].function()
+        return run(runner, job)
+
+    timer = threading.Timer
+    monkeypatch.setattr(
+        threading, "Timer", lambda *given: timers.append(timer(*given)) or timers[0]
+    )
+    monkeypatch.setattr(LocalRunner, "run", time_passes)
+    main("grade", tmp_path)
+    assert timers[0].interval == 9 * 60
+    assert (
+        "in the 10 minutes"
+        in json.loads((tmp_path / "results/results.json").read_bytes())["output"]
+    )
+
+
+def test_the_build_fails_if_the_master_works_only_unconfined(tmp_path):
+    (outside := tmp_path / "outside.txt").write_text("5050")
+    cells = [
+        answer("total", f"total = int(open({str(outside)!r}).read())"),
+        check("t", "assert total", 1),
+    ]
+    write_master(tmp_path / "course", cells)
+    course = configure(tmp_path / "course")
+    release(course, "hw", Options(prove=False))
+    shutil.unpack_archive(build(course, "hw", tmp_path / "hw.zip"), tmp_path / "autograder/source")
+    with pytest.raises(InputError, match="PermissionError"):
+        main("rehearse", tmp_path / "autograder")
+
+
+def test_a_keys_own_files_and_libraries_travel_and_other_keys_do_not(new_course, tmp_path):
+    course = new_course("c.Grading.libraries = ['seaborn>=0.13', 'NumPy']")
+    write_master(course.root, master_cells(), "exam")
+    for name in ("truth.csv", "hw/more.csv", "exam.py", "exam/truth.csv", "helper.py"):
+        write_atomically(course.root / "keys" / name, b"import pytest")
+    with zipfile.ZipFile(build(course, "hw", tmp_path / "hw.zip")) as packed:
+        keys = {name.removeprefix("course/keys/") for name in packed.namelist() if "keys/" in name}
+        wanted = packed.read("requirements.txt").decode().split()
+    assert keys == {"truth.csv", "hw/more.csv", "helper.py"}
+    assert {"seaborn>=0.13", f"pytest=={pytest.__version__}", f"numpy=={version('numpy')}"} <= {
+        *wanted
+    }
 
 
 def test_a_grader_that_fails_is_no_silent_zero(archive):

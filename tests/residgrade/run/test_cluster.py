@@ -7,8 +7,9 @@ import psutil
 import pytest
 
 from residgrade.grading import grade
-from residgrade.run import Job, RunFailure, Script
-from residgrade.run.cluster import ClusterRunner
+from residgrade.run import Job, RunFailure, RunOptions, Script
+from residgrade.run.remote import RemoteRunner
+from residgrade.run.remote.cluster import DaskTransport
 from residlab.errors import InputError
 from support.notebooks import Work, results, scores
 from support.running import errors, eventually, needs_confinement, result
@@ -25,6 +26,10 @@ def cluster():
         yield cluster
 
 
+def on_dask(address):
+    return RemoteRunner(DaskTransport(address), RunOptions())
+
+
 def workers(cluster):
     return [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
 
@@ -35,7 +40,7 @@ def test_files_travel_with_the_job_and_the_scheduler_is_out_of_reach(cluster):
         "open('out', 'w').write(open('in').read() * 2)",
         f"import socket; socket.create_connection(('127.0.0.1', {port}))",
     ]
-    with ClusterRunner(cluster.scheduler_address) as runner:
+    with on_dask(cluster.scheduler_address) as runner:
         assert runner.jobs == 2
         outcome = runner.run(Job([Script(cells)], {"in": b"ab"}))
         with pytest.raises(RunFailure, match="not installed"):
@@ -74,17 +79,17 @@ def test_a_worker_killed_in_mid_run_changes_no_score(cluster, new_course):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
-    monkeypatch.setattr("residgrade.run.cluster.PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("residgrade.run.remote.cluster.PATIENCE_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        with pytest.raises(InputError, match=address), ClusterRunner(address):
+        with pytest.raises(InputError, match=address), on_dask(address):
             pass
 
 
 def test_a_malformed_address_is_refused_at_once():
     with (
         pytest.raises(InputError, match="unknown address scheme"),
-        ClusterRunner("htp://127.0.0.1:1"),
+        on_dask("htp://127.0.0.1:1"),
     ):
         pass

@@ -88,9 +88,9 @@ HONEST = {
 }
 GRADER = """
 import json, sys
-from residgrade.run import Job, Runner, Script
+from residgrade.run import Job, LocalRunner, RunOptions, Script
 cells, options = json.load(sys.stdin)
-with Runner(**options) as runner:
+with LocalRunner(RunOptions(**options)) as runner:
     runs = runner.run(Job([Script(cells)])).scripts[0]
 print(json.dumps([[o["ename"] for o in run.outputs if "ename" in o] for run in runs]))
 """

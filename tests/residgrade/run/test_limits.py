@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from residgrade.run import Job, Limits, Runner, Script
-from support.running import errors, needs_confinement, printed, result, run
+from residgrade.run import Job, Limits, Script
+from support.running import errors, local, needs_confinement, printed, result, run
 
 pytestmark = needs_confinement
 
@@ -52,7 +52,7 @@ CASES = [("fork", name) for name in FATAL] + [("kernel", "exit"), ("kernel", "me
 
 @pytest.fixture(scope="module")
 def runners():
-    with Runner(LIMITS, executor="fork") as fork, Runner(LIMITS, executor="kernel") as kernel:
+    with local(LIMITS, executor="fork") as fork, local(LIMITS, executor="kernel") as kernel:
         yield {"fork": fork, "kernel": kernel}
 
 
@@ -76,7 +76,7 @@ def test_one_huge_allocation_is_an_ordinary_error(runners):
 @pytest.mark.parametrize("executor", ["fork", "kernel"])
 def test_endless_loops(executor):
     swallowing = "try:\n    while True: pass\nexcept KeyboardInterrupt: pass\n1.0"
-    with Runner(Limits(cell_seconds=0.4, output_kb=64), executor=executor) as runner:
+    with local(Limits(cell_seconds=0.4, output_kb=64), executor=executor) as runner:
         _, *loops, after = run(runner, BEFORE, "while True: print(x)", swallowing, STUBBORN, AFTER)
     assert [loop.stopped for loop in loops] == ["ran for more than 0.4 s"] * 3
     assert all(loop.outputs[0]["output_type"] == "error" for loop in loops)
@@ -86,7 +86,7 @@ def test_endless_loops(executor):
 
 def test_cells_past_the_notebooks_time_are_marked_as_not_run():
     loop = "import time; time.sleep(9)"
-    with Runner(Limits(cell_seconds=0.4, notebook_seconds=0.7)) as runner:
+    with local(Limits(cell_seconds=0.4, notebook_seconds=0.7)) as runner:
         cells = run(runner, loop, loop, "1")
     assert [cell.ran for cell in cells] == [True, False, False]
     assert "0.7 s" in cells[2].stopped
@@ -94,7 +94,7 @@ def test_cells_past_the_notebooks_time_are_marked_as_not_run():
 
 def test_a_replay_is_not_charged():
     crash = "import os; os._exit(0)"
-    with Runner(Limits(notebook_seconds=1)) as runner:
+    with local(Limits(notebook_seconds=1)) as runner:
         cells = run(runner, "import time; time.sleep(0.35); x = 1", crash, crash, crash, "x")
     assert result(cells[-1]) == "1"
 
@@ -114,7 +114,7 @@ def test_waiting_for_a_core_is_not_charged():
         "while time.monotonic() < start + 0.8: pass\n'finished'"
     )
     spin = f"import os\nos.sched_setaffinity(0, [{core}])\nprint(flush=True)\nwhile True: pass"
-    with Runner(Limits(cell_seconds=0.5), jobs=4) as runner, ThreadPoolExecutor(4) as threads:
+    with local(Limits(cell_seconds=0.5), jobs=4) as runner, ThreadPoolExecutor(4) as threads:
         run(runner, "1")
         with subprocess.Popen([sys.executable, "-c", spin], stdout=subprocess.PIPE) as load:
             try:

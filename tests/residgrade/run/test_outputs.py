@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from residgrade.run import Limits
+from residgrade.run.interpreter import parse
 from residgrade.run.outputs import Transcript
-from residgrade.run.session import parse
 from residlab.questions.checking import ANSWER_MIME
 
 

@@ -8,8 +8,8 @@ import nbformat
 import pytest
 from PIL import Image
 
-from residgrade.run import WARNING_MIME, CellRun, Runner
-from support.running import errors, needs_confinement, of_type, printed, result, run
+from residgrade.run import WARNING_MIME, CellRun
+from support.running import errors, local, needs_confinement, of_type, printed, result, run
 
 pytestmark = needs_confinement
 
@@ -113,7 +113,7 @@ def stock(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["fork", "kernel"])
 def runner(request):
-    with Runner(executor=request.param, preload=PRELOAD) as runner:
+    with local(executor=request.param, preload=PRELOAD) as runner:
         yield runner
 
 
@@ -145,7 +145,7 @@ def test_a_warning_is_shown_but_not_on_stderr_and_exit_ends_nothing(runner):
 def test_students_draw_different_random_numbers_and_hash_alike():
     code = "import random, numpy, sympy.core.random as s\n"
     cells = [code + "random.random()", "numpy.random.rand()", "s.random()", "hash('a')"]
-    with Runner(preload=["numpy", "sympy"]) as runner:
+    with local(preload=["numpy", "sympy"]) as runner:
         first, second = ([result(cell) for cell in run(runner, *cells)] for _ in range(2))
     assert [a == b for a, b in zip(first, second, strict=True)] == [False, False, False, True]
 
@@ -180,6 +180,6 @@ def test_a_fork_draws_a_figure_once_and_a_widgets_figure_never():
         "import matplotlib.pyplot as plt, ipywidgets\ndraws = []\ndef plot(n=1):\n"
         "    plt.plot([n]); plt.gcf().canvas.mpl_connect('draw_event', draws.append)"
     )
-    with Runner(executor="fork", preload=["matplotlib.pyplot"]) as runner:
+    with local(executor="fork", preload=["matplotlib.pyplot"]) as runner:
         cells = run(runner, counted, "plot()", "ipywidgets.interact(plot)", "len(draws)")
     assert result(cells[-1]) == "1"

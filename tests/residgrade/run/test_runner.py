@@ -1,5 +1,6 @@
 """The runner's life: starting, failing, being killed, and keeping students apart."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -11,9 +12,18 @@ import psutil
 import pytest
 from jupyter_client.kernelspec import find_kernel_specs
 
-from residgrade.run import CannotConfine, Job, Limits, RunFailure, Runner, Script
+from residgrade.run import CannotConfine, Job, Limits, RunFailure, Script, can_confine
 from residlab.errors import InputError
-from support.running import errors, eventually, needs_confinement, printed, result, run
+from support.running import (
+    errors,
+    eventually,
+    local,
+    needs_confinement,
+    pretend,
+    printed,
+    result,
+    run,
+)
 
 WAIT = "import os, subprocess; subprocess.Popen(['sleep', '300'], start_new_session=True).wait()"
 # The needle is put together piece by piece, so that it is not itself in memory.
@@ -71,27 +81,68 @@ def test_a_limit_must_be_positive():
         Limits(memory_mb=0)
 
 
-def test_other_systems_refuse_to_confine_but_run_unconfined(monkeypatch, temporary):
-    monkeypatch.setattr("residgrade.run.runner.CAN_FORK", False)
-    with pytest.raises(CannotConfine, match="--unconfined"), Runner():
-        pass
-    with Runner(confined=False) as runner:
-        cells = run(runner, "x = 2", "import os; os._exit(0)", "x")
-    assert result(cells[2]) == "2"
+@needs_confinement
+def test_a_runner_that_cannot_fork_can_still_confine(monkeypatch, temporary):
+    monkeypatch.setattr("residgrade.run.local.CAN_FORK", False)
+    with local() as runner:
+        cells = run(runner, "x = 2", "import os; os._exit(0)", "x", "open('/')")
+    assert (result(cells[2]), errors(cells[3])) == ("2", ["PermissionError"])
     assert list(temporary.iterdir()) == []
 
 
+# As WSL's first process does under mirrored networking. Every descendant inherits it.
+LISTENER_TAKEN = """
+import pyseccomp, sys
+sys.taken = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+sys.taken.add_rule(pyseccomp.NOTIFY, "acct")
+sys.taken.load()
+"""
+LACKING = {
+    "lacks Landlock": "from residgrade.run.confine import landlock; landlock.abi = lambda: 0",
+    "networkingMode=nat": LISTENER_TAKEN,
+    "libseccomp": "import sys; sys.modules['pyseccomp'] = None",
+}
+
+
 @needs_confinement
-def test_a_kernel_without_landlock_is_refused(monkeypatch):
-    monkeypatch.setattr("residgrade.run.confine.landlock.abi", lambda: 0)
-    with pytest.raises(CannotConfine, match="lacks Landlock"), Runner():
-        pass
+@pytest.mark.parametrize("cause", LACKING)
+def test_a_machine_that_cannot_confine_is_found_out_by_trying(cause, tmp_path, monkeypatch):
+    pretend(tmp_path, monkeypatch, LACKING[cause])
+    with pytest.raises(CannotConfine, match=cause), local(executor="kernel") as runner:
+        run(runner, "1")
+
+
+@needs_confinement
+def test_the_instructors_own_code_runs_where_nothing_can_be_confined(tmp_path, monkeypatch):
+    pretend(tmp_path, monkeypatch, LISTENER_TAKEN)
+    assert not can_confine.__wrapped__()
+    with local(confined="if possible") as runner:
+        assert result(run(runner, "1 + 1")[0]) == "2"
+
+
+@needs_confinement
+def test_an_older_python_and_a_kernel_that_adopts_no_orphans_will_do(tmp_path, monkeypatch):
+    older = """
+import fcntl
+from residgrade.run.confine import linux
+for name in [name for name in dir(fcntl) if name.startswith(("F_OFD", "F_GETPIPE"))]:
+    delattr(fcntl, name)
+linux.PR_SET_CHILD_SUBREAPER = 9999
+"""
+    pretend(tmp_path, monkeypatch, older)
+    orphan = "import subprocess\nint(subprocess.getoutput('sleep 60 >/dev/null 2>&1 & echo $!'))"
+    with local() as runner:
+        pid, refused = run(runner, orphan, "open('/')")
+    assert errors(refused) == ["PermissionError"]
+    with contextlib.suppress(psutil.NoSuchProcess):
+        survivor = psutil.Process(int(result(pid)))
+        eventually(lambda: has_ended(survivor), seconds=20)
 
 
 @needs_confinement
 def test_memory_holds_no_earlier_student_and_no_later_cell():
     secret = "x = 'needle_of_another'; print(x); open(x, 'w').write(x); x"
-    with Runner() as runner:
+    with local() as runner:
         before, _, after = run(runner, SEARCH, secret, SEARCH, files={"f": b"needle_of_another"})
         (next_student,) = run(runner, SEARCH)
     assert (result(before), result(next_student)) == ("0", "0")
@@ -100,7 +151,7 @@ def test_memory_holds_no_earlier_student_and_no_later_cell():
 
 @needs_confinement
 def test_failures_of_the_machinery_are_not_the_students(temporary):
-    with Runner() as runner, ThreadPoolExecutor(1) as thread:
+    with local() as runner, ThreadPoolExecutor(1) as thread:
         with pytest.raises(RunFailure, match="'nonesuch' is not installed"):
             runner.run(Job([Script(["1"], "nonesuch", "other")]))
         waiting = thread.submit(run, runner, WAIT)
@@ -119,7 +170,8 @@ def test_failures_of_the_machinery_are_not_the_students(temporary):
 def test_nothing_outlives_a_killed_grader(executor, temporary):
     code = (
         "from residgrade.run import *\n"
-        f"with Runner(executor={executor!r}, jobs=2) as r: r.run(Job([Script([{WAIT!r}])]))"
+        f"with LocalRunner(RunOptions(executor={executor!r}), jobs=2) as r:\n"
+        f"    r.run(Job([Script([{WAIT!r}])]))"
     )
     with psutil.Popen([sys.executable, "-c", code]) as grader:
         try:
@@ -142,7 +194,7 @@ def test_another_language_runs_confined(tmp_path):
         "tools::pskill(Sys.getpid(), 9)",
         "cat(x * 2)",
     ]
-    with Runner() as runner:
+    with local() as runner:
         _, failed, read, crashed, after = runner.run(Job([Script(cells, "ir", "r")])).scripts[0]
     assert errors(failed) == errors(read) == ["ERROR"]
     assert "Permission denied" in str(read.outputs)
@@ -155,7 +207,7 @@ def test_a_student_inherits_no_descriptor_of_the_graders():
         "import os\nnames = [f'/proc/self/fd/{n}' for n in os.listdir('/proc/self/fd')]\n"
         "print(*sorted(os.readlink(n).split(':')[0] for n in names if os.path.lexists(n)))"
     )
-    with Runner(jobs=3) as runner:
+    with local(jobs=3) as runner:
         (cell,) = run(runner, listing)
     # Input, the event loop, two outputs, the loop's own pair of sockets, and the channel.
     assert printed(cell) == "/dev/null anon_inode pipe pipe socket socket socket\n"

@@ -1,8 +1,9 @@
 """Confinement on Linux, with no namespaces and no privileges. See ``docs/security.md``."""
 
-import ctypes.util
-import importlib.util
+import contextlib
+import grp
 import os
+import pwd
 import resource
 import socket
 import sys
@@ -11,8 +12,8 @@ from pathlib import Path
 
 from residgrade.run.confine import landlock, linux, readable
 from residgrade.run.confine.broker import Broker
-from residgrade.run.model import MB, CannotConfine, Limits, RunFailure
-from residgrade.run.settings import Confined, Settings
+from residgrade.run.model import MB, CannotConfine, Limits, RunFailure, RunOptions
+from residgrade.run.sandbox import Sandbox
 
 _FIRST_SPARE_ID = 61000  # above ordinary accounts, and within what containers map
 # Otherwise scikit-learn's n_jobs fails for want of /dev/shm, and git for want of /etc/gitconfig.
@@ -20,11 +21,14 @@ _WORKAROUNDS = {"JOBLIB_MULTIPROCESSING": "0", "GIT_CONFIG_NOSYSTEM": "1"}
 _READY = b"\0"
 
 
-def require_support(confined: Confined) -> None:
-    if not landlock.abi() and not (confined == "account" and os.geteuid() == 0):
-        raise CannotConfine.because("the kernel lacks Landlock, or a container hides it")
-    if not importlib.util.find_spec("pyseccomp") or not ctypes.util.find_library("seccomp"):
-        raise CannotConfine.because("libseccomp, or the Python package pyseccomp, is not installed")
+def working_sandbox(options: RunOptions, scratch: Path) -> Sandbox:
+    os.environ.update(_WORKAROUNDS)
+    try:
+        return LandlockSandbox(options, scratch).tried(scratch)
+    except CannotConfine:
+        if options.confined != "in a container" or os.geteuid():
+            raise
+    return AccountSandbox(options, scratch).tried(scratch)
 
 
 def apply_limits(limits: Limits, reserved: int = 256 * MB) -> None:
@@ -42,41 +46,29 @@ def apply_limits(limits: Limits, reserved: int = 256 * MB) -> None:
     os.nice(4)  # the supervisor must get its turn
 
 
-class Sandbox:
-    """Worked out once in the warm process, then entered by each student's process."""
+class SeccompSandbox(Sandbox):
+    """Limits the system calls. Each subclass has its own way to limit the files."""
 
-    def __init__(self, settings: Settings, scratch: Path) -> None:
-        require_support(settings.confined)
-        self._settings = settings
-        self._version = landlock.abi()
-        from residgrade.run.confine.seccomp import Filter
+    confines = True
 
-        self._filter = Filter(self._version)
-        self.account = None if self._version else _spare_account()
-        if self.account:
-            scratch.chmod(0o711)
-        os.environ.update(_WORKAROUNDS)
-        self._private = {*settings.private, scratch}
-        self._libraries = readable.libraries(self._private)
-        loose = readable.loose_packages(self._libraries, self._private, settings.preload)
-        self._rules = [
-            *readable.without(
-                {*self._libraries, *loose.values(), *settings.readable}, self._private
-            ),
-            *readable.devices(),
-            (_link(loose, scratch / "packages"), landlock.READ),
-        ]
-
-    def enter(self, root: Path, line: socket.socket, extra: Iterable[Path] = ()) -> None:
-        """Confine this process, which must have one thread, and tell the supervisor on ``line``."""
+    def __init__(self, options: RunOptions, scratch: Path, landlock_version: int) -> None:
         try:
-            if self.account:
-                self._become_stranger(self.account)
-            linux.drop_privileges()
-            if self._version:
-                own = [(root, landlock.OWN), (Path("/proc/self"), landlock.READ)]
-                more = readable.without(set(extra) - self._libraries, self._private)
-                landlock.restrict([*self._rules, *more, *own], self._version)
+            from residgrade.run.confine.seccomp import Filter
+        except (ImportError, OSError, RuntimeError):
+            raise CannotConfine(
+                "libseccomp (libseccomp2 in Debian and Ubuntu), or the Python package pyseccomp, "
+                "is not installed"
+            ) from None
+        self._limits = options.limits
+        self._filter = Filter(landlock_version)
+        self._private = {Path(path).resolve() for path in options.private}
+
+    def _restrict(self, root: Path, extra: Iterable[Path]) -> None:
+        raise NotImplementedError
+
+    def enter(self, root: Path, line: socket.socket, readable: Iterable[Path] = ()) -> None:
+        try:
+            self._restrict(root, readable)
             listeners = self._filter.load()
             socket.send_fds(line, [_READY], listeners)
             for listener in listeners:
@@ -88,24 +80,88 @@ class Sandbox:
     def attend(
         self, line: socket.socket, root: Path, pids: Callable[[], list[int]]
     ) -> Broker | None:
-        """In the supervisor: learn that the process is confined, and answer its brokered calls."""
         first, listeners, _, _ = socket.recv_fds(line, 1, 1)
         if not first:
             raise RunFailure("the student's process ended before it was confined")
         if first != _READY:
-            raise CannotConfine.because((first + line.recv(4096)).decode(errors="replace"))
+            raise CannotConfine((first + line.recv(4096)).decode(errors="replace"))
         if not listeners:
             return None
-        largest = self._settings.limits.disk_mb * MB
-        return Broker(listeners[0], self._filter.names, root, pids, largest)
+        return Broker(listeners[0], self._filter.names, root, pids, self._limits.disk_mb * MB)
 
-    def _become_stranger(self, account: int) -> None:
+    def tried(self, scratch: Path) -> Sandbox:
+        """This sandbox, once a process has entered it and made a call that is brokered."""
+        ours, theirs = socket.socketpair()
+        if not (pid := os.fork()):
+            try:
+                self.enter(scratch / "home", theirs)
+                os.setsid()
+                os._exit(0)
+            finally:
+                os._exit(1)
+        theirs.close()
+        broker = None
+        try:
+            with ours, contextlib.suppress(RunFailure):
+                broker = self.attend(ours, scratch, list)
+        finally:
+            _, status = os.waitpid(pid, 0)
+            if broker:
+                broker.close()
+        if status:
+            raise CannotConfine("a process that took on the restrictions did not survive them")
+        return self
+
+
+class LandlockSandbox(SeccompSandbox):
+    """The kernel lets the process open its own folder and the libraries, and nothing else."""
+
+    def __init__(self, options: RunOptions, scratch: Path) -> None:
+        self._version = landlock.abi()
+        if not self._version:
+            raise CannotConfine("the kernel lacks Landlock (Linux 5.13), or a container hides it")
+        super().__init__(options, scratch, self._version)
+        self._private.add(scratch)
+        self._libraries = readable.libraries(self._private)
+        loose = readable.loose_packages(self._libraries, self._private, options.preload)
+        data = {Path(path).resolve() for path in options.readable}
+        self._rules = [
+            *readable.without({*self._libraries, *loose.values(), *data}, self._private),
+            *readable.devices(),
+            (_link(loose, scratch / "packages"), landlock.READ),
+        ]
+
+    def _restrict(self, root: Path, extra: Iterable[Path]) -> None:
+        linux.drop_privileges()
+        own = [(root, landlock.OWN), (Path("/proc/self"), landlock.READ)]
+        more = readable.without(set(extra) - self._libraries, self._private)
+        landlock.restrict([*self._rules, *more, *own], self._version)
+
+
+class AccountSandbox(SeccompSandbox):
+    """Each slot's processes run under an unused account, so file modes keep them apart."""
+
+    account: int
+
+    def __init__(self, options: RunOptions, scratch: Path) -> None:
+        super().__init__(options, scratch, landlock_version=0)
+        taken = {user.pw_uid for user in pwd.getpwall()}
+        taken |= {group.gr_gid for group in grp.getgrall()}
+        self._spare = [number for number in range(_FIRST_SPARE_ID, 65534) if number not in taken]
+        self.take_slot(0)
+        scratch.chmod(0o711)
+
+    def take_slot(self, number: int) -> None:
+        self.account = self._spare[number]
+
+    def _restrict(self, root: Path, extra: Iterable[Path]) -> None:
         os.setgroups([])
-        os.setresgid(account, account, account)
-        os.setresuid(account, account, account)
-        cap = 2 * self._settings.limits.processes
+        os.setresgid(self.account, self.account, self.account)
+        os.setresuid(self.account, self.account, self.account)
+        cap = 2 * self._limits.processes
         resource.setrlimit(resource.RLIMIT_NPROC, (cap, cap))
-        for path in self._settings.private:
+        linux.drop_privileges()
+        for path in self._private:
             if any(os.access(path, mode) for mode in (os.R_OK, os.W_OK, os.X_OK)):
                 raise PermissionError(f"every account can reach {path}")
         if not all(os.access(path, os.R_OK) for path in (os.__file__, __file__)):
@@ -121,11 +177,3 @@ def _link(packages: dict[str, Path], folder: Path) -> Path:
     entries = filter(None, [os.environ.get("PYTHONPATH"), str(folder)])
     os.environ["PYTHONPATH"] = os.pathsep.join(entries)
     return folder
-
-
-def _spare_account() -> int:
-    import grp
-    import pwd
-
-    taken = {user.pw_uid for user in pwd.getpwall()} | {group.gr_gid for group in grp.getgrall()}
-    return next(number for number in range(_FIRST_SPARE_ID, 65534) if number not in taken)

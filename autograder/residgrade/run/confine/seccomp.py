@@ -2,7 +2,6 @@
 
 import ctypes
 import errno
-import fcntl
 import os
 import socket
 import struct
@@ -49,13 +48,18 @@ _IOCTLS = """
 """
 _TIOCGPTN, _TIOCSPTLCK, _TCGETS2, _TCSETS2 = 0x80045430, 0x40045431, 0x802C542A, 0x402C542B
 # Not F_SETOWN, which aims signals at another process, nor leases and notices on outside files.
-_FCNTLS = """
-    F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK F_SETLKW F_OFD_GETLK
-    F_OFD_SETLK F_OFD_SETLKW F_GETPIPE_SZ
-"""
+# By number, since a Python that was built for older systems lacks some of the names.
+_FCNTLS = {
+    "DUPFD": 0, "GETFD": 1, "SETFD": 2, "GETFL": 3, "SETFL": 4, "GETLK": 5, "SETLK": 6, "SETLKW": 7,
+    "OFD_GETLK": 36, "OFD_SETLK": 37, "OFD_SETLKW": 38, "DUPFD_CLOEXEC": 1030, "GETPIPE_SZ": 1032,
+}  # fmt: skip
 _PRCTLS = {"SET_PDEATHSIG": 1, "GET_DUMPABLE": 3, "SET_NAME": 15, "GET_NAME": 16, "CAP_READ": 23}
 _NEW_NAMESPACES = 0x7E020000
 _SET_MODE_FILTER, _NEW_LISTENER = 1, 8
+_LISTENER_TAKEN = (
+    "another program holds the one seccomp listener that Linux allows (WSL does under mirrored "
+    "networking: set networkingMode=nat in .wslconfig, and run `wsl --shutdown`)"
+)
 
 Rule = tuple[int, str, *tuple[Arg, ...]]
 
@@ -80,7 +84,11 @@ class Filter:
     def load(self) -> list[int]:
         """Apply the filter. Returns the descriptor on which brokered calls arrive, if any."""
         header = struct.pack("HP", len(self._program) // 8, ctypes.addressof(self._program))
-        listener = call("syscall", self._seccomp, _SET_MODE_FILTER, self._flags, header)
+        try:
+            listener = call("syscall", self._seccomp, _SET_MODE_FILTER, self._flags, header)
+        except OSError as error:
+            said = f"the kernel refuses a seccomp filter ({error.strerror})"
+            raise OSError(_LISTENER_TAKEN if error.errno == errno.EBUSY else said) from None
         return [listener] if self._flags else []
 
 
@@ -120,8 +128,8 @@ def _file_rules(version: int) -> Iterator[Rule]:
     for request in (*requests, _TIOCGPTN, _TIOCSPTLCK, _TCGETS2, _TCSETS2):
         yield ALLOW, "ioctl", Arg(1, EQ, request)
     yield NOTIFY if version else ALLOW, "ioctl", Arg(1, EQ, TIOCGPTPEER)
-    for name in _FCNTLS.split():
-        yield ALLOW, "fcntl", Arg(1, EQ, getattr(fcntl, name))
+    for command in _FCNTLS.values():
+        yield ALLOW, "fcntl", Arg(1, EQ, command)
 
 
 def _socket_rules(version: int) -> Iterator[Rule]:

@@ -1,17 +1,15 @@
-"""What a runner tells its processes, and the clean environment they live in."""
+"""The clean environment that a runner's processes live in."""
 
 import os
 import site
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Self
 
-from residgrade.run.model import Limits
-
-Executor = Literal["auto", "fork", "kernel"]
-# "account" is for a throwaway container that grades one submission as root and may lack Landlock.
-Confined = bool | Literal["account"]
+from jupyter_core.paths import jupyter_path
+from platformdirs import user_cache_path
 
 # These say where programs and libraries are, or what the local time is. None holds a secret.
 _INHERITED = (
@@ -25,16 +23,17 @@ _THREAD_COUNTS = (
 
 
 @dataclass(frozen=True)
-class Settings:
-    limits: Limits
-    executor: Executor
-    confined: Confined
-    private: tuple[Path, ...]
-    readable: tuple[Path, ...]
-    preload: tuple[str, ...]
-    kernel_folders: tuple[str, ...]
+class Places:
+    """Folders that only the grader's own environment can find."""
+
+    kernels: tuple[str, ...]
     temporary: Path
     cache: Path
+
+    @classmethod
+    def find(cls) -> Self:
+        temporary = Path(tempfile.gettempdir()).resolve()
+        return cls(tuple(jupyter_path("kernels")), temporary, user_cache_path("residgrade"))
 
 
 def clean_environment() -> dict[str, str]:

@@ -3,16 +3,21 @@
 import base64
 import hashlib
 import io
+import sys
 import zipfile
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
-from packaging.requirements import Requirement
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 import residgrade
 import residlab
+from residlab.errors import InputError
+
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def wheel() -> dict[str, bytes]:
@@ -30,6 +35,9 @@ def wheel() -> dict[str, bytes]:
     contents[f"{stem}.dist-info/WHEEL"] = (
         b"Wheel-Version: 1.0\nGenerator: residgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     )
+    contents[f"{stem}.dist-info/entry_points.txt"] = (
+        b"[console_scripts]\nresidgrade = residgrade.cli:main\n"
+    )
     record = f"{stem}.dist-info/RECORD"
     lines = [f"{name},sha256={_hash(data)},{len(data)}" for name, data in contents.items()]
     contents[record] = "\n".join([*lines, f"{record},,\n"]).encode()
@@ -40,21 +48,33 @@ def wheel() -> dict[str, bytes]:
     return {f"{stem}-py3-none-any.whl": packed.getvalue()}
 
 
-def requirements(imported: Iterable[str]) -> str:
-    """Our dependencies and what the master imports, each at the version installed here."""
+def requirements(imported: Iterable[str], libraries: Iterable[str]) -> str:
+    """Our dependencies and what is imported, at the versions installed here, and ``libraries``."""
     needed = map(Requirement, metadata.requires("residlab") or ())
     names = {need.name for need in needed if not need.marker}
     providers = metadata.packages_distributions()
     for module in imported:
         names.update(providers.get(module.partition(".")[0], ()))
-    pins = {"pyseccomp\n"}  # unpinned, as an instructor's Mac does not have it
+    pins = {"pyseccomp": "pyseccomp"}  # unpinned, as an instructor's Mac does not have it
     for distribution in map(metadata.distribution, names):
         # A package from a folder or a repository is not the one of that name in the index.
         from_index = not distribution.read_text("direct_url.json")
         from_conda = (distribution.read_text("INSTALLER") or "").strip() == "conda"
         if from_index or from_conda:
-            pins.add(f"{distribution.name}=={Version(distribution.version).public}\n")
-    return "".join(sorted(pins))
+            name = canonicalize_name(distribution.name)
+            pins[name] = f"{name}=={Version(distribution.version).public}"
+    for library in libraries:
+        try:
+            wanted = Requirement(library)
+        except InvalidRequirement:
+            raise InputError(
+                f"c.Grading.libraries: pip cannot read {library!r}. Write 'seaborn' or "
+                "'seaborn==0.13.2'."
+            ) from None
+        name = canonicalize_name(wanted.name)
+        if wanted.specifier or wanted.url or wanted.extras or name not in pins:
+            pins[name] = str(wanted)
+    return "".join(f"{pin}\n" for pin in sorted(pins.values()))
 
 
 def _hash(data: bytes) -> str:

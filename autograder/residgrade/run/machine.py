@@ -7,37 +7,32 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager, NoSuchKernel
 
-from residgrade.run.model import RunFailure
-from residgrade.run.settings import Settings
-
-if TYPE_CHECKING:
-    from residgrade.run.confine import Sandbox
+from residgrade.run.environment import Places
+from residgrade.run.model import RunFailure, RunOptions
+from residgrade.run.sandbox import Sandbox, choose_sandbox
 
 _THIS_PYTHON = ("python", "python3", f"python3.{sys.version_info.minor}", sys.executable)
 
 
 @dataclass(frozen=True)
-class Site:
-    settings: Settings
+class Machine:
+    options: RunOptions
+    places: Places
     scratch: Path
     fonts: tuple[Path, ...]
-    sandbox: "Sandbox | None"
+    sandbox: Sandbox
 
     @classmethod
-    def prepare(cls, settings: Settings, scratch: Path) -> Self:
-        sandbox = None
-        if settings.confined:
-            from residgrade.run.confine import Sandbox
-
-            sandbox = Sandbox(settings, scratch)
-        return cls(settings, scratch, _font_lists(settings.cache, scratch), sandbox)
+    def prepare(cls, options: RunOptions, places: Places, scratch: Path) -> Self:
+        fonts = _font_lists(places.cache, scratch)
+        return cls(options, places, scratch, fonts, choose_sandbox(options, scratch))
 
     def kernel(self, name: str) -> KernelSpec:
-        return _find_kernel(name, self.settings.kernel_folders)
+        return _find_kernel(name, self.places.kernels)
 
 
 def is_this_python(spec: KernelSpec) -> bool:
@@ -52,7 +47,10 @@ def _find_kernel(name: str, folders: tuple[str, ...]) -> KernelSpec:
     try:
         return KernelSpecManager(kernel_dirs=list(folders)).get_kernel_spec(name)
     except NoSuchKernel:
-        raise RunFailure(f"the kernel {name!r} is not installed on the grading machine") from None
+        raise RunFailure(
+            f"the kernel {name!r} is not installed on the grading machine; install it, or name "
+            "another in c.ExecutePreprocessor.kernel_name"
+        ) from None
 
 
 def _font_lists(cache_folder: Path, scratch: Path) -> tuple[Path, ...]:

@@ -2,6 +2,9 @@
 
 import contextlib
 import json
+import os
+import signal
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
@@ -21,8 +24,8 @@ class Crashed(Exception):
     """The student's process ended, or no longer speaks the protocol."""
 
 
-class Session(ABC):
-    pid: int
+class Interpreter(ABC):
+    pid = 0  # until it has started
     broker: "Broker | None" = None
 
     def __init__(self, spare: Collection[int]) -> None:
@@ -48,6 +51,10 @@ class Session(ABC):
         if self.broker:
             self.broker.close()
         processes.end_descendants(through=self._spare)
+        if sys.platform != "win32" and self.pid:
+            # Where orphans cannot be adopted, a dead interpreter's children are no longer our own.
+            with contextlib.suppress(OSError):
+                os.killpg(self.pid, signal.SIGKILL)
 
 
 def parse(text: bytes | bytearray) -> Any:

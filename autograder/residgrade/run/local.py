@@ -1,43 +1,33 @@
-"""The grader's end: hand each job to a supervisor process and wait for the outcome."""
+"""The runner on this machine: hand each job to a supervisor process and wait for the outcome."""
 
 import contextlib
-import os
 import pickle
 import queue
 import socket
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Self, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import IO, Self
 
-from jupyter_core.paths import jupyter_path
-from platformdirs import user_cache_path
-
-from residgrade.run.model import CannotConfine, Job, Limits, Outcome, RunFailure
-from residgrade.run.settings import Confined, Executor, Settings, clean_environment
+from residgrade.run.environment import Places, clean_environment
+from residgrade.run.model import CannotConfine, Job, Outcome, RunFailure, RunOptions
 from residlab.errors import InputError
 
+# Windows has no fork, and macOS's system libraries do not survive one.
 CAN_FORK = sys.platform == "linux"
 
 
+@cache
 def can_confine() -> bool:
-    """Whether this machine has what confinement needs."""
+    """Whether a process can be confined on this machine, found by confining one."""
     try:
-        _require_support(True)
+        with LocalRunner(RunOptions(executor="kernel")) as runner:
+            runner.run(Job([]))
     except CannotConfine:
         return False
     return True
-
-
-def _require_support(confined: Confined) -> None:
-    if not CAN_FORK:
-        raise CannotConfine.because("this system is not Linux")
-    from residgrade.run.confine import require_support
-
-    require_support(confined)
 
 
 @dataclass
@@ -64,56 +54,28 @@ class _Slot:
                 stream.close()
 
 
-class Runner:
-    """Runs up to ``jobs`` jobs at once. Entering returns while the processes still warm up.
+class LocalRunner:
+    """A ``Runner`` with one supervisor, in a numbered slot, for each of ``jobs`` jobs at once."""
 
-    ``private`` lists what must stay unreadable even where it overlaps the libraries: the course
-    folder, and each secret place in or outside it. ``readable`` adds places that students may
-    read, such as shared data. ``preload`` names modules, or attributes of lazy modules, to import
-    once for all students.
-    """
-
-    def __init__(
-        self,
-        limits: Limits | None = None,
-        *,
-        executor: Executor = "auto",
-        confined: Confined = True,
-        private: Iterable[str | os.PathLike[str]] = (),
-        readable: Iterable[str | os.PathLike[str]] = (),
-        preload: Iterable[str] = (),
-        jobs: int = 1,
-    ) -> None:
-        if executor not in get_args(Executor):
-            raise InputError(f"The executor must be auto, fork or kernel, not {executor!r}.")
-        if executor == "fork" and not CAN_FORK:
+    def __init__(self, options: RunOptions, jobs: int = 1) -> None:
+        if options.executor == "fork" and not CAN_FORK:
             raise InputError("The fork executor needs Linux. Use auto or kernel.")
         if jobs < 1:
             raise InputError(f"The number of jobs must be at least 1, not {jobs}.")
         self.jobs = jobs
-        self._settings = Settings(
-            limits=limits or Limits(),
-            executor=executor if CAN_FORK else "kernel",
-            confined=confined,
-            private=tuple(Path(path).resolve() for path in private),
-            readable=tuple(Path(path).resolve() for path in readable),
-            preload=tuple(preload),
-            kernel_folders=tuple(jupyter_path("kernels")),
-            temporary=Path(tempfile.gettempdir()).resolve(),
-            cache=user_cache_path("residgrade"),
-        )
-        self._idle: queue.SimpleQueue[_Slot | None] = queue.SimpleQueue()
+        self._options = options if CAN_FORK else replace(options, executor="kernel")
+        self._places = Places.find()
+        self._idle: queue.SimpleQueue[tuple[int, _Slot | None]] = queue.SimpleQueue()
         self._slots: list[_Slot] = []
         self._launchers: list[subprocess.Popen[bytes]] = []
         self._open = False
 
     def __enter__(self) -> Self:
-        if self._settings.confined:
-            _require_support(self._settings.confined)
         self._open = True
-        for count in [self.jobs] if CAN_FORK else [1] * self.jobs:
-            for slot in self._launch(count):
-                self._idle.put(slot)
+        every = range(self.jobs)
+        for numbers in [list(every)] if CAN_FORK else [[number] for number in every]:
+            for numbered in zip(numbers, self._launch(numbers), strict=True):
+                self._idle.put(numbered)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -124,13 +86,12 @@ class Runner:
             launcher.wait()
 
     def run(self, job: Job) -> Outcome:
-        """Run one job and wait for it. Safe to call from many threads."""
         if not self._open:
             raise RunFailure("the runner is not open")
-        slot = self._idle.get()
+        number, slot = self._idle.get()
         usable = None
         try:
-            slot = slot or self._replacement()
+            slot = slot or self._replacement(number)
             reply = slot.ask(job)
             usable = None if isinstance(reply, Exception) else slot
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
@@ -139,18 +100,18 @@ class Runner:
             # After any failure the next job gets fresh processes.
             if slot and not usable:
                 slot.close()
-            self._idle.put(usable)
+            self._idle.put((number, usable))
         if isinstance(reply, Exception):
             raise reply
         return reply
 
-    def _replacement(self) -> _Slot:
+    def _replacement(self, number: int) -> _Slot:
         if not self._open:
             raise RunFailure("the runner was closed")
-        return self._launch(1)[0]
+        return self._launch([number])[0]
 
-    def _launch(self, count: int) -> list[_Slot]:
-        pairs = [socket.socketpair() for _ in range(count if CAN_FORK else 0)]
+    def _launch(self, numbers: Sequence[int]) -> list[_Slot]:
+        pairs = [socket.socketpair() for _ in numbers if CAN_FORK]
         descriptors = [theirs.fileno() for _, theirs in pairs]
         # A session of its own lets it clean up after the grader's whole group is killed.
         launcher = subprocess.Popen(
@@ -163,7 +124,7 @@ class Runner:
         )
         self._launchers.append(launcher)
         assert launcher.stdin
-        pickle.dump(self._settings, launcher.stdin)
+        pickle.dump((self._options, self._places, numbers), launcher.stdin)
         launcher.stdin.flush()
         if launcher.stdout:
             slots = [_Slot(launcher.stdin, launcher.stdout)]
