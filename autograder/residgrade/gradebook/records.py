@@ -27,6 +27,7 @@ class Record:
     conditions: str  # of the limits that it ran under,
     terms: str = ""  # and of the instructor's decisions on how to take it
     accepted: bool = False  # the instructor overruled a doubt about this very submission
+    worked_under: str = ""  # the id that drew its cases, if it is personal
     reason: Reason | None = None  # why it is held
     subjects: list[str] = field(default_factory=list)  # what that reason is about
     # By notebook, then by cell: the fields of QuestionResult that are not in the gradebook.

@@ -76,6 +76,13 @@ TICKS = sql.Table(
     sql.Column("adjustment", sql.Float, nullable=False),
     sql.Column("mark", sql.Float, nullable=False),
 )
+CLAIMS = sql.Table(
+    "residgrade_claim",
+    _OURS,
+    sql.Column("grade", _NAME, primary_key=True),  # an answer that a marker has open
+    sql.Column("marker", _NAME, nullable=False),
+    sql.Column("until", sql.Double, nullable=False),
+)
 
 
 def create_ours(session: Session) -> None:
