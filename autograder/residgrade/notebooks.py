@@ -10,7 +10,7 @@ from residlab.errors import InputError
 
 Json = dict[str, Any]
 
-PICTURES = ("image/png", "image/jpeg", "image/gif")
+PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
@@ -35,6 +35,11 @@ def marks_of(cell: Json) -> Json:
     return marks
 
 
+def is_folded(cell: Json) -> bool:
+    """Whether a cell's source is hidden. Such a cell carries data, or shows a question."""
+    return bool(cell["metadata"].get("jupyter", {}).get("source_hidden"))
+
+
 def joined(text: str | list[str]) -> str:
     """Notebook files may store a text as a list of its lines."""
     return text if isinstance(text, str) else "".join(text)
@@ -52,10 +57,10 @@ def output_text(output: Json) -> str:
     return COLOURS.sub("", text)
 
 
-def pictures(bundle: Json) -> dict[str, str]:
+def pictures(bundle: Json, kinds: tuple[str, ...] = PICTURES) -> dict[str, str]:
     """The bitmaps of a MIME bundle, encoded afresh so that they hold nothing but base64."""
     found = {}
-    for mime in PICTURES:
+    for mime in kinds:
         try:
             found[mime] = base64.b64encode(base64.b64decode(joined(bundle[mime]))).decode()
         except (KeyError, TypeError, ValueError):

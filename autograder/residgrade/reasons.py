@@ -31,11 +31,14 @@ class Reason(StrEnum):
     TOO_LARGE = auto()
     BAD_TIMESTAMP = auto()
     LATE_WITHOUT_TIME = auto()
+    DRAFT = auto()
     OTHER_CASES = auto()
     NO_ID = auto()
     OTHER_ID = auto()
     SEVERAL_IDS = auto()
     MISSING_LIBRARY = auto()  # its subjects are the libraries
+    NEEDS_OUTSIDE = auto()  # the network, or Colab
+    CHANGED_GIVEN = auto()  # lines added to a locked cell; accepting lets them count
     NOT_ENROLLED = auto()
     NOT_RUN = auto()
     FAULTY_TEST = auto()  # or key
@@ -67,11 +70,14 @@ _RULES = {
     Reason.TOO_LARGE: _Rule(True, (Action.REPLACE,)),
     Reason.BAD_TIMESTAMP: _Rule(False, (Action.REPLACE,)),
     Reason.LATE_WITHOUT_TIME: _Rule(True, (Action.EXTEND,)),
+    Reason.DRAFT: _Rule(True, (Action.ACCEPT, Action.REPLACE)),
     Reason.OTHER_CASES: _Rule(True, (Action.ACCEPT, Action.REPLACE)),
     Reason.NO_ID: _Rule(True, (Action.ACCEPT, Action.REPLACE)),
     Reason.OTHER_ID: _Rule(True, (Action.ACCEPT, Action.IDENTIFY, Action.REPLACE)),
     Reason.SEVERAL_IDS: _Rule(True, (Action.REPLACE,)),
     Reason.MISSING_LIBRARY: _Rule(True, (Action.INSTALL, Action.ACCEPT)),
+    Reason.NEEDS_OUTSIDE: _Rule(True, (Action.REPLACE, Action.ACCEPT)),
+    Reason.CHANGED_GIVEN: _Rule(True, (Action.ACCEPT, Action.REPLACE)),
     Reason.NOT_ENROLLED: _Rule(False, (Action.IDENTIFY,)),
     Reason.NOT_RUN: _Rule(False, (Action.GRADE,)),
     Reason.FAULTY_TEST: _Rule(False, (Action.MEND,)),

@@ -34,7 +34,9 @@ class MathRenderer(IPythonRenderer):
         return mathml(rf"\begin{{{name}}}{body}\end{{{name}}}", "block")
 
 
-def markdown_html(source: str, attachments: dict[str, dict[str, str]] | None = None) -> str:
-    """HTML in the source passes through: clean the result unless the source is ours."""
-    renderer = MathRenderer(escape=False, exclude_anchor_links=True, attachments=attachments)
+def markdown_html(
+    source: str, attachments: dict[str, dict[str, str]] | None = None, escape_tags: bool = False
+) -> str:
+    """HTML in the source passes through unless escaped: clean the result if it is not ours."""
+    renderer = MathRenderer(escape=escape_tags, exclude_anchor_links=True, attachments=attachments)
     return MarkdownWithMath(renderer=renderer).render(source)

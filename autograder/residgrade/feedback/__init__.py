@@ -1,17 +1,16 @@
 """Writing each student's feedback pages, in nbgrader's feedback folder."""
 
-import shutil
 from collections.abc import Collection
 
 from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course
 from residgrade.feedback.page import Pages, stamp
 from residgrade.files import write_folder
-from residgrade.gradebook.ledger import iter_results, load_schedule
+from residgrade.gradebook.ledger import iter_results
 from residgrade.gradebook.mirror import update_mirror
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.notebooks import read_notebook
-from residgrade.submission.intake import RECEIPTS
+from residgrade.submission.intake import read_receipts
 from residlab.terminal import Progress
 
 
@@ -23,52 +22,55 @@ def write_feedback(
 ) -> dict[str, int]:
     """Gives how many students are in each state.
 
-    Held work loses its page. Work that only waits to be graded again keeps it, but a page that is
-    not current is never returned.
+    Held work gets a page that says so, and counts as withheld. Work that only waits to be graded
+    again keeps its old page, but a page that is not current is never returned.
     """
     counts = {"written": 0, "unmarked": 0, "withheld": 0, "ungraded": 0}
     with course.lock():
         blueprint = load_blueprint(course, assignment)
-        pages = Pages(blueprint, load_schedule(course, assignment), course.grading.lessons_url)
-        submitters = set(course.submitters(assignment))
-        for result in iter_results(course, blueprint):
-            if students is not None and result.student not in students:
-                continue
-            graded = course.autograded(result.folder, assignment)
-            folder = course.feedback(result.student, assignment)
-            if result.graded and graded.exists():
-                # nbgrader's exchange needs the receipts to return a page to its student.
-                files = {
-                    name: (graded / name).read_bytes()
-                    for name in RECEIPTS
-                    if result.folder == result.student and (graded / name).exists()
-                }
-                for sheet in blueprint.sheets:
-                    notebook = read_notebook(graded / f"{sheet.name}.ipynb")
-                    files[f"{sheet.name}.html"] = pages.render(sheet, notebook, result).encode(
-                        errors="replace"
-                    )
-                write_folder(folder, files)
-                counts["written"] += 1
-                counts["unmarked"] += bool(result.unmarked)
-            elif result.status is Status.UNGRADED:
+        pages = Pages(blueprint)
+        everyone = iter_results(course, blueprint)
+        chosen = (one for one in everyone if students is None or one.student in students)
+        results = [result for result in chosen if result.status is not Status.MISSING]
+        for done, result in enumerate(results, 1):
+            is_lost = result.graded and not blueprint.has_graded_notebooks(result.folder)
+            if result.status is Status.UNGRADED or is_lost:
                 counts["ungraded"] += 1
-            elif result.folder in submitters:
-                shutil.rmtree(folder, ignore_errors=True)
-                counts["withheld"] += 1
+            else:
+                write_folder(course.feedback(result.student, assignment), _files(pages, result))
+                counts["withheld" if result.status is Status.HELD else "written"] += 1
+                counts["unmarked"] += bool(result.unmarked)
             if progress:
-                progress(counts["written"] + counts["withheld"], len(students or submitters))
+                progress(done, len(results))
         update_mirror(course, assignment)
     return counts
+
+
+def _files(pages: Pages, result: StudentResult) -> dict[str, bytes]:
+    course, assignment = pages.blueprint.course, pages.blueprint.assignment
+    graded = course.autograded(result.folder, assignment)
+    # nbgrader's exchange needs the receipts to return a page to its student.
+    is_own = result.folder == result.student
+    files = read_receipts(course.submitted(result.student, assignment)) if is_own else {}
+    for sheet in pages.blueprint.sheets:
+        if result.graded:
+            page = pages.render(sheet, read_notebook(graded / f"{sheet.name}.ipynb"), result)
+        else:
+            page = pages.render_notice(sheet, result)
+        files[f"{sheet.name}.html"] = page.encode(errors="replace")
+    return files
 
 
 def is_current(course: Course, assignment: str, result: StudentResult) -> bool:
     """Whether the student's pages show this result, and the work that it is for."""
     pages = list(course.feedback(result.student, assignment).glob("*.html"))
     for page in pages:
-        notebook = course.autograded(result.folder, assignment) / f"{page.stem}.ipynb"
         with page.open("rb") as file:
-            stamped = stamp(result).encode() in file.read(1000)
-        if not (stamped and notebook.exists() and notebook.stat().st_mtime <= page.stat().st_mtime):
+            if stamp(result).encode() not in file.read(1000):
+                return False
+        notebook = course.autograded(result.folder, assignment) / f"{page.stem}.ipynb"
+        if result.graded and not (
+            notebook.exists() and notebook.stat().st_mtime <= page.stat().st_mtime
+        ):
             return False
     return bool(pages)

@@ -1,7 +1,6 @@
 """Cells and outputs as clean HTML. Most cells are the same for a whole class, hence the caches."""
 
 import base64
-import json
 from functools import lru_cache
 
 from markupsafe import Markup
@@ -15,7 +14,7 @@ from residgrade.notebooks import Json, joined, output_text, pictures
 from residgrade.sanitise import clean_html
 from residlab.typeset import markdown_html, mathml
 
-LONGEST_FORMATTED = 20_000  # characters; a longer cell is shown as plain text
+LONGEST_FORMATTED = 20_000  # characters; the rest of a cell is shown as plain text
 LONGEST_PRINTOUT = 10_000
 _FORMATTER = HtmlFormatter(nowrap=True)
 
@@ -30,17 +29,21 @@ def plain(text: str) -> Markup:
 
 
 def prose(source: str, attachments: Json | None = None) -> Markup:
-    if attachments:  # not cached, as pictures are large and seldom shared
-        return _prose.__wrapped__(source, json.dumps(attachments))
-    return _prose(source, "{}") if len(source) <= LONGEST_FORMATTED else plain(source)
+    head, rest = source[:LONGEST_FORMATTED], source[LONGEST_FORMATTED:]
+    # Pictures are large and seldom shared, so a cell with any is not cached.
+    html = _prose.__wrapped__(head, attachments) if attachments else _prose(head)
+    return html + plain(rest) if rest else html
+
+
+def comment(text: str) -> Markup:
+    """A marker's words, with emphasis and mathematics. What looks like a tag is only text."""
+    return _prose(text, escape=True) if len(text) <= LONGEST_FORMATTED else plain(text)
 
 
 @lru_cache(maxsize=512)
-def _prose(source: str, attachments: str) -> Markup:
+def _prose(source: str, attachments: Json | None = None, escape: bool = False) -> Markup:
     try:
-        return Markup(
-            clean_html(markdown_html(source[:LONGEST_FORMATTED], json.loads(attachments)))
-        )
+        return Markup(clean_html(markdown_html(source, attachments, escape)))
     except (InvalidNotebook, RecursionError, ValueError):
         return plain(source)
 

@@ -1,20 +1,27 @@
-"""One student's page for one notebook: the score and its reasons, then the work."""
+"""One student's page for one notebook: what to learn, each score and its reason, then the work."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.assignment.sheet import ReleasedCell, Sheet
-from residgrade.course.deadlines import Schedule
-from residgrade.feedback import markup
+from residgrade.assignment.titles import titles
+from residgrade.feedback import lessons, markup
+from residgrade.feedback.advice import ADVICE, WAIT
 from residgrade.feedback.hidden import HiddenTests
+from residgrade.feedback.priorities import priorities
 from residgrade.files import digest
-from residgrade.gradebook.results import QuestionResult, StudentResult, lesson_address
-from residgrade.notebooks import Json, is_failure, joined, marks_of, output_text
+from residgrade.gradebook.results import QuestionResult, StudentResult
+from residgrade.notebooks import Json, is_failure, is_folded, joined, marks_of, output_text
+from residgrade.submission.pictures import Album
 from residgrade.wording import number
+from residlab.practice.sections import practice_line
+
+CELLS_IN_A_NOTE = re.compile(r"(\bcells? \(?)([\w-]+(?:, [\w-]+)*)")
 
 
 @dataclass(frozen=True)
@@ -32,43 +39,76 @@ def stamp(result: StudentResult) -> str:
 
 
 class Pages:
-    def __init__(self, blueprint: Blueprint, schedule: Schedule, lessons_url: str) -> None:
-        self.blueprint, self.schedule, self.lessons_url = blueprint, schedule, lessons_url
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint, course = blueprint, blueprint.course
         self.hidden = {sheet: HiddenTests(sheet) for sheet in blueprint.sheets}
-        environment = Environment(
+        self.titles = {sheet: titles(sheet) for sheet in blueprint.sheets}
+        album = Album(blueprint.all_files)
+        self.given = {
+            cell: album.attach(cell.source, cell.node.get("attachments", {}))
+            if cell.cell_type == "markdown"
+            else (cell.source, {})
+            for sheet in blueprint.sheets
+            for cell in sheet.cells
+        }
+        self.templates = Environment(
             loader=PackageLoader("residgrade.feedback", "."),
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
+            auto_reload=False,
         )
-        environment.filters |= {
+        self.templates.filters |= {
             "points": partial(number, decimals=2),
-            "prose": markup.prose,
-            "lesson_link": self._lesson_link,
+            "comment": markup.comment,
+            "lesson_help": lessons.Lessons(course.root, course.grading.lessons_url).help,
+            "practice_line": practice_line,
         }
-        self.template = environment.get_template("page.html")
 
     def render(self, sheet: Sheet, notebook: Json, result: StudentResult) -> str:
-        questions = {q.name: q for q in result.questions if q.notebook == sheet.name}
+        """The page for work that has a graded notebook."""
+        questions = {
+            q.name: replace(q, title=q.title or self.titles[sheet][q.name])
+            for q in result.questions
+            if q.notebook == sheet.name
+        }
         blocks = [self._block(sheet, node, questions) for node in notebook["cells"]]
-        due = self.schedule.extended.get(result.student, self.schedule.due)
-        return self.template.render(
+        others = tuple(f"in {one.name}.ipynb, " for one in self.blueprint.sheets if one != sheet)
+        notes = [note for note in result.notes if not note.startswith(others)]
+        return self._page(
+            "page.html",
+            sheet,
+            result,
+            priorities=priorities(list(questions.values())),
+            questions=list(questions.values()),
+            notes=[] if result.override else [_with_links(note, notebook) for note in notes],
+            blocks=blocks,
+        )
+
+    def render_notice(self, sheet: Sheet, result: StudentResult) -> str:
+        """The page for work that has none: it is held, or its score was set by hand."""
+        advice = ADVICE.get(result.reason, WAIT) if result.reason else WAIT
+        return self._page("notice.html", sheet, result, advice=advice)
+
+    def _page(self, template: str, sheet: Sheet, result: StudentResult, **parts: object) -> str:
+        return self.templates.get_template(template).render(
             assignment=self.blueprint.assignment,
             notebook=sheet.name,
             is_one_of_several=len(self.blueprint.sheets) > 1,
             result=result,
-            due=due and result.submitted and due.astimezone(result.submitted.tzinfo),
-            questions=list(questions.values()),
-            blocks=blocks,
             stamp=stamp(result),
             code_styles=markup.CODE_STYLES,
+            lesson_style=lessons.STYLE,
+            **parts,
         )
 
     def _block(self, sheet: Sheet, node: Json, questions: dict[str, QuestionResult]) -> Block:
         released = sheet.named.get(marks_of(node).get("grade_id", ""))
         # The graded copy holds hidden tests and marking schemes; the released text does not.
-        source = released.source if released and released.is_locked else joined(node["source"])
+        source, attachments = joined(node["source"]), node.get("attachments")
+        if released and released.is_locked:
+            source, attachments = self.given[released]
         outputs = self.hidden[sheet].showable(released, node.get("outputs", []))
         question = questions.get(released.name or "") if released else None
         if released and question:
@@ -76,10 +116,12 @@ class Pages:
             questions[question.name] = question = replace(question, message=message)
         if released and released.question:
             return Block(Markup(), [], False, question)  # its verdict says all
-        if node["cell_type"] == "code":
+        if released and released.is_locked and is_folded(released.node):
+            html = Markup()
+        elif node["cell_type"] == "code":
             html = markup.code(source, sheet.language)
         else:
-            html = markup.prose(source, node.get("attachments"))
+            html = markup.prose(source, attachments)
         is_answer = bool(released and released.is_answer)
         return Block(html, [markup.output(output) for output in outputs], is_answer, question)
 
@@ -95,7 +137,7 @@ class Pages:
         if question.score is None:
             return "Waiting for your marker."
         if question.manual:
-            return "" if question.comment else "Marked by hand."
+            return "" if question.comment or question.rubric else "Marked by hand."
         if question.score >= question.points:
             return "Every test passed."
         for failure in filter(is_failure, shown):
@@ -109,9 +151,16 @@ class Pages:
             else "The test's result was no credit."
         )
 
-    def _lesson_link(self, lesson: str) -> Markup:
-        name, _, section = lesson.partition("#")
-        url = lesson_address(self.lessons_url, lesson)
-        return Markup('<a href="{}">lesson {}{}</a>').format(
-            url, name, section and f", “{section}”"
-        )
+
+def _with_links(note: str, notebook: Json) -> Markup:
+    """A note names cells by grade id, which students never see. They get a number, and a link."""
+    places = {marks_of(node).get("grade_id"): n for n, node in enumerate(notebook["cells"], 1)}
+
+    def link(name: str) -> str:
+        place = places.get(name) or (name.isdecimal() and name)
+        return f'<a href="#cell-{place}">{place}</a>' if place else name
+
+    def links(match: re.Match[str]) -> str:
+        return match[1] + ", ".join(map(link, match[2].split(", ")))
+
+    return Markup(CELLS_IN_A_NOTE.sub(links, str(escape(note))))

@@ -1,7 +1,7 @@
 """Grading a class: many submissions run at once, and one thread judges and records them."""
 
 import errno
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,16 +14,18 @@ from residgrade.gradebook.ledger import Ledger
 from residgrade.gradebook.mirror import mirror
 from residgrade.gradebook.records import Record
 from residgrade.gradebook.results import Status
-from residgrade.grading.execute import Run, execute
+from residgrade.grading.doubts import require_fair_run
+from residgrade.grading.execute import Run
 from residgrade.grading.folder import kept_files, working_files
 from residgrade.grading.inert import graded_notebook
 from residgrade.grading.judge import Marks
 from residgrade.grading.recorder import Recorder
 from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
+from residgrade.grading.surroundings import execute_adapted
 from residgrade.reasons import Held, Reason
 from residgrade.submission.cases import require_released_cases
-from residgrade.submission.intake import Submission
+from residgrade.submission.intake import DRAFT_MARK, Submission
 from residgrade.submission.recognise import recognise
 from residgrade.submission.repair import Rebuilt, describe_stops, not_handed_in, rebuild
 from residlab.errors import InputError
@@ -50,7 +52,8 @@ class Attempt:
     ran: bool = False
     notebooks: list[Rebuilt] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
-    files: dict[str, bytes] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)  # the working folder, after the run
+    receipts: dict[str, bytes] = field(default_factory=dict)
 
     @contextmanager
     def holding(self) -> Iterator[None]:
@@ -70,7 +73,10 @@ class Attempt:
 
 
 class Batch:
-    """``aliases`` are the further ids that each student may type on personal homework."""
+    """``aliases`` are the further ids that each student may type on personal homework.
+
+    ``hands_in_again`` says that students learn at once whether their work is held.
+    """
 
     def __init__(
         self,
@@ -79,7 +85,9 @@ class Batch:
         aliases: Mapping[str, set[str]],
         accept: Collection[str] = (),
         force: bool = False,
+        hands_in_again: bool = False,
     ) -> None:
+        self.hands_in_again = hands_in_again
         self.setup, self.aliases, self.accept, self.force = setup, aliases, accept, force
         self.course, self.assignment = setup.course, setup.assignment
         self.blueprint, self.extras = setup.blueprint, setup.extras
@@ -200,19 +208,20 @@ class Batch:
     def _run(self, attempt: Attempt, submission: Submission) -> None:
         sheets, student = self.blueprint.sheets, attempt.student
         submission = self._chosen_version(attempt, submission)
-        found = recognise(submission, sheets, self.setup.other_sheets, attempt.record.accepted)
+        trusting = attempt.record.accepted
+        if DRAFT_MARK in submission.receipts and not trusting:
+            raise Held(Reason.DRAFT, "the LMS has it as a draft, which was never submitted")
+        found = recognise(submission, sheets, self.setup.other_sheets, trusting)
         paths = {name: candidate.path for name, candidate in found.notebooks.items()}
-        if self.blueprint.keys.personal and not attempt.record.accepted:
+        if self.blueprint.keys.personal and not trusting:
             require_released_cases(self.blueprint, submission, paths.values())
         attempt.repairs += found.repairs + [
             f"the link {link} was left out" for link in submission.links[:5]
         ]
         for sheet in sheets:
             chosen = found.notebooks.get(sheet.name)
-            notebook = rebuild(sheet, chosen.cells) if chosen else not_handed_in(sheet)
+            notebook = rebuild(sheet, chosen.cells, trusting) if chosen else not_handed_in(sheet)
             attempt.notebooks.append(notebook)
-            where = f"in {sheet.name}.ipynb, " if len(sheets) > 1 else ""
-            attempt.repairs += [where + repair for repair in notebook.repairs]
         files = working_files(self.blueprint, submission, paths)
         memo = self.course.state / "runs" / self.assignment / f"{digest(student)[:32]}.json"
         if self.force:
@@ -220,11 +229,12 @@ class Batch:
         self.rehearsal.require()
         self.extras.call_hook("pre_convert_hook", student)
         self.extras.apply(self.extras.before, attempt.notebooks, student)
-        written, attempt.ran = execute(
+        written, attempt.ran = execute_adapted(
             attempt.notebooks, files, self.run, memo, self.setup.conditions
         )
         self.extras.apply(self.extras.after, attempt.notebooks, student)
-        attempt.files = kept_files(self.blueprint, files | written) | submission.receipts
+        attempt.files, attempt.receipts = files | written, submission.receipts
+        attempt.repairs += _notes(attempt.notebooks, lambda notebook: notebook.repairs)
 
     def _conclude(self, attempt: Attempt, recorder: Recorder, tally: Tally) -> None:
         if attempt.unchanged:
@@ -251,22 +261,35 @@ class Batch:
         """Judge, and write the graded copy. Until its record follows, a new run does it again."""
         student = attempt.student
         own_ids = None if attempt.record.accepted else {student, *self._aliases(student)}
-        marks = self.setup.judge.mark(attempt.notebooks, student, own_ids)
+        marks, whose = self.setup.judge.mark_with_id(attempt.notebooks, student, own_ids)
+        attempt.record = replace(attempt.record, worked_under=whose)
+        if not attempt.record.accepted:
+            require_fair_run(attempt.notebooks, None if self.hands_in_again else marks)
         copies = {
-            f"{notebook.sheet.name}.ipynb": graded_notebook(notebook, marks[notebook.sheet.name])
+            f"{notebook.sheet.name}.ipynb": graded_notebook(
+                notebook, marks[notebook.sheet.name], attempt.files
+            )
             for notebook in attempt.notebooks
         }
         folder = self.course.autograded(student, self.assignment)
-        write_folder(folder, attempt.files | copies, self.file_mode)
+        kept = kept_files(self.blueprint, attempt.files)
+        write_folder(folder, kept | attempt.receipts | copies, self.file_mode)
         return marks
 
 
+def _notes(notebooks: list[Rebuilt], describe: Callable[[Rebuilt], list[str]]) -> list[str]:
+    return [
+        f"in {notebook.sheet.name}.ipynb, {note}" if len(notebooks) > 1 else note
+        for notebook in notebooks
+        for note in describe(notebook)
+    ]
+
+
 def _graded_record(attempt: Attempt, marks: Marks) -> Record:
-    stops = [note for notebook in attempt.notebooks for note in describe_stops(notebook)]
     return replace(
         attempt.record,
         status=Status.REPAIRED if attempt.repairs else Status.GRADED,
-        notes=attempt.repairs + stops,
+        notes=attempt.repairs + _notes(attempt.notebooks, describe_stops),
         explanations={
             name: {cell: mark.reason for cell, mark in cells.items()}
             for name, cells in marks.items()

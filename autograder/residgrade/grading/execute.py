@@ -48,7 +48,7 @@ def _code(notebook: Rebuilt) -> list[Cell]:
 
 def _script(notebook: Rebuilt) -> Script:
     sources = [
-        with_points(cell.source, 1) if cell.origin and cell.origin.question else cell.source
+        with_points(cell.source, 1) if cell.origin and cell.origin.question else cell.code
         for cell in _code(notebook)
     ]
     return Script(sources, notebook.sheet.kernel_name, notebook.sheet.language)

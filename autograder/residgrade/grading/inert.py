@@ -9,15 +9,16 @@ import re
 from collections.abc import Callable, Collection
 
 from residgrade.grading.judge import Mark
-from residgrade.notebooks import Json, joined, notebook_text, pictures
+from residgrade.notebooks import Json, is_folded, joined, notebook_text, pictures
 from residgrade.sanitise import clean_html
+from residgrade.submission.pictures import ATTACHED, Album
 from residgrade.submission.repair import Cell, Rebuilt
 
 PLAIN_TAGS = "b|i|u|em|strong|sub|sup|br|code|p"
 TAG = re.compile(rf"<(?!/?(?:{PLAIN_TAGS}) ?/?>)(?=[A-Za-z/!?])")
 LINK = re.compile(r"\](?=:|\((?!https?://))")  # and the definition of a reference link
 PICTURE = re.compile(r"!(?=\[)")
-ATTACHED = re.compile(r"(!\[[\w .,-]{0,300}\]\(attachment:([\w.-]{1,200})\))")
+LONG_LINE = re.compile(r"^(.{100}).{1000,}", re.MULTILINE)
 # MathJax commands that make links, load code or write raw markup.
 ACTIVE_TEX = re.compile(r"\\(?=href|url|require|unicode|mmlToken|style|class|cssId|def|let|newcom)")
 
@@ -29,7 +30,7 @@ def inert_markdown(text: str, attachments: Collection[str] = ()) -> str:
     """
     pieces, start = [], 0
     for picture in ATTACHED.finditer(text):
-        if picture[2] in attachments:
+        if picture[1] in attachments:
             pieces += [_defused(text[start : picture.start()]), picture[0]]
             start = picture.end()
     return "".join([*pieces, _defused(text[start:])])
@@ -63,18 +64,20 @@ def inert_output(output: Json) -> Json | None:
 
 
 def inert_name(path: str) -> str:
-    mime = mimetypes.guess_type(path)[0] or ""
+    mime = mimetypes.guess_type(f"/{path}")[0] or ""  # without the slash, it is read as a URL
     return (
         f"{path}.txt" if re.search(r"html|[/+]xml|xsl|javascript|multipart|rfc822", mime) else path
     )
 
 
-def graded_notebook(notebook: Rebuilt, marks: dict[str, Mark]) -> bytes:
-    cells = [_node(cell, index, marks) for index, cell in enumerate(notebook.cells)]
+def graded_notebook(notebook: Rebuilt, marks: dict[str, Mark], files: dict[str, bytes]) -> bytes:
+    """``files`` lay beside the notebook. Those that its text shows are attached to it."""
+    album = Album(files)
+    cells = [_node(cell, index, marks, album) for index, cell in enumerate(notebook.cells)]
     return notebook_text(cells, notebook.sheet.metadata).encode()
 
 
-def _node(cell: Cell, index: int, marks: dict[str, Mark]) -> Json:
+def _node(cell: Cell, index: int, marks: dict[str, Mark], album: Album) -> Json:
     released = cell.origin
     node: Json = {"id": f"cell-{index}", "cell_type": cell.cell_type, "metadata": {}}
     node["source"] = cell.source
@@ -82,15 +85,18 @@ def _node(cell: Cell, index: int, marks: dict[str, Mark]) -> Json:
         points = {} if released.points is None else {"points": released.points}
         node["metadata"] = {**released.node["metadata"], "nbgrader": released.marks | points}
     if cell.cell_type == "code":
+        if released and released.is_locked and is_folded(released.node):
+            node["source"] = LONG_LINE.sub(r"\1…", cell.source)  # Formgrader folds nothing
         return node | {"execution_count": None, "outputs": _outputs(cell, marks)}
     if cell.cell_type == "raw":
         # Formgrader would show a raw cell as HTML.
         node |= {"cell_type": "markdown"}
-    attachments = cell.attachments
+    given = released.node.get("attachments", {}) if released else {}
     if released and released.cell_type == "markdown" and cell.source == released.full_source:
-        attachments = released.node.get("attachments", {})
+        node["source"], attachments = album.attach(cell.source, given)
     else:
-        node["source"] = inert_markdown(cell.source, attachments)
+        source, attachments = album.attach(cell.source, given | cell.attachments)
+        node["source"] = inert_markdown(source, attachments)
     return node | ({"attachments": attachments} if attachments else {})
 
 

@@ -1,5 +1,7 @@
 """Turning executed notebooks into marks, outside the student's process."""
 
+import builtins
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +12,9 @@ from residgrade.notebooks import Json
 from residgrade.reasons import Held, Reason
 from residgrade.submission.repair import Cell, Rebuilt
 from residlab.questions import ANSWER_MIME, Judgement, KeyFailure, Keys, normalise_id
+
+WRITES_STDERR = re.compile("stderr|logging|tqdm|unittest|pytest")
+NUMPY_ON_SYMPY = re.compile(r"of type (?:Symbol|Add|Mul|Pow) which has no callable (\w+) method")
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,15 @@ class Judge:
     secret: bytes | None
 
     def mark(self, notebooks: Sequence[Rebuilt], student: str, own_ids: set[str] | None) -> Marks:
-        """``own_ids`` are the ids under which this student may work; None allows any."""
+        return self.mark_with_id(notebooks, student, own_ids)[0]
+
+    def mark_with_id(
+        self, notebooks: Sequence[Rebuilt], student: str, own_ids: set[str] | None
+    ) -> tuple[Marks, str]:
+        """Also gives the id whose cases were judged, if they are personal.
+
+        ``own_ids`` are the ids under which this student may work; None allows any.
+        """
         payloads = {
             cell.origin.question: payload
             for notebook in notebooks
@@ -38,16 +51,20 @@ class Judge:
         typed = _working_id(list(payloads.values()), own_ids) if self.keys.personal else student
         answers = {name: payload.get("answer") for name, payload in payloads.items()}
         try:
-            judgements = self.keys.judge(answers, secret=self.secret, student_id=typed or student)
+            # Work under no id was done on the examples, unless the id was taken out afterwards.
+            under = {
+                whose: self.keys.judge(answers, secret=self.secret, student_id=whose)
+                for whose in ([typed] if typed else [student, ""])
+            }
         except KeyFailure as failure:
             raise Held(Reason.FAULTY_TEST, f"the key failed on it: {failure}") from failure
+        whose = max(under, key=lambda one: sum(each.score for each in under[one].values()))
+        judgements = under[whose]
         answered = any(judgement.answer is not None for judgement in judgements.values())
         if answered and not typed and own_ids is not None:
-            raise Held(
-                Reason.NO_ID,
-                "it was done under no student id, so its answers are for the example cases",
-            )
-        return {notebook.sheet.name: self._mark(notebook, judgements) for notebook in notebooks}
+            raise Held(Reason.NO_ID, _why_no_id(notebooks))
+        marks = {notebook.sheet.name: self._mark(notebook, judgements) for notebook in notebooks}
+        return marks, whose if self.keys.personal else ""
 
     def _mark(self, notebook: Rebuilt, judgements: dict[str, Judgement]) -> dict[str, Mark]:
         marks = {}
@@ -77,14 +94,35 @@ class Judge:
             judgement = judgements[test.question]
             score = round(test.points * judgement.score, 10)
             reason = _reason(judgement) | {"title": self.keys.titles[test.question]}
+            has_value = judgement.answer is not None
         else:
-            score, reason = score_outputs(test.name, cell.outputs, test.points), {}
+            score, reason = score_outputs(test.name, _telling_outputs(cell, cells), test.points), {}
+            has_value = not any(error["ename"] == "NameError" for error in cell.errors)
         if cell.stopped:
             return 0.0, reason | {"message": f"The test was stopped: it {cell.stopped}."}
-        return score, reason if score == test.points else reason | _stopped_answer(cells, index)
+        if score != test.points:
+            reason |= _unfinished_answer(cells, index, has_value)
+        return score, reason
+
+
+def _telling_outputs(test: Cell, cells: Sequence[Cell]) -> list[Json]:
+    """nbgrader fails a test for anything on stderr, even the student's own progress bar or log."""
+    if not any(output.get("name") == "stderr" for output in test.outputs):
+        return test.outputs
+    writers = [one for one in cells if one.cell_type == "code" and WRITES_STDERR.search(one.source)]
+    if writers and all(cell.is_own_work for cell in writers):
+        return [output for output in test.outputs if output.get("name") != "stderr"]
+    return test.outputs
 
 
 def work_for(cells: Sequence[Cell], index: int) -> list[str]:
+    """The text and pictures that a mark on this cell is about, to tell when they change."""
+    own = cells_for(cells, index)
+    pictures = [digest(cell.attachments) for cell in own if cell.attachments]
+    return [" ".join(cell.source.split()) for cell in own] + pictures
+
+
+def cells_for(cells: Sequence[Cell], index: int) -> list[Cell]:
     """What the student wrote that a mark on this cell is about."""
     released = cells[index].origin
     assert released is not None
@@ -99,7 +137,7 @@ def work_for(cells: Sequence[Cell], index: int) -> list[str]:
             # An answer in a new cell, wherever it is, must reach the marker.
             strays = [cell for cell in cells if cell.origin is None and cell not in near]
             near += [cell for cell in strays if cell.cell_type == released.cell_type]
-    return [" ".join(cell.source.split()) for cell in near if cell.is_own_work]
+    return [cell for cell in near if cell.is_own_work]
 
 
 def _neighbours(
@@ -115,11 +153,28 @@ def _neighbours(
     return found
 
 
-def _stopped_answer(cells: Sequence[Cell], index: int) -> dict[str, str]:
-    for cell in _neighbours(cells, index, -1, through_answers=True):
+def _unfinished_answer(cells: Sequence[Cell], index: int, has_value: bool) -> dict[str, str]:
+    """That an answer's cell did not finish is more use to know than that its test failed."""
+    near = _neighbours(cells, index, -1, through_answers=True)
+    for cell in near:
         if cell.stopped:
             return {"message": f"The cell with your answer was stopped: it {cell.stopped}."}
-    return {}
+    crashed = [cell for cell in reversed(near) if cell.errors and cell.is_own_work]
+    if has_value or not crashed:
+        return {}
+    error = _error_in(next((cell for cell in crashed if cell.origin), crashed[0]), cells)
+    symbolic = NUMPY_ON_SYMPY.search(error)
+    advice = f" NumPy cannot work on a SymPy symbol: use SymPy's {symbolic[1]}." if symbolic else ""
+    return {"message": f"The cell with your answer stopped with {error}.{advice}"}
+
+
+def _error_in(cell: Cell, cells: Sequence[Cell]) -> str:
+    """Students read this, and their own error could be made to quote a hidden test."""
+    name, value = cell.errors[0]["ename"], " ".join(cell.errors[0]["evalue"].split())
+    tests = [each.origin for each in cells if each.origin and each.origin.is_test]
+    if any(test.source.strip() != test.full_source.strip() for test in tests):
+        return name if hasattr(builtins, name) else "an error"
+    return f"{name[:60]}: {value[:200]}".rstrip(".: ")
 
 
 def _payload(cell: Cell) -> Json | None:
@@ -139,13 +194,23 @@ def _working_id(payloads: list[Json], own_ids: set[str] | None) -> str | None:
             Reason.SEVERAL_IDS, f"it was done under several ids: {', '.join(sorted(typed))[:120]!r}"
         )
     if own_ids is not None and not typed <= set(map(normalise_id, own_ids)):
-        advice = " (if it is, import with --roster)" if len(own_ids) == 1 else ""
         used = typed.pop()[:60]
         raise Held(
             Reason.OTHER_ID,
-            f"it was done under the id {used!r}, which is not this student's{advice}",
+            f"it was done under the id {used!r}, which is not this student's",
         )
     return typed.pop() if typed else None
+
+
+def _why_no_id(notebooks: Sequence[Rebuilt]) -> str:
+    for notebook in notebooks:
+        for index, cell in enumerate(notebook.cells):
+            if cell.origin and cell.origin.question:
+                break
+            if cell.errors and re.search(r"student_id\s*=|\bhomework\(", cell.source):
+                place, error = cell.label(index), _error_in(cell, notebook.cells)
+                return f"its cases were never loaded, as cell {place} stopped with {error}"
+    return "it was done under no student id, so its answers are for the example cases"
 
 
 def _reason(judgement: Judgement) -> dict[str, str]:

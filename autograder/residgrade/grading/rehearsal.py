@@ -4,13 +4,14 @@ import re
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.assignment.sheet import Sheet
 from residgrade.assignment.side_files import side_files
 from residgrade.grading.execute import Run, execute
 from residgrade.grading.judge import Judge
-from residgrade.notebooks import Json, is_failure, joined, marks_of, notebook_text, read_notebook
+from residgrade.notebooks import Json, is_failure, joined, marks_of, notebook_text
 from residgrade.reasons import Held
 from residgrade.submission.repair import Cell, Rebuilt
 from residgrade.wording import some
@@ -64,17 +65,15 @@ class Rehearsal:
 
     @cached_property
     def _obstacle(self) -> str | None:
-        folder = self.blueprint.course.source(self.blueprint.assignment)
-        paths = {sheet: folder / f"{sheet.name}.ipynb" for sheet in self.blueprint.sheets}
-        notebooks = [
-            filled(sheet, read_notebook(path)) for sheet, path in paths.items() if path.exists()
-        ]
+        masters, sheets = self.blueprint.masters, self.blueprint.sheets
+        notebooks = [filled(one, masters[one.name]) for one in sheets if one.name in masters]
         try:
             files = master_files(self.blueprint, notebooks) | self.blueprint.solved_files
             execute(notebooks, files, self.run)
         except Held as held:
             return f"The master cannot be graded here: {held}. Nothing was graded."
-        return next(filter(None, map(_obstacle_in, notebooks)), None) or self._lost_marks(notebooks)
+        obstacles = (_obstacle_in(notebook, self.blueprint) for notebook in notebooks)
+        return next(filter(None, obstacles), None) or self._lost_marks(notebooks)
 
     def _lost_marks(self, notebooks: list[Rebuilt]) -> str | None:
         """A key or a data file can be edited without a release, and so without its proof."""
@@ -104,14 +103,17 @@ class Rehearsal:
         return None
 
 
-def _obstacle_in(notebook: Rebuilt) -> str | None:
+def _obstacle_in(notebook: Rebuilt, blueprint: Blueprint) -> str | None:
+    # A module that students write may lack, in the master, what its tests import from it.
+    unwritten = [f"from '{PurePosixPath(name).stem}'" for name in blueprint.editable_files]
     obstacle = None
     for number, cell in enumerate(notebook.cells, 1):
         assert cell.origin is not None
         errors = [
             f"raised {output['ename']}: {output['evalue'][:200]}"
-            for output in cell.outputs
-            if SURROUNDINGS.search(output.get("ename", ""))
+            for output in cell.errors
+            if SURROUNDINGS.search(output["ename"])
+            and not any(module in output["evalue"] for module in unwritten)
         ]
         if not obstacle and (what := cell.stopped or next(iter(errors), None)):
             place = f"cell {cell.origin.name or number} of the master {notebook.sheet.name}.ipynb"

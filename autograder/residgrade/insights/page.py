@@ -1,16 +1,16 @@
 """The insights as one HTML file that needs no script and no network."""
 
-from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from residgrade.gradebook.results import lesson_address
+from residgrade.feedback import lessons
 from residgrade.insights.analysis import FEWEST_TO_CORRELATE, Insights
 from residgrade.wording import number
 
 
-def render(insights: Insights, lessons_url: str) -> str:
+def render(insights: Insights, lessons_url: str, root: Path = Path()) -> str:
+    """``root`` is the course's folder, which may hold lessons of its own."""
     loader = FileSystemLoader(Path(__file__).parent)
     pages = Environment(
         loader=loader,
@@ -20,7 +20,7 @@ def render(insights: Insights, lessons_url: str) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {
-        "address": partial(lesson_address, lessons_url),
+        "lesson_help": lessons.Lessons(root, lessons_url).help,
         "points": lambda value: number(value, 1),
         "percent": lambda share: f"{100 * share:.0f}%",
     }
@@ -30,5 +30,6 @@ def render(insights: Insights, lessons_url: str) -> str:
         titles={one.name: one.title or one.name for one in insights.questions},
         by_difficulty=sorted(marked, key=lambda one: one.mean_share or 0),
         waiting=[one for one in insights.questions if one.mean_share is None],
+        lesson_style=lessons.STYLE,
         fewest=FEWEST_TO_CORRELATE,
     )

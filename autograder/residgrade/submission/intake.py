@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -19,7 +20,8 @@ MOST_DEPTH = 16
 
 TIMESTAMP = "timestamp.txt"
 LATE_MARK = "late.txt"  # the LMS said that the work was late, but not when it came
-RECEIPTS = (TIMESTAMP, LATE_MARK, "submission_secret.txt")
+DRAFT_MARK = "lms-draft.txt"  # the LMS said that the work was never submitted
+RECEIPTS = (TIMESTAMP, LATE_MARK, DRAFT_MARK, "submission_secret.txt")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ def read_submission(course: Course, student: str, assignment: str) -> Submission
                     continue
                 status = path.lstat()
                 if stat.S_ISDIR(status.st_mode):
-                    folders.append(path)
+                    folders += [] if _is_tooling(path) else [path]
                 elif not stat.S_ISREG(status.st_mode):
                     links.append(name)
                 elif (room := room - status.st_size) < 0:
@@ -86,6 +88,21 @@ def read_submission(course: Course, student: str, assignment: str) -> Submission
         ) from error
     receipts = {name: files.pop(name) for name in RECEIPTS if name in files}
     return Submission(student, dict(sorted(files.items())), receipts, tuple(sorted(links)))
+
+
+def read_receipts(folder: Path) -> dict[str, bytes]:
+    """Those of a submission that may be unreadable as a whole."""
+    receipts = {}
+    for path in (folder / name for name in RECEIPTS if not folder.is_symlink()):
+        if path.is_file() and not path.is_symlink():
+            with suppress(OSError), open(path, "rb", opener=_without_links) as file:
+                receipts[path.name] = file.read(1000)
+    return receipts
+
+
+def _is_tooling(path: Path) -> bool:
+    """An editor may put a repository or a whole environment beside the notebook."""
+    return path.name == ".git" or (path / "pyvenv.cfg").exists()
 
 
 def _without_links(path: str, flags: int) -> int:

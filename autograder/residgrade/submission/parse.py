@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from residgrade.notebooks import Json, joined, pictures
+from residgrade.submission.pictures import KINDS, PASTED
 
 MOST_CELLS = 2000
 MOST_SOURCE = 2_000_000  # characters, in all cells together
@@ -44,12 +45,21 @@ def parse_cells(data: bytes) -> list[SubmittedCell]:
     if len(nodes) > MOST_CELLS:
         raise Unreadable(f"has more than {MOST_CELLS} cells")
     try:
-        cells = [_parse_cell(node) for node in nodes]
+        cells = [cell for cell in map(_parse_cell, nodes) if not _is_host_furniture(cell)]
     except (TypeError, AttributeError) as error:
         raise Unreadable("has a damaged cell") from error
-    if sum(len(cell.source) for cell in cells) > MOST_SOURCE:
+    if sum(map(_length, cells)) > MOST_SOURCE:
         raise Unreadable(f"has more than {MOST_SOURCE:,} characters of code and text")
     return cells
+
+
+def _is_host_furniture(cell: SubmittedCell) -> bool:
+    """A cell that neither the instructor nor the student wrote, and that does nothing here."""
+    return cell.cell_id == "view-in-github" and cell.cell_type == "markdown"  # Colab's badge
+
+
+def _length(cell: SubmittedCell) -> int:
+    return len(cell.source if cell.cell_type == "code" else PASTED.sub("", cell.source))
 
 
 def _parse_cell(node: Json) -> SubmittedCell:
@@ -66,7 +76,7 @@ def _parse_cell(node: Json) -> SubmittedCell:
         {
             _encodable(name): found
             for name, bundle in _mapping(node.get("attachments")).items()
-            if (found := pictures(_mapping(bundle)))
+            if (found := pictures(_mapping(bundle), KINDS))
         },
     )
 

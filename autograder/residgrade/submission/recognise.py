@@ -1,5 +1,6 @@
 """Deciding, by content, which of a student's files is which released notebook."""
 
+import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -56,7 +57,7 @@ def recognise(
         if fitting:
             chosen[sheet.name] = pick = _pick(fitting, sheet, trusting)
             strays = [candidate for candidate in strays if candidate not in fitting]
-            if pick.path != expected:
+            if pick.path not in (expected, *_colab_names(sheet)):
                 repairs.append(f"{pick.path} was recognised as {expected}")
             repairs += [f"{copy.path} was not graded" for copy in fitting if copy is not pick]
     missing = [sheet for sheet in sheets if sheet.name not in chosen]
@@ -69,6 +70,12 @@ def recognise(
             )
         repairs += [f"{sheet.name}.ipynb was not handed in, and earns nothing" for sheet in missing]
     return Recognised(chosen, repairs)
+
+
+def _colab_names(sheet: Sheet) -> list[str]:
+    """Colab works on a copy, and changes a name's hyphens and spaces as it downloads it."""
+    names = [sheet.name, f"Copy of {sheet.name}"]
+    return [f"{each}.ipynb" for name in names for each in (name, re.sub(r"[ .-]", "_", name))]
 
 
 def _read_candidates(submission: Submission) -> tuple[list[Candidate], dict[str, str]]:

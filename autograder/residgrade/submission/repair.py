@@ -2,15 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from nbformat import from_dict
 from nbgrader.utils import compute_checksum
 
 from residgrade.assignment.sheet import ReleasedCell, Sheet
-from residgrade.notebooks import Json
+from residgrade.notebooks import Json, is_folded
+from residgrade.submission.additions import find_additions
 from residgrade.submission.match import Places, match_cells, same_text
 from residgrade.submission.parse import SubmittedCell
+from residgrade.submission.statements import statements
 
 
 @dataclass(eq=False)
@@ -22,6 +25,19 @@ class Cell:
     is_own_work: bool = False  # the student wrote or changed it
     outputs: list[Json] = field(default_factory=list)
     stopped: str | None = None  # why it did not run to its end
+    adapted: str | None = None  # what runs in place of the source, on this machine
+    withheld: set[str] = field(default_factory=set)  # names that left-out additions would change
+
+    @property
+    def code(self) -> str:
+        return self.source if self.adapted is None else self.adapted
+
+    @property
+    def errors(self) -> list[Json]:
+        return [output for output in self.outputs if output["output_type"] == "error"]
+
+    def label(self, index: int) -> str:
+        return (self.origin and self.origin.name) or str(index + 1)
 
 
 @dataclass(frozen=True)
@@ -30,23 +46,34 @@ class Rebuilt:
     cells: list[Cell]
     repairs: list[str]
     handed_in: bool = True
+    libraries: set[str] = field(default_factory=set)  # that its code imports and the grader lacks
 
 
-def rebuild(sheet: Sheet, submitted: Sequence[SubmittedCell]) -> Rebuilt:
-    """Keep the student's cells in their order, with the instructor's tests and metadata."""
+def rebuild(sheet: Sheet, submitted: Sequence[SubmittedCell], trusting: bool = False) -> Rebuilt:
+    """Keep the student's cells in their order, with the instructor's tests and metadata.
+
+    When ``trusting``, lines added to a locked cell count even if they change what it gives.
+    """
     places = match_cells(sheet, submitted)
     origins = {index: released for released, index in places.items()}
     cells: list[Cell] = []
+    extended = set()
     for index, cell in enumerate(submitted):
         released = origins.get(index)
         if released is None or not released.is_locked:
             cells.append(_students(cell, released, sheet))
-            continue
-        cells.append(_restored(released))
-        if released.cell_type == "markdown" and _was_edited(cell, released):
-            cells.append(_students(cell, None, sheet))  # an answer may be typed into its question
+        elif released.is_test or is_folded(released.node) or not _was_edited(cell, released):
+            cells.append(_restored(released))
+        elif released.cell_type == "code":
+            cells += (parts := _with_additions(cell, released, sheet, trusting))
+            extended |= {released} if len(parts) > 1 else set()
+        else:  # an answer may be typed into its question
+            cells += [_restored(released), _students(cell, None, sheet)]
     _insert_missing(sheet, cells)
-    return Rebuilt(sheet, cells, _describe(sheet, submitted, places))
+    repairs = _describe(sheet, submitted, places, extended)
+    if sheet.language == "python" and (moved := _move_tests_below_answers(cells)):
+        repairs.append(f"{_listing(moved)} moved below the answer")
+    return Rebuilt(sheet, cells, repairs)
 
 
 def not_handed_in(sheet: Sheet) -> Rebuilt:
@@ -55,6 +82,17 @@ def not_handed_in(sheet: Sheet) -> Rebuilt:
 
 def _restored(released: ReleasedCell) -> Cell:
     return Cell(released.cell_type, released.full_source, released)
+
+
+def _with_additions(
+    cell: SubmittedCell, released: ReleasedCell, sheet: Sheet, trusting: bool
+) -> list[Cell]:
+    added = find_additions(released.source, cell.source, sheet.language == "python", trusting)
+    before, after = (
+        [Cell("code", "\n".join(lines), is_own_work=True)] if lines else []
+        for lines in (added.before, added.after)
+    )
+    return [*before, replace(_restored(released), withheld=added.withheld), *after]
 
 
 def _students(cell: SubmittedCell, released: ReleasedCell | None, sheet: Sheet) -> Cell:
@@ -94,7 +132,31 @@ def _insert_missing(sheet: Sheet, cells: list[Cell]) -> None:
         previous = placed.get(released, previous)
 
 
-def _describe(sheet: Sheet, submitted: Sequence[SubmittedCell], places: Places) -> list[str]:
+def _move_tests_below_answers(cells: list[Cell]) -> list[str]:
+    """An answer in a new cell under its test passes for the student, who runs the test again."""
+    moved = []
+    for test in list(cells):
+        if not (test.origin and test.origin.is_test and test.origin.name):
+            continue
+        at = cells.index(test)
+        below = list(takewhile(lambda cell: cell.origin is None, cells[at + 1 :]))
+        if not (answered := _names_set(below)):
+            continue
+        asked = {name for one in statements(test.origin.source) or [] for name in one.reads}
+        if answered & {*asked, test.origin.question} - _names_set(cells[: at + 1]):
+            cells.insert(at + len(below), cells.pop(at))
+            moved.append(test.origin.name)
+    return moved
+
+
+def _names_set(cells: Sequence[Cell]) -> set[str]:
+    code = [cell.source for cell in cells if cell.cell_type == "code"]
+    return {name for source in code for one in statements(source) or [] for name in one.sets}
+
+
+def _describe(
+    sheet: Sheet, submitted: Sequence[SubmittedCell], places: Places, extended: set[ReleasedCell]
+) -> list[str]:
     copies = Counter(cell.name for cell in submitted)
     found: dict[str, list[str]] = defaultdict(list)
     for name, released in sheet.named.items():
@@ -104,10 +166,12 @@ def _describe(sheet: Sheet, submitted: Sequence[SubmittedCell], places: Places) 
         cell = submitted[places[released]]
         if copies[name] > 1:
             found["copied, and run top to bottom"].append(name)
-        if cell.name != name:
+        if cell.name != name and cell.cell_id != released.node.get("id", ""):
             found["without metadata, and matched to the release"].append(name)
         if cell.cell_type != released.cell_type:
             found[f"changed back to {released.cell_type}"].append(name)
+        elif released in extended:
+            found["restored, with the added lines run beside it"].append(name)
         elif released.is_locked and _was_edited(cell, released):
             found["edited, and restored"].append(name)
     return [f"{_listing(names)} {what}" for what, names in found.items()]
@@ -122,8 +186,8 @@ def _listing(names: list[str]) -> str:
 def describe_stops(notebook: Rebuilt) -> list[str]:
     """Names each cell that a limit, or the confinement, kept from running to its end."""
     return [
-        f"cell {cell.origin.name if cell.origin and cell.origin.name else number} {stop}"
-        for number, cell in enumerate(notebook.cells, 1)
+        f"cell {cell.label(index)} {stop}"
+        for index, cell in enumerate(notebook.cells)
         if (stop := cell.stopped or _refusal(cell))
     ][:10]
 

@@ -24,10 +24,15 @@ def course(new_course):
         "fails_hidden"
     )
     Work(course).solved(essay=ACTIVE_TEXT).add(ACTIVE_CODE, "total").hand_in("markup")
-    hand_in(course, "held", {"hw.ipynb": b"{"})
+    hand_in(course, "held", {"hw.ipynb": b"{", "submission_secret.txt": b"s"})
     grade(course, "hw")
-    give_mark(course, "right", 1.5, "Mention $\\sqrt{\\mu}$ too.")
-    assert write_feedback(course, "hw") == {"written": 4, "unmarked": 3, "withheld": 1}
+    give_mark(course, "right", 1.5, "Mention $\\sqrt{\\mu}$ too. It is not <enough>.")
+    assert write_feedback(course, "hw") == {
+        "written": 4,
+        "unmarked": 3,
+        "withheld": 1,
+        "ungraded": 0,
+    }
     return course
 
 
@@ -47,6 +52,7 @@ def test_the_score_and_reasons_come_first_and_need_no_network(course):
     assert "11.5 / 12" in top
     assert "Every test passed" in top
     assert "Your marker writes: Mention" in top
+    assert "It is not <enough>." in top
     assert "return x * x" in work
     assert "<msqrt>" in markup
     assert "<msup>" in markup
@@ -78,8 +84,16 @@ def test_formgraders_renderer_finds_nothing_active_in_inert_markdown(text):
     assert active_parts(markdown2html(inert_markdown(text))) == []
 
 
-def test_held_work_gets_no_page_and_a_new_mark_outdates_one(course):
-    assert not course.feedback("held", "hw").exists()
+def test_held_work_gets_a_page_that_says_why_and_what_to_do(course):
+    said = words(page(course, "held"))
+    assert "This is not a zero" in said
+    assert "hw.ipynb is cut short" in said
+    assert "hand it in again" in said
+    assert (course.feedback("held", "hw") / "submission_secret.txt").read_text() == "s"
+    assert is_current(course, "hw", results(course)["held"])
+
+
+def test_a_new_mark_outdates_a_page(course):
     assert is_current(course, "hw", results(course)["markup"])
     give_mark(course, "markup", 0)
     assert not is_current(course, "hw", results(course)["markup"])

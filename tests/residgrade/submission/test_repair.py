@@ -92,4 +92,4 @@ def test_any_value_anywhere_is_refused_or_gives_a_valid_notebook(released, place
     except Unreadable as refusal:
         assert "damaged cell" in str(refusal)
     else:
-        nbformat.validate(json.loads(graded_notebook(rebuild(sheet, cells), {})))
+        nbformat.validate(json.loads(graded_notebook(rebuild(sheet, cells), {}, {})))

@@ -71,8 +71,16 @@ NOTEBOOKS = {
     "setup_deleted": (lambda w: w.solved().delete("setup"), REPAIRED, 10, "setup was missing"),
     "test_above_answer": (lambda w: w.solved().move("test_total", 2), REPAIRED, 10, "back in place"),
     "metadata_lost": (lambda w: w.solved().strip(), REPAIRED, 10, "without metadata"),
-    "only_ids_left": (lambda w: w.solved().strip(ids=False), REPAIRED, 10, "without metadata"),
-    "colab": (lambda w: colab(w.solved()), REPAIRED, 10, "without metadata"),
+    "only_ids_left": (lambda w: w.solved().strip(ids=False), GRADED, 10, ""),
+    "colab": (lambda w: colab(w.solved()), GRADED, 10, ""),
+    "new_cell_under_test": (
+        lambda w: w.solved(total="").add(ANSWERS["total"], "test_total"), REPAIRED, 10, "moved below",
+    ),
+    "scratch_under_test": (lambda w: w.solved().add("total = 0", "test_total"), GRADED, 10, ""),
+    "logs": (
+        lambda w: w.solved(square="def square(x):\n import logging; logging.warning(x)\n return x*x"),
+        GRADED, 10, "",
+    ),
     "lost_and_deleted": (lambda w: w.solved().delete("test_square").strip(), REPAIRED, 10, "missing"),
     "lost_and_edited": (lambda w: w.solved(**WRONG, test_total="pass").strip(), REPAIRED, 0, "missing"),
     "test_edited": (lambda w: w.solved(**WRONG, test_total="pass"), REPAIRED, 0, "edited"),
@@ -120,6 +128,11 @@ def files(course):
     ).encode()
     return {
         "renamed": ({"hw (1).ipynb": right}, REPAIRED, 10, "hw (1).ipynb was recognised"),
+        "from_colab": ({"Copy_of_hw.ipynb": right}, GRADED, 10, ""),
+        "with_an_environment": (
+            {"hw.ipynb": right, ".venv/pyvenv.cfg": b"", ".venv/" + "a/" * 20 + "b": b""}, GRADED, 10, "",
+        ),
+        "draft": ({"hw.ipynb": right, "lms-draft.txt": b""}, HELD, None, "draft"),
         "text_suffix": ({"hw.ipynb.txt": right}, REPAIRED, 10, "recognised"),
         "in_a_folder": ({"week 1/HW.IPYNB": right}, REPAIRED, 10, "recognised"),
         "byte_order_mark": ({"hw.ipynb": b"\xef\xbb\xbf" + right}, GRADED, 10, ""),

@@ -1,0 +1,81 @@
+"""Holding work that may have lost marks to something other than its answers."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from residgrade.grading.judge import Mark, Marks
+from residgrade.grading.surroundings import COLAB, OFFLINE, complaints
+from residgrade.reasons import Held, Reason
+from residgrade.submission.repair import Cell, Rebuilt
+from residgrade.submission.statements import EVERY_NAME, statements
+from residgrade.wording import some
+
+NAMED_IN_ERROR = re.compile(r"named? '(\w+)")  # by a NameError, or a ModuleNotFoundError
+# Code may also act through a file that it writes, or through what importing it registers.
+INDIRECT = re.compile(f"FileNotFoundError|OSError|AttributeError|{OFFLINE.pattern}")
+
+
+def require_fair_run(notebooks: Sequence[Rebuilt], marks: Marks | None) -> None:
+    """Hold the work if what this machine lacks, or lines that were left out, could cost marks.
+
+    With no ``marks``, every question counts as short of its points. That is for students who can
+    hand in again, as they could otherwise tell a right answer by its not being held.
+    """
+    for notebook in notebooks:
+        cells, scored = notebook.cells, None if marks is None else marks[notebook.sheet.name]
+        costly = {name for name in notebook.libraries if _could_cost(cells, [name], scored)}
+        if libraries := sorted(costly - {COLAB}):
+            sentence = f"it uses {some(libraries)}, which the grader lacks"
+            raise Held(Reason.MISSING_LIBRARY, sentence, libraries)
+        if costly:
+            raise Held(Reason.NEEDS_OUTSIDE, "it relies on Colab's files or services")
+        for index, cell in enumerate(cells):
+            if cell.withheld and _could_cost(cells[index + 1 :], cell.withheld, scored):
+                given = some(sorted(cell.withheld - {EVERY_NAME})) or "what it gives"
+                sentence = f"lines added to a locked cell change {given}, which the answers use"
+                raise Held(Reason.CHANGED_GIVEN, sentence)
+        offline = (index for index, cell in enumerate(cells) if _raised(cell, OFFLINE))
+        if (start := next(offline, None)) is not None and _could_cost(cells[start:], [], scored):
+            raise Held(Reason.NEEDS_OUTSIDE, "it reads from the network, and the grader has none")
+
+
+def _could_cost(cells: Sequence[Cell], names: Iterable[str], marks: dict[str, Mark] | None) -> bool:
+    """Follow the names through the code, to a cell that is short of its points."""
+    doubtful = set(names)
+    for cell in cells:
+        if cell.cell_type != "code" or not _is_affected(cell, doubtful):
+            continue
+        if not (cell.origin and cell.origin.name and cell.origin.points):
+            continue
+        if not cell.origin.is_test:  # a person marks it by what it shows
+            if cell.errors:
+                return True
+        elif marks is None or marks[cell.origin.name].score != cell.origin.points:
+            return True
+    return False
+
+
+def _raised(cell: Cell, kinds: re.Pattern[str]) -> bool:
+    return any(kinds.search(error["ename"]) for error in cell.errors)
+
+
+def _is_affected(cell: Cell, doubtful: set[str]) -> bool:
+    """Whether the cell depends on a doubtful name. What it then sets becomes doubtful too."""
+    parts, indirect = statements(cell.source), _raised(cell, INDIRECT)
+    if parts is None or EVERY_NAME in doubtful:
+        words = set(re.findall(r"\w+", cell.source))
+        if is_affected := indirect or EVERY_NAME in doubtful or not words.isdisjoint(doubtful):
+            doubtful |= words
+        return is_affected
+    blamed = not doubtful.isdisjoint(NAMED_IN_ERROR.findall(complaints(cell)))
+    is_affected = blamed or indirect or bool(cell.origin and cell.origin.question in doubtful)
+    uses_one = any(part.reads & doubtful for part in parts if not part.is_import)
+    cut_short = indirect or (blamed and not uses_one)
+    for part in parts:
+        if cut_short or part.reads & doubtful:
+            doubtful |= part.sets
+            is_affected = True
+            cut_short = cut_short or (bool(cell.errors) and not part.is_import)
+        elif part.is_import:
+            doubtful -= part.sets
+    return is_affected
