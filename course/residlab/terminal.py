@@ -1,8 +1,15 @@
 """What both command lines share: plain error messages, and a progress bar."""
 
 import errno
+import io
+import json
+import math
+import os
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,6 +25,13 @@ INTERRUPTED = 130  # the shell's status for Ctrl-C
 class Group(click.Group):
     """A group of commands in which neither a user's mistake nor Ctrl-C ends in a traceback."""
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows, redirected output is in a code page, which lacks most of the world's letters.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -27,6 +41,8 @@ class Group(click.Group):
             if error.errno == errno.EPIPE:
                 raise  # click ends quietly when its reader, such as `head`, has left
             message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                message = "The disk is full. Make room, and run the command again."
             raise click.ClickException(message) from error
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
@@ -35,7 +51,10 @@ class Group(click.Group):
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Progress]:
-    """Show a bar on standard error, if that is a terminal, and yield the call that moves it."""
+    """Show a bar on standard error, if that is a terminal, and yield the call that moves it.
+
+    A program that runs the command can follow it in the file that ``RESIDLAB_PROGRESS`` names.
+    """
     from rich import progress
     from rich.console import Console
 
@@ -51,4 +70,13 @@ def progress_bar(description: str) -> Iterator[Progress]:
         disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        file, written = os.environ.get("RESIDLAB_PROGRESS"), -math.inf
+
+        def move(done: int, total: int) -> None:
+            nonlocal written
+            bar.update(task, completed=done, total=total)
+            if file and (done == total or time.monotonic() - written >= 0.1):
+                Path(file).write_text(json.dumps([description, done, total]), encoding="utf-8")
+                written = time.monotonic()
+
+        yield move

@@ -76,7 +76,9 @@ class Moodle:
         name = pupil.name.replace("_", " ")
         return f"{name}_{self.first + pupil.number}_assignsubmission_file{self.joint}{file}"
 
-    def sheet(self, pupils, points=12, times=None):
+    def sheet(self, pupils, points=12, times=None, statuses=None, **columns):
+        """Each further column, such as ``Group``, is given as its cells by login."""
+
         def time(pupil):
             when = (times or {}).get(pupil.login, WHEN)
             return f"{when:%A}, {when.day} {when:%B %Y, %I:%M %p}" if when else "-"
@@ -89,17 +91,18 @@ class Moodle:
             "Last modified (submission),Last modified (grade),Feedback comments"
         )
         return [
-            header.split(","),
+            [*header.split(","), *(title.replace("_", " ") for title in columns)],
             *(
                 [
                     *identity(p),
-                    "Submitted for grading",
+                    (statuses or {}).get(p.login, "Submitted for grading"),
                     p.grade,
                     f"{points:.2f}",
                     "Yes",
                     time(p),
                     "-",
                     "",
+                    *(cells.get(p.login, "") for cells in columns.values()),
                 ]
                 for p in pupils
             ),

@@ -1,25 +1,12 @@
 """The commands that carry an assignment from the LMS and back."""
 
-import json
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
+from residgrade.cli.output import OUTPUT, SHEET, json_option, show, show_next_step
 from residgrade.lms.services import FOLDER, SERVICES
-from residgrade.wording import printable
 from residlab.terminal import progress_bar
-
-SHEET = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
-
-
-def _print(outcome: object, lines: Iterable[str], as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(outcome, indent=1, default=vars))
-    else:
-        click.echo("\n".join(map(printable, lines)))
 
 
 def _pairs(
@@ -68,7 +55,7 @@ def import_(
     assignment = course.find_assignment(assignment)
     with progress_bar(f"Importing {assignment}") as progress:
         from residgrade.lms.inbound.importing import import_submissions
-        from residgrade.lms.telling import tell_import
+        from residgrade.lms.reports import describe_import
 
         report = import_submissions(
             course,
@@ -80,11 +67,13 @@ def import_(
             replace=replace,
             progress=progress,
         )
-    _print(report, tell_import(report), as_json)
+    show(report, describe_import(report), as_json)
+    if not as_json:
+        show_next_step(course, assignment)
 
 
 @click.command()
-@click.argument("assignment")
+@click.argument("assignment", required=False)
 @click.option(
     "--to", "target", type=click.Choice(["csv", *SERVICES]), default="csv", show_default=True
 )
@@ -102,7 +91,7 @@ def import_(
 )
 @json_option
 def export(
-    assignment: str,
+    assignment: str | None,
     target: str,
     roster: Path | None,
     output: Path | None,
@@ -110,17 +99,25 @@ def export(
     scale: bool | None,
     as_json: bool,
 ) -> None:
-    """Write the grade file that your LMS accepts, or a plain CSV."""
+    """Write the grade file that your LMS accepts, or a plain CSV.
+
+    With no ASSIGNMENT, write the whole course's scores and totals.
+    """
     from residgrade.course import Course
 
     if target == "csv" and (column or scale is not None):
         raise click.UsageError(
             "--column and --scale are for an LMS's sheet. Name the LMS with --to."
         )
+    if assignment is None:
+        if target != "csv" or roster:
+            raise click.UsageError("--to and --roster are for one assignment. Name it.")
+        _export_course(output, as_json)
+        return
     course = Course.open()
     assignment = course.find_assignment(assignment)
     from residgrade.lms.outbound.exporting import export_sheet, export_table
-    from residgrade.lms.telling import tell_export
+    from residgrade.lms.reports import describe_export
 
     if target == "csv":
         table, report = export_table(course, assignment, output, roster)
@@ -132,45 +129,59 @@ def export(
         report = export_sheet(
             course, assignment, SERVICES[target], output, roster=roster, column=column, scale=scale
         )
-    _print(report, tell_export(report), as_json)
+    show(report, describe_export(report), as_json)
+
+
+def _export_course(output: Path | None, as_json: bool) -> None:
+    from residgrade.course import Course
+    from residgrade.lms.outbound.totals import describe_totals, export_course
+
+    table, totals = export_course(Course.open(), output)
+    if output or as_json:
+        show(totals, describe_totals(totals), as_json)
+    else:
+        click.echo(table, nl=False)
 
 
 @click.command()
 @click.argument("assignment")
-@click.option("-o", "--output", type=OUTPUT, help="[default: insights/ASSIGNMENT.html]")
+@click.argument("students", nargs=-1)
+@click.option("--work", metavar="STUDENT", help="Whose submission counts. [default: the latest]")
+@click.option("--from", "members", type=SHEET, help="A class list with a column of groups.")
+@click.option("--undo", is_flag=True, help="Dissolve the groups of these students.")
+@click.option("--reason", default="", metavar="TEXT", help="For the log.")
 @json_option
-def insights(assignment: str, output: Path | None, as_json: bool) -> None:
-    """Write a page on how the class did, and what to teach again."""
+def group(
+    assignment: str,
+    students: tuple[str, ...],
+    work: str | None,
+    members: Path | None,
+    undo: bool,
+    reason: str,
+    as_json: bool,
+) -> None:
+    """Name students who handed in together. Their work is graded and marked once.
+
+    With no students, list the groups.
+    """
     from residgrade.course import Course
 
+    if (members and (students or undo)) or (work and undo) or ((work or undo) and not students):
+        raise click.UsageError("Give STUDENTS, with --work or --undo if need be, or else --from.")
     course = Course.open()
     assignment = course.find_assignment(assignment)
-    from residgrade.files import require_replaceable, write_atomically
-    from residgrade.gradebook.ledger import load_results
-    from residgrade.insights import analyse, render
+    from residgrade.lms import grouping
 
-    found = analyse(assignment, load_results(course, assignment))
-    if output or not as_json:
-        output = output or course.root / "insights" / f"{assignment}.html"
-        require_replaceable(output, ".html", ".htm")
-        write_atomically(output, render(found, course.grading.lessons_url).encode())
-    _print(found, [f"Wrote {output}. It names students: keep it from the class."], as_json)
-
-
-@click.command()
-@click.argument("assignment", required=False)
-@json_option
-def status(assignment: str | None, as_json: bool) -> None:
-    """Show where each assignment stands, and what to run next."""
-    from residgrade.course import Course
-
-    course = Course.open()
-    names = [course.find_assignment(assignment)] if assignment else course.assignments()
-    from residgrade.status import orphans, standing, tell
-
-    standings = [standing(course, name) for name in names]
-    standings += [] if assignment else orphans(course)
-    _print({"assignments": standings}, tell(standings), as_json)
+    if undo:
+        grouping.dissolve_groups(course, assignment, students, reason)
+    elif members:
+        grouping.name_groups_from(course, assignment, members, reason)
+    elif students:
+        grouping.name_group(course, assignment, students, work, reason)
+    listed = grouping.list_groups(course, assignment)
+    show({"groups": listed}, grouping.describe_groups(assignment, listed), as_json)
+    if (students or members) and not as_json:
+        show_next_step(course, assignment)
 
 
-COMMANDS = [import_, export, insights, status]
+COMMANDS = [import_, export, group]

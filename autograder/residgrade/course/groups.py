@@ -1,30 +1,57 @@
 """Students who hand in one piece of work together."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from residgrade.course import Course, state
+from residgrade.course.deadlines import parse_time
+from residlab.errors import InputError
+
+_UNKNOWN_TIME = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 @dataclass
-class Group:
+class StudentGroup:
     members: list[str]  # student ids
-    folder: str  # the id under which the work that counts lies
+    folder: str = ""  # the member whose work counts, if that has been said
     name: str = ""
 
+    def counting_folder(self, course: Course, assignment: str) -> str | None:
+        """The member whose work counts. None if they handed in versions in no known order."""
+        folders = {member: course.submitted(member, assignment) for member in self.members}
+        handed_in = [member for member, folder in folders.items() if folder.exists()]
+        if self.folder in handed_in:
+            return self.folder
+        if len(handed_in) < 2:
+            return (handed_in or self.members)[0]
+        times = {
+            member: handed_in_at(course, folders[member]) or _UNKNOWN_TIME for member in handed_in
+        }
+        # Of equal copies the first counts, so that a late duplicate costs nothing.
+        versions: dict[frozenset[bytes], str] = {}
+        for member in sorted(handed_in, key=times.__getitem__):
+            versions.setdefault(_notebook_digests(folders[member]), member)
+        rivals = [member for notebooks, member in versions.items() if notebooks] or handed_in[:1]
+        if len(rivals) == 1:
+            return rivals[0]
+        # Of different versions the last counts, as a resubmission does.
+        is_ordered = times[rivals[-2]] < times[rivals[-1]] < _UNKNOWN_TIME
+        return rivals[-1] if is_ordered else None
+
 
 @dataclass
-class Grouping:
-    """One assignment's groups."""
-
-    from_lms: list[Group]
-    named: list[Group]  # by the instructor
+class AssignmentGroups:
+    from_lms: list[StudentGroup]
+    named: list[StudentGroup]  # by the instructor
 
     @classmethod
-    def load(cls, course: Course, assignment: str) -> "Grouping":
-        def build(data: dict[str, Any]) -> "Grouping":
-            return cls(*([Group(**one) for one in data[key]] for key in ("from_lms", "named")))
+    def load(cls, course: Course, assignment: str) -> "AssignmentGroups":
+        def build(data: dict[str, Any]) -> "AssignmentGroups":
+            from_lms = [StudentGroup(**one) for one in data["from_lms"]]
+            return cls(from_lms, [StudentGroup(**one) for one in data["named"]])
 
         return state.load(_path(course, assignment), build) or cls([], [])
 
@@ -32,11 +59,51 @@ class Grouping:
         if self.from_lms or self.named or _path(course, assignment).exists():
             state.save(_path(course, assignment), vars(self))
 
+    def in_force(self) -> list[StudentGroup]:
+        """A student is in one group, and the instructor's word outranks the LMS's."""
+        named = {member for group in self.named for member in group.members}
+        from_lms = [
+            replace(group, members=[member for member in group.members if member not in named])
+            for group in self.from_lms
+            if group.folder not in named
+        ]
+        return [group for group in [*from_lms, *self.named] if len(group.members) > 1]
+
 
 def groups(course: Course, assignment: str) -> dict[str, list[str]]:
     """For each submission folder that is a group's, the ids of all its members."""
-    grouping = Grouping.load(course, assignment)
-    return {group.folder: group.members for group in [*grouping.from_lms, *grouping.named]}
+    return {
+        folder: group.members
+        for group in AssignmentGroups.load(course, assignment).in_force()
+        if (folder := group.counting_folder(course, assignment))
+    }
+
+
+def rename_member(course: Course, assignment: str, old: str, new: str) -> None:
+    """Follow work that has moved to another id."""
+    stored = AssignmentGroups.load(course, assignment)
+    for group in [*stored.from_lms, *stored.named]:
+        group.members = sorted({new if member == old else member for member in group.members})
+        group.folder = new if group.folder == old else group.folder
+    stored.save(course, assignment)
+
+
+def handed_in_at(course: Course, folder: Path) -> datetime | None:
+    """The time on a submission's receipt, if it has one that can be read."""
+    try:
+        text = (folder / "timestamp.txt").read_text("utf-8-sig")[:200]
+        return parse_time(text, course.timezone).astimezone(course.timezone)
+    except (OSError, UnicodeError, InputError):
+        return None
+
+
+def _notebook_digests(folder: Path) -> frozenset[bytes]:
+    digests = set()
+    for path in folder.rglob("*.ipynb"):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                digests.add(hashlib.file_digest(file, "sha256").digest())
+    return frozenset(digests)
 
 
 def _path(course: Course, assignment: str) -> Path:

@@ -75,19 +75,22 @@ class Roster:
     matches: dict[str, str] = field(default_factory=dict)  # submitter -> student, from --match
     by_name: dict[str, str] = field(default_factory=dict)  # submitter -> student, by a unique name
     borrowed: set[str] = field(default_factory=set)  # known from the gradebook alone; not saved
+    provisional: set[str] = field(default_factory=set)  # ids in the gradebook that are nobody's
 
     @classmethod
     def load(cls, course: Course) -> Roster:
         def build(data: dict[str, Any]) -> Roster:
             people = {student: Person(**person) for student, person in data["people"].items()}
-            return cls(people, data["matches"], data["by_name"])
+            return cls(
+                people, data["matches"], data["by_name"], set(), {*data.get("provisional", ())}
+            )
 
         return state.load(course.state / "roster.json", build) or cls()
 
     def save(self, course: Course) -> None:
         people = {key: value for key, value in self.people.items() if key not in self.borrowed}
         data = {"people": people, "matches": self.matches, "by_name": self.by_name}
-        state.save(course.state / "roster.json", data)
+        state.save(course.state / "roster.json", data | {"provisional": sorted(self.provisional)})
 
     def borrow(self, people: dict[str, Person]) -> None:
         self.borrowed = people.keys() - self.people.keys()
@@ -222,8 +225,18 @@ class Resolver:
 
     def __init__(self, course: Course, others: Iterable[str] = ()) -> None:
         folders = [student for name in course.assignments() for student in course.submitters(name)]
-        self._people = {student: Person() for student in [*others, *folders]}
-        self._people |= Roster.load(course).people
+        unlisted = {student: Person() for student in [*others, *folders]}
+        self._index(unlisted | Roster.load(course).people)
+
+    @classmethod
+    def of(cls, people: dict[str, Person]) -> Resolver:
+        """One that knows only these people."""
+        resolver = cls.__new__(cls)
+        resolver._index(people)
+        return resolver
+
+    def _index(self, people: dict[str, Person]) -> None:
+        self._people = people
         self._typed = Index(self._people, typed_ids)
         self._numbered = Index(self._people, lambda _, person: set(person.ids.values()))
 

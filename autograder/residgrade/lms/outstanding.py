@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from residgrade.course import Course
-from residgrade.course.groups import Grouping
+from residgrade.course.groups import AssignmentGroups
+from residgrade.files import digest
 from residgrade.gradebook.results import StudentResult
-from residgrade.lms.history import History
-from residgrade.lms.outbound.exporting import scores_digest
-from residgrade.lms.people.register import two_submissions
+from residgrade.lms.gradesheet import GradeSheet
+from residgrade.lms.history import Doubt, History
+from residgrade.lms.reports import describe_doubt
 from residgrade.lms.services import SERVICES
-from residgrade.lms.sheet import GradeSheet
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,9 @@ class Unmatched:
     student: str  # the provisional id of its folder
     key: str  # the LMS's id for the submitter
     name: str
+    doubt: Doubt
     sentence: str
+    candidates: list[str]  # the students whose it may be
     rival: str  # the student whose it is, if they have another submission
 
 
@@ -42,9 +44,9 @@ def unmatched(course: Course, assignment: str) -> list[Unmatched]:
             one.student,
             one.key,
             one.name,
-            f"{one.rival} has {two_submissions(course, assignment, one)}"
-            if one.rival
-            else one.doubt,
+            one.doubt,
+            describe_doubt(course, assignment, one),
+            one.candidates,
             one.rival,
         )
         for one in History.load(course, assignment).submitters.values()
@@ -53,8 +55,20 @@ def unmatched(course: Course, assignment: str) -> list[Unmatched]:
 
 
 def undecided_groups(course: Course, assignment: str) -> list[list[str]]:
-    """The members of each group for which nobody has said whose work counts."""
-    return [group.members for group in Grouping.load(course, assignment).named if not group.folder]
+    """The members of each group that handed in different versions, in no known order."""
+    return [
+        group.members
+        for group in AssignmentGroups.load(course, assignment).in_force()
+        if group.counting_folder(course, assignment) is None
+    ]
+
+
+def contested(course: Course, assignment: str) -> dict[str, str]:
+    """The students for whom it is open which work counts, each with the reason."""
+    rivals = {one.rival: one.sentence for one in unmatched(course, assignment) if one.rival}
+    reason = "their group handed in different work; say whose counts with `residgrade group`"
+    members = [member for group in undecided_groups(course, assignment) for member in group]
+    return rivals | dict.fromkeys(members, reason)
 
 
 def next_export(course: Course, assignment: str, results: Sequence[StudentResult]) -> NextExport:
@@ -68,4 +82,10 @@ def next_export(course: Course, assignment: str, results: Sequence[StudentResult
         target != "csv" and not GradeSheet.remembered(course, SERVICES[target], assignment),
         was_exported=last is not None,
         is_current=last is not None and last.scores == scores_digest(results),
+    )
+
+
+def scores_digest(results: Sequence[StudentResult]) -> str:
+    return digest(
+        {one.student: one.score for one in results if one.score is not None or one.override}
     )

@@ -1,6 +1,7 @@
 import pytest
 
-from residgrade.gradebook.results import QuestionResult, Status, StudentResult
+from residgrade.course.groups import groups
+from residgrade.gradebook.results import Override, QuestionResult, Status, StudentResult
 from residgrade.lms.inbound.importing import import_submissions
 from residgrade.lms.outbound.exporting import export_sheet
 from residgrade.lms.services import SERVICES
@@ -11,7 +12,7 @@ class Desk:
     """An instructor's course, with a folder for what they download."""
 
     def __init__(self, course, downloads):
-        self.course, self.downloads = course, downloads
+        self.course, self.downloads, self.overrides = course, downloads, {}
 
     def sheet(self, rows):
         return write_sheet(self.downloads / "sheet.csv", rows) if isinstance(rows, list) else rows
@@ -59,9 +60,15 @@ def scored(desk, monkeypatch):
 
     def results(course, assignment):
         work = desk.work(assignment)
+        shared = groups(course, assignment).items()
+        work |= {member: work.get(folder) for folder, members in shared for member in members}
         return [result(student, work.get(student)) for student in sorted({*desk.students(), *work})]
 
     def result(student, text):
+        if student in desk.overrides:
+            score = desk.overrides[student]
+            status = Status.EXCUSED if score is None else Status.OVERRIDDEN
+            return StudentResult(student, status, 12, override=Override(score, "for staff only"))
         if text in (None, b"held"):
             status, notes = (Status.HELD, ("it is a PDF",)) if text else (Status.MISSING, ())
             return StudentResult(student, status, 12, notes=notes)
@@ -70,5 +77,5 @@ def scored(desk, monkeypatch):
             student, Status.GRADED, 12, questions=(QuestionResult("hw", "q", 12, score),)
         )
 
-    monkeypatch.setattr("residgrade.lms.outbound.exporting.load_results", results)
+    monkeypatch.setattr("residgrade.lms.outbound.exporting.final_results", results)
     return desk

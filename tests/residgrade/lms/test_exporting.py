@@ -1,3 +1,4 @@
+import os
 import time
 from dataclasses import replace
 from datetime import timedelta
@@ -7,6 +8,7 @@ import pytest
 
 from residgrade.gradebook.results import QuestionResult, Status, StudentResult
 from residgrade.gradebook.spreadsheet import grade_table
+from residgrade.lms.reports import NeedsColumn, NeedsScale, NeedsSheet, describe_export
 from residlab.errors import InputError
 from support.lms import (
     ADA,
@@ -29,34 +31,50 @@ canvas, moodle, blackboard = Canvas(), Moodle(), Blackboard()
 DI, ED = Pupil(4, "Di", "Fenn", "dfenn"), Pupil(5, "Ed", "Oak", "eoak")
 
 
-def changes(before, after):
-    assert [len(row) for row in before] == [len(row) for row in after]
-    cells = (cell for rows in zip(before, after, strict=True) for cell in zip(*rows, strict=True))
-    return [new for old, new in cells if old != new]
-
-
 @every_lms
-def test_only_final_scores_change_the_sheet(scored, lms):
+def test_only_this_assignments_final_scores_are_uploaded(scored, lms):
     rows = lms.sheet([ADA, replace(BO, grade="4.00"), CY, DI, ED])
     work = {ADA: b"8.5", BO: b"held", CY: b"unmarked", ED: b"0"}
     scored.take({lms.path(pupil): text for pupil, text in work.items()}, rows)
     report = scored.export(lms)
-    assert lms.grades(scored.uploaded()) == {
-        "aquill": "8.50",
-        "b_marsh": "4.00",
-        "cnunez": "",
-        "dfenn": "",
-        "eoak": "0.00",
-    }
+    assert lms.grades(scored.uploaded()) == {"aquill": "8.50", "eoak": "0.00"}
+    before = [row[: len(scored.uploaded()[0])] for row in (rows[0], rows[-5], rows[-1])]
     comments = ["Marks by question: q 8.5/12.", "Marks by question: q 0/12."] * (
         lms.name == "moodle"
     )
-    assert sorted(changes(rows, scored.uploaded())) == sorted(["8.50", "0.00", *comments])
+    assert sorted(changes(before, scored.uploaded())) == sorted(["8.50", "0.00", *comments])
     assert report.blank == {
         "b_marsh": "held: it is a PDF (the sheet's 4 stays)",
         "cnunez": "waits for marks on q",
         "dfenn": "missing",
     }
+
+
+def changes(before, after):
+    cells = (cell for rows in zip(before, after, strict=True) for cell in zip(*rows, strict=True))
+    return [new for old, new in cells if old != new]
+
+
+@every_lms
+def test_scores_set_by_hand_and_excuses_reach_the_lms_in_its_own_way(scored, lms):
+    scored.take({lms.path(ADA): b"held", lms.path(BO): b"9"}, lms.sheet([*CLASS, DI], points=24))
+    scored.overrides = {"aquill": 7, "b_marsh": None, "cnunez": 0}
+    report = scored.export(lms, scale=True)
+    excused = {"canvas": {"b_marsh": "EX"}, "moodle": {"b_marsh": ""}}.get(lms.name, {})
+    assert lms.grades(scored.uploaded()) == {"aquill": "14.00", "cnunez": "0.00", **excused}
+    assert "staff" not in scored.output.read_text()
+    assert (report.excused + report.to_excuse, report.blank) == (["b_marsh"], {"dfenn": "missing"})
+    assert ("cannot excuse" in " ".join(describe_export(report))) == (lms.name != "canvas")
+
+
+def test_an_excuse_or_a_score_that_is_taken_back_is_not_left_standing_unsaid(scored):
+    scored.take({canvas.path(BO): b"9"}, canvas.sheet(CLASS))
+    scored.overrides = {"aquill": 7, "b_marsh": None}
+    scored.export(canvas)
+    scored.overrides = {}
+    report = scored.export(canvas, canvas.sheet([ADA, replace(BO, grade="EX")]))
+    assert canvas.grades(scored.uploaded()) == {"b_marsh": "9.00"}
+    assert report.blank["aquill"] == "missing (an earlier export's 7 stays)"
 
 
 def test_excused_students_stay_excused_and_a_changed_grade_is_listed(scored):
@@ -65,7 +83,7 @@ def test_excused_students_stay_excused_and_a_changed_grade_is_listed(scored):
     )
     scored.take({canvas.path(pupil): b"9" for pupil in CLASS} | {canvas.path(DI): b"13"}, rows)
     report = scored.export(canvas)
-    assert list(canvas.grades(scored.uploaded()).values()) == ["EX", "N/A", "9.00", "13.00"]
+    assert list(canvas.grades(scored.uploaded()).values()) == ["9.00", "13.00"]
     assert report.blank["aquill"] == "excused"
     assert report.remarks["cnunez"] == "9 replaces the sheet's 3"
     assert "over the maximum" in report.remarks["dfenn"]
@@ -76,7 +94,7 @@ def test_moodle_keeps_a_locked_grade_and_the_instructors_comment(scored):
     rows[1][9], rows[2][6] = "- see me", "No"
     scored.take({moodle.path(ADA): b"9", moodle.path(BO): b"9"}, rows)
     assert "locked" in scored.export(moodle).blank["b_marsh"]
-    assert changes(rows, scored.uploaded()) == ["9.00"]
+    assert changes(rows[:2], scored.uploaded()) == ["9.00"]
 
 
 def test_a_german_worksheet(scored):
@@ -108,7 +126,7 @@ def test_a_score_for_work_that_moodle_has_since_replaced_is_not_sent(scored):
 @every_lms
 def test_another_maximum_needs_a_decision(scored, lms):
     scored.take({lms.path(ADA): b"9"}, lms.sheet(CLASS, points=100))
-    with pytest.raises(InputError, match=r"out of 12 points, but .* is out of 100"):
+    with pytest.raises(NeedsScale, match=r"out of 12 points, but .* is out of 100"):
         scored.export(lms)
     assert not scored.output.exists()
     assert scored.export(lms, scale=True).written == {"aquill": 75}
@@ -133,11 +151,12 @@ def test_the_column_is_plain_or_asked_for(scored, assignment, titles, chosen):
     rows = canvas.sheet(CLASS, titles=[f"{title} ({n})" for n, title in enumerate(titles, 70)])
     scored.take({canvas.path(ADA): b"9"}, rows, assignment)
     if chosen is None:
-        with pytest.raises(InputError, match=r"(?s)--column.*\(70\)"):
+        with pytest.raises(NeedsColumn, match=r"(?s)--column.*\(70\)"):
             scored.export(canvas, assignment=assignment)
         scored.export(canvas, assignment=assignment, column="70")
     assert scored.export(canvas, assignment=assignment).column == (chosen or titles[0])
-    assert scored.uploaded()[3][5 + titles.index(chosen or titles[0])] == "9.00"
+    place = titles.index(chosen or titles[0])
+    assert [row[5] for row in scored.uploaded()] == [f"{titles[place]} ({70 + place})", "9.00"]
 
 
 def test_a_column_that_does_not_take_points_is_refused(scored):
@@ -148,18 +167,12 @@ def test_a_column_that_does_not_take_points_is_refused(scored):
         scored.export(blackboard)
 
 
-@pytest.mark.parametrize("age", ["a week", "one export"])
-def test_an_old_sheet_cannot_undo_the_grades_entered_since(scored, age, monkeypatch):
+def test_an_old_sheet_given_today_cannot_undo_the_grades_entered_since(scored):
     write_master(scored.course.root, master_cells(), "next")
-    sheet = scored.sheet(canvas.sheet(CLASS, titles=["Homework (70)", "Next (71)"]))
-    then = time.time() - 7 * 86400 * (age == "a week")
-    with monkeypatch.context() as patch:
-        patch.setattr(time, "time", lambda: then)
-        scored.take({canvas.path(BO): b"9"}, sheet)
-    if age == "one export":
-        scored.export(canvas)
-    scored.take({canvas.path(ADA): b"7"}, assignment="next")
-    assert "only the new grades" in scored.export(canvas, assignment="next").notes[0]
+    sheet = scored.sheet(canvas.sheet(CLASS, titles=["Next (71)", "Homework (70)"]))
+    os.utime(sheet, (time.time() - 30.5 * 86400,) * 2)
+    scored.take({canvas.path(ADA): b"7"}, sheet, "next")
+    assert "30 days old" in scored.export(canvas, assignment="next").notes[0]
     assert scored.uploaded() == [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Next (71)"],
         ["Quill, Ada", "1101", "0042001", "aquill", "A", "7.00"],
@@ -201,24 +214,18 @@ def test_a_sheet_saved_by_a_spreadsheet_gives_the_same_upload(scored, tmp_path, 
 
 
 def test_decimal_commas_stay_only_where_the_lms_takes_semicolons(scored, tmp_path):
-    for lms, separator, score, kept in [
-        (canvas, ";", "8,50", "3,50"),
-        (moodle, ",", "8.50", "3.50"),
-    ]:
+    for lms, separator, score in [(canvas, ";", "8,50"), (moodle, ",", "8.50")]:
         rows = lms.sheet([ADA, replace(BO, grade="3,50")])
         rows = [[cell.replace(".00", ",00") for cell in row] for row in rows]
         scored.take({lms.path(ADA): b"8.5"}, write_sheet(tmp_path / "de.csv", rows, delimiter=";"))
         scored.export(lms)
-        assert lms.grades(read_sheet(scored.output, delimiter=separator)) == {
-            "aquill": score,
-            "b_marsh": kept,
-        }
+        assert lms.grades(read_sheet(scored.output, delimiter=separator)) == {"aquill": score}
 
 
 def test_blackboards_xls_is_tabs_in_utf_16(scored):
     scored.take({blackboard.path(CY): b"8.5"}, blackboard.sheet(CLASS))
     scored.export(blackboard, name="upload.xls")
-    assert read_sheet(scored.output, "utf-16", delimiter="\t")[3] == [
+    assert read_sheet(scored.output, "utf-16", delimiter="\t")[1] == [
         "Núñez-Vale",
         "Cy",
         "cnunez",
@@ -235,7 +242,7 @@ def test_work_without_a_row_is_listed(scored):
 
 def test_export_says_what_it_lacks(scored, tmp_path):
     scored.take({canvas.path(ADA): b"9"})
-    with pytest.raises(InputError, match="add --roster"):
+    with pytest.raises(NeedsSheet, match="add --roster"):
         scored.export(canvas)
     with pytest.raises(InputError, match="not Canvas's grade sheet"):
         scored.export(canvas, moodle.sheet(CLASS))
@@ -246,7 +253,7 @@ def test_export_says_what_it_lacks(scored, tmp_path):
 def test_no_name_becomes_a_formula(scored):
     scored.take({canvas.path(ADA): b"9"}, canvas.sheet([replace(ADA, last="=1+1")]))
     scored.export(canvas)
-    assert scored.uploaded()[3][0] == "'=1+1, Ada"
+    assert scored.uploaded()[1][0] == "'=1+1, Ada"
 
 
 def test_the_plain_table():
@@ -265,7 +272,7 @@ def test_the_plain_table():
             "-2+3",
             questions=questions,
             seconds_late=5400,
-            late_penalty=1,
+            penalties={"a": 1},
         ),
         StudentResult("bo", Status.REPAIRED, 10, notes=("renamed",), questions=waiting),
         StudentResult("cy", Status.HELD, 10, notes=("=cmd().ipynb is empty",)),

@@ -3,7 +3,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from residgrade.lms.inbound.placing import Outcome
+from residgrade.lms.attempts import list_attempts
+from residgrade.lms.reports import Placement
 from residgrade.lms.services import FOLDER
 from residlab.errors import InputError
 from support.lms import (
@@ -97,7 +98,7 @@ def test_importing_twice_changes_nothing(desk, lms):
 
     before = everything()
     for roster in (sheet, None):
-        assert {one.outcome for one in desk.take(files, roster).students} == {Outcome.UNCHANGED}
+        assert {one.outcome for one in desk.take(files, roster).students} == {Placement.UNCHANGED}
         assert everything() == before
 
 
@@ -106,9 +107,9 @@ def test_a_resubmission_counts_and_the_old_download_does_not_undo_it(desk, lms):
     first, second = {lms.path(ADA): b"first"}, {lms.path(ADA, "hw-1.ipynb", LATER): b"second"}
     desk.take(first, lms.sheet(CLASS))
     report = desk.take(second, lms.sheet(CLASS, times={"aquill": LATER}))
-    assert report.students[0].outcome is Outcome.RESUBMITTED
+    assert report.students[0].outcome is Placement.RESUBMITTED
     assert (desk.work(), desk.earlier()) == ({"aquill": b"second"}, [b"first"])
-    assert desk.take(first).students[0].outcome is Outcome.OLDER
+    assert desk.take(first).students[0].outcome is Placement.OLDER
     assert (desk.work(), desk.earlier()) == ({"aquill": b"second"}, [b"first"])
     desk.take(first, replace=True)
     assert desk.work() == {"aquill": b"first"}
@@ -134,6 +135,12 @@ def test_of_several_attempts_in_one_download_the_last_counts(desk, lms):
     files |= {lms.path(BO, when=morning): b"bo", lms.path(BO, "hw.pdf"): b"%PDF"}
     report = desk.take(files, lms.sheet(CLASS))
     assert (desk.work(), desk.earlier()) == ({"aquill": b"c"}, [b"a", b"b", b"bo"])
+    listed = list_attempts(desk.course, "hw", "aquill")
+    assert [(one.time.replace(tzinfo=None), one.counts) for one in listed] == [
+        (morning, False),
+        (night, False),
+        (WHEN, True),
+    ]
     assert (
         "an earlier attempt has .residgrade/attempts/hw/b_marsh/2026-09-30-0905"
         in report.students[1].notes[0]

@@ -6,7 +6,10 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from residgrade.course.roster import Person, Roster, known_ids
+from residgrade.course.roster import Person, Roster, known_ids, sections
+from residgrade.lms.history import Doubt
+from residgrade.lms.identifying import keep_submission, match
+from residgrade.lms.outstanding import unmatched
 from residgrade.lms.services import SERVICES
 from residlab.errors import InputError
 from support.lms import (
@@ -108,7 +111,7 @@ def test_a_moodle_groups_number_is_not_a_participants(desk):
         {"Team Red_501_assignsubmission_file/hw.ipynb": b"team"}, moodle.sheet(CLASS)
     )
     assert desk.work() == {"team_red": b"team"}
-    assert "gives that id to Ada Quill" in report.students[0].doubt
+    assert report.students[0].reason is Doubt.ID_FITS_BUT_NOT_NAME
 
 
 def test_blind_marking_in_moodle(desk):
@@ -233,7 +236,7 @@ def test_no_grade_lands_on_another_student(scored, lms, pupils, data):
     grades = lms.grades(scored.uploaded())
     for one in pupils:
         own = f"{one.number}.00" if one in submitters else ""
-        assert grades[one.login] in ((own, "") if lms.name == "brightspace" else (own,))
+        assert grades.get(one.login, "") in ((own, "") if lms.name == "brightspace" else (own,))
 
 
 @given(
@@ -261,7 +264,7 @@ def test_a_wholly_blind_worksheet_takes_grades_and_adds_no_students(scored):
     blind = [[row[0], *row[3:]] for row in moodle.sheet(CLASS)]
     scored.take({"Participant_502_assignsubmission_file_/hw.ipynb": b"7"}, blind)
     scored.export(moodle)
-    assert [row[2] for row in scored.uploaded()] == ["Grade", "", "7.00", ""]
+    assert [row[2] for row in scored.uploaded()] == ["Grade", "7.00"]
     assert scored.export(moodle, moodle.sheet(CLASS)).written == {"b_marsh": 7}
     assert len(scored.students()) == 3
 
@@ -285,3 +288,42 @@ def test_a_match_by_name_is_taken_back_when_a_namesake_turns_up(desk, lms):
     desk.take(own_work(first, [BO]), first.sheet([*CLASS, NAMESAKE]))
     assert "aquill" not in desk.work("next")
     assert list(desk.work("next").values()) == [b"aquill2"]
+
+
+def test_unmatched_work_is_listed_with_its_candidates_and_matched_without_a_download(desk):
+    desk.take(own_work(brightspace, [ADA]), brightspace.sheet([ADA, NAMESAKE]))
+    [one] = unmatched(desk.course, "hw")
+    assert (one.doubt, one.candidates) == (Doubt.STUDENTS_SHARE_NAME, ["aquill", "aquill2"])
+    with pytest.raises(InputError, match="Did you mean aquill"):
+        match(desk.course, "hw", one.key, "aquil")
+    match(desk.course, "hw", one.student, "0042001")
+    assert (desk.work(), unmatched(desk.course, "hw")) == (in_place([ADA]), [])
+
+
+@pytest.mark.parametrize(("kept", "counts", "other"), [("aquill", 9, 5), ("quillada_1101", 5, 9)])
+def test_either_of_two_submissions_can_be_kept_and_stays_so(scored, kept, counts, other):
+    scored.take({canvas.path(ADA): b"5"})
+    scored.take({"aquill.ipynb": b"9"})
+    scored.export(canvas, canvas.sheet(CLASS))
+    assert [one.rival for one in unmatched(scored.course, "hw")] == ["aquill"]
+    keep_submission(scored.course, "hw", kept)
+    scored.take({canvas.path(ADA): b"5"})
+    scored.take({"aquill.ipynb": b"9"})
+    assert scored.export(canvas).written == {"aquill": counts}
+    assert b"%d" % other in scored.earlier()
+    assert unmatched(scored.course, "hw") == []
+
+
+def test_sections_come_from_the_sheet(scored):
+    rows = canvas.sheet([*CLASS, CY, NAMESAKE])
+    written = ["Lab 1", "Lab 1 and Lab 2", "Lab 1", "Lab 3", "Probability and Statistics"]
+    for row, section in zip(rows[3:], written, strict=True):
+        row[4] = section
+    scored.take({canvas.path(ADA): b"1"}, rows)
+    scored.take({canvas.path(ADA): b"1"}, [["Username"], ["aquill"]])
+    assert sections(scored.course) == {
+        "aquill": ["Lab 1"],
+        "b_marsh": ["Lab 1", "Lab 2"],
+        "cnunez": ["Lab 1", "Lab 3"],
+        "aquill2": ["Probability and Statistics"],
+    }

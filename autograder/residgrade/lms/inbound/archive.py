@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -22,11 +23,17 @@ MAX_FILES = 100_000
 MAX_EXPANSION = 100  # notebooks shrink about tenfold; applies past one file's limit
 MAX_DEPTH = 16
 
-CLUTTER = "system clutter"
 _CLUTTER = re.compile(
     r"(?:^|/)(?:__MACOSX|\.ipynb_checkpoints|__pycache__|\.git|\.venv|\.virtual_documents"
     r"|\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)(?:/|$)"
 )
+
+
+class Routine(StrEnum):
+    """The reasons for leaving a file out that nobody needs to look into."""
+
+    CLUTTER = "system clutter"
+    LMS_NOTE = "the LMS's own note"
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Archive:
         if ".." in parts or re.match(r"/|[A-Za-z]:/", name) or not parts:
             self.left_out.append((name, "refused: its path leaves the folder"))
         elif _CLUTTER.search(name):
-            self.left_out.append((name, CLUTTER))
+            self.left_out.append((name, Routine.CLUTTER))
         else:
             if size > MAX_FILE_BYTES:
                 refused = f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB a file"

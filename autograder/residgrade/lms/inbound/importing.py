@@ -5,25 +5,29 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from residgrade.course import Course
+from residgrade.course.groups import AssignmentGroups, groups
 from residgrade.course.names import is_notebook, original_of
 from residgrade.files import digest
-from residgrade.lms.history import Attempt, History, Submitter
+from residgrade.lms.attempts import attempts_folder
+from residgrade.lms.gradesheet import GradeSheet
+from residgrade.lms.history import AttemptRecord, History, Listing, Submitter
 from residgrade.lms.inbound.archive import open_archive
-from residgrade.lms.inbound.handins import ANONYMOUS, Download, Handin, read_download
-from residgrade.lms.inbound.layout import lay_out
-from residgrade.lms.inbound.placing import Outcome, Placer, stamp
-from residgrade.lms.people.matching import Matcher
-from residgrade.lms.people.register import (
-    Register,
-    attempts_folder,
-    open_register,
-    short_path,
-    two_submissions,
+from residgrade.lms.inbound.download import (
+    ANONYMOUS,
+    AttemptFiles,
+    Download,
+    SubmitterFiles,
+    read_download,
 )
-from residgrade.lms.reports import Imported, ImportReport
-from residgrade.lms.service import Clues, Service
+from residgrade.lms.inbound.layout import lay_out
+from residgrade.lms.inbound.placing import Placer
+from residgrade.lms.outstanding import undecided_groups
+from residgrade.lms.people.listings import publish_listings
+from residgrade.lms.people.matching import Matcher
+from residgrade.lms.people.register import Register, open_register
+from residgrade.lms.reports import Imported, ImportReport, Placement, describe_doubt, short_path
 from residgrade.lms.services import FOLDER
-from residgrade.lms.sheet import GradeSheet
+from residgrade.lms.services.base import Clues, Service
 from residgrade.submission.intake import RECEIPTS
 from residlab.errors import InputError
 from residlab.terminal import Progress
@@ -47,42 +51,53 @@ def import_submissions(
     with open_archive(path) as archive, open_register(course) as register:
         history = register.histories[assignment]
         listed = register.learn(sheet, assignment) if sheet else {}
-        typed = Matcher(register.roster).typed
-        expected = sheet.service.name if sheet else history.service
-        clues = Clues(
-            assignment, released, lambda id: bool(typed.find(id)), course.assignments(), expected
-        )
+        clues = _clues(register, history, released, sheet)
         download = read_download(archive, clues, course.timezone, service, zipped=path.is_file())
+        submitters = list(_enter(history, download))
         if not replace:
             _refuse_other_assignment(course, assignment, path, download)
         if sheet:
-            _check_sheet(sheet, download)
-        worksheet = sheet or GradeSheet.remembered(course, download.service, assignment)
-        times = worksheet.submission_times(assignment, course.timezone) if worksheet else {}
-        submitters = list(_enter(history, download))
+            _check_sheet(sheet, download, submitters)
+            register.require_own(sheet, assignment)
+        elif remembered := GradeSheet.remembered(course, download.service, assignment):
+            history.listings |= remembered.listings(assignment, course.timezone)
         register.tie(assignment, matches)
 
+        # Nothing is written before here, so a refused import leaves no trace.
+        if sheet:
+            sheet.remember(course, assignment)
+        if download.service is not FOLDER:
+            history.service, history.title = download.service.name, download.title
+        register.settle()
         report = ImportReport(assignment, download.service.name, left_out=download.left_out)
-        try:
-            register.settle()
-            if sheet:
-                sheet.remember(course, assignment)
-            if download.service is not FOLDER:
-                history.service, history.title = download.service.name, download.title
-            register.save()  # so that whatever is placed has a known owner, come what may
-            placer = Placer(course, history, replace)
-            for one, handin in zip(submitters, download.handins, strict=True):
-                _place(placer, one, handin, stamp(times.get(one.label)), released, report)
-                if progress:
-                    progress(len(report.students), len(submitters))
-        finally:
-            register.save()
-        report.missing = _missing(register, assignment, set(listed.values()))
-        report.moved = register.moved
-        if (earlier := attempts_folder(course, "", assignment)).exists():
-            report.earlier_attempts = short_path(course, earlier)
-    report.students.sort(key=lambda one: one.student)
+        placer, listings = Placer(course, history, replace), history.submissions_listed()
+        for one, files in zip(submitters, download.submitters, strict=True):
+            _place(placer, one, files, listings.get(one.label), released, report)
+            if progress:
+                progress(len(report.students), len(submitters))
+        history.save(course)
+        publish_listings(course, history, Matcher(register.roster))
+        _report_class(register, download.service, set(listed.values()), report)
     return report
+
+
+def _clues(
+    register: Register, history: History, released: Sequence[str], sheet: GradeSheet | None
+) -> Clues:
+    matcher = Matcher(register.roster)
+
+    def listed_name(kind: str, key: str) -> str | None:
+        student = matcher.student_with(f"{kind}:{key}")
+        return register.roster.people[student].name if student else None
+
+    return Clues(
+        history.assignment,
+        released,
+        is_student=lambda typed: bool(matcher.typed.find(typed)),
+        assignments=list(register.histories),
+        expected=sheet.service.name if sheet else history.service,
+        listed_name=listed_name,
+    )
 
 
 def _refuse_own_folder(course: Course, assignment: str, path: Path) -> None:
@@ -100,8 +115,8 @@ def _refuse_other_assignment(
     """It would replace the whole class's work, as if everyone had resubmitted."""
     names = Counter(
         PurePosixPath(file).name
-        for handin in download.handins
-        for _, file, _ in handin.parcels[-1].files
+        for submitter in download.submitters
+        for _, file, _ in submitter.attempts[-1].files
         if is_notebook(file)
     )
 
@@ -117,7 +132,7 @@ def _refuse_other_assignment(
         )
 
 
-def _check_sheet(sheet: GradeSheet, download: Download) -> None:
+def _check_sheet(sheet: GradeSheet, download: Download, submitters: list[Submitter]) -> None:
     if FOLDER in (sheet.service, download.service):
         return
     if sheet.service is not download.service:
@@ -125,55 +140,77 @@ def _check_sheet(sheet: GradeSheet, download: Download) -> None:
             f"The submissions come from {download.service.title}, but {sheet.file} comes from "
             f"{sheet.service.title}. Get the sheet from {download.service.sheet_help}."
         )
-    sheet.require_any({one.key for one in download.handins if not one.kind.startswith(ANONYMOUS)})
+    if named := [one for one in submitters if not one.kind.startswith(ANONYMOUS)]:
+        sheet.require_any(named)
 
 
 def _enter(history: History, download: Download) -> Iterator[Submitter]:
     """The download's submitters, as the history now has them."""
-    # Canvas names the same upload in another way once grading is no longer anonymous.
-    by_upload = {attempt.serial: one for one in history.submitters.values() for attempt in one.seen}
-    for handin in download.handins:
-        one = Submitter(handin.kind, handin.key, handin.name, download.service.match_names)
-        serial = handin.parcels[-1].serial
-        known = by_upload.get(serial) if serial and one.label not in history.submitters else None
-        if known and known.kind.startswith(ANONYMOUS):
-            del history.submitters[known.label]
-            known.kind, known.key = one.kind, one.key
-            one = known
-        elif known and one.kind.startswith(ANONYMOUS):
+    by_serial = {attempt.serial: one for one in history.submitters.values() for attempt in one.seen}
+    for files in download.submitters:
+        one = Submitter(files.kind, files.key, files.name, download.service.match_names)
+        if one.label not in history.submitters and (
+            known := _same_upload(one, files.attempts[-1], by_serial)
+        ):
+            if not one.kind.startswith(ANONYMOUS):
+                del history.submitters[known.label]
+                known.kind, known.key = one.kind, one.key
             one = known
         one = history.submitters.setdefault(one.label, one)
-        one.name = handin.name or one.name
+        one.name = files.name or one.name
         yield one
+
+
+def _same_upload(
+    one: Submitter, attempt: AttemptFiles, by_serial: dict[int, Submitter]
+) -> Submitter | None:
+    """The submitter under whose id an earlier download gave this very file."""
+    if not attempt.serial:
+        return None
+    # Canvas names it in another way once grading is no longer anonymous.
+    known = by_serial.get(attempt.serial)
+    if known and (known.kind.startswith(ANONYMOUS) or one.kind.startswith(ANONYMOUS)):
+        return known
+    # Without a roster, the number in "team_101" passes for the user's, and that for the file's.
+    known = by_serial.get(int(one.key)) if one.key.isdecimal() else None
+    if known and known.feedback and attempt.feedback.startswith(known.feedback):
+        for misread in [known.current, *known.seen]:
+            if misread:
+                misread.serial = 0
+        return known
+    return None
 
 
 def _place(
     placer: Placer,
     one: Submitter,
-    handin: Handin,
-    listed_time: str,
+    files: SubmitterFiles,
+    listing: Listing | None,
     released: Sequence[str],
     report: ImportReport,
 ) -> None:
-    line = Imported(one.student, one.key, one.name, "" if one.rival else one.doubt)
+    course, assignment = placer.course, placer.assignment
+    line = Imported(one.student, one.key, one.name, reason=one.doubt)
     if one.rival:
-        line.notes.append(
-            f"{one.rival} has {two_submissions(placer.course, placer.assignment, one)}"
-        )
-    for parcel in handin.parcels:
-        work = lay_out(parcel.files, released)
-        attempt = Attempt(digest(work.files), stamp(parcel.time), parcel.late, parcel.serial)
-        folder = placer.course.submitted(one.student, placer.assignment)
-        if parcel is not handin.parcels[-1]:
+        line.notes.append(f"{one.rival} has {describe_doubt(course, assignment, one)}")
+    elif one.doubt:
+        line.doubt = describe_doubt(course, assignment, one)
+    for sent in files.attempts:
+        work = lay_out(sent.files, released)
+        time = sent.time.isoformat() if sent.time else ""
+        attempt = AttemptRecord(digest(work.files), time, sent.late, sent.serial)
+        folder = course.submitted(one.student, assignment)
+        if sent is not files.attempts[-1]:
             folder = placer.keep(one, attempt, work.files)
         else:
-            if listed_time and not attempt.time:
-                _take_listed_time(one, attempt, listed_time, placer.force, line)
+            if listing and not attempt.time:
+                _take_listing(one, attempt, listing, placer.force, line)
             line.outcome = placer.place(one, attempt, work.files)
-            if line.outcome is Outcome.OLDER:
-                folder = placer.earlier_folder(one, attempt)
+            if line.outcome is Placement.OLDER:
+                folder = placer.earlier_folder(one.student, attempt)
             else:
-                one.feedback, line.time, line.late = parcel.feedback, attempt.time, attempt.late
+                one.feedback = sent.feedback
+                line.time, line.late, line.draft = attempt.time, attempt.late, attempt.draft
                 line.notes += [
                     f"their own {name.removeprefix('student-')} is not trusted, and is now {name}"
                     for name in work.files
@@ -181,25 +218,24 @@ def _place(
                 ]
                 if not any(map(is_notebook, work.files)):
                     line.notes.append(_no_notebook(list(work.files), line))
-        shown = short_path(placer.course, folder)
+        shown = short_path(course, folder)
         line.files |= {origin: f"{shown}/{name}" for origin, name in work.origins.items()}
         report.left_out += work.left_out
     report.students.append(line)
 
 
-def _take_listed_time(
-    one: Submitter, attempt: Attempt, time: str, force: bool, line: Imported
+def _take_listing(
+    one: Submitter, attempt: AttemptRecord, listing: Listing, force: bool, line: Imported
 ) -> None:
-    """A sheet's time is that of whichever attempt was the last when the sheet was downloaded."""
+    """A sheet speaks of whichever attempt was the last when the sheet was downloaded."""
     others = [seen for seen in one.seen if seen.digest != attempt.digest]
-    superseded = (
-        one.current and one.current.digest != attempt.digest and len(others) < len(one.seen)
-    )
-    if superseded and not force:
+    is_in_place = one.current is not None and one.current.digest == attempt.digest
+    was_replaced = one.current is not None and not is_in_place and len(others) < len(one.seen)
+    if was_replaced and not force:
         return
-    if force or all(seen.time < time for seen in others):
-        attempt.time = time
-    elif not (one.current and one.current.time and one.current.digest == attempt.digest):
+    if force or all(seen.time < listing.submitted for seen in others):
+        attempt.time, attempt.draft = listing.submitted, listing.draft
+    elif not (is_in_place and one.current and one.current.time):
         line.notes.append("the sheet's time is an earlier attempt's; import with a new --roster")
 
 
@@ -209,6 +245,28 @@ def _no_notebook(files: list[str], line: Imported) -> str:
     return f"{note}; an earlier attempt has {earlier[-1]}" if earlier else note
 
 
-def _missing(register: Register, assignment: str, listed: set[str]) -> list[str]:
-    submitters = register.course.submitters(assignment)
-    return sorted((listed or register.roster.people.keys()) - set(submitters))
+def _report_class(
+    register: Register, service: Service, listed: set[str], report: ImportReport
+) -> None:
+    """Add what holds for the whole class, now that the work is in place."""
+    course, assignment, people = register.course, report.assignment, register.roster.people
+    report.students.sort(key=lambda line: line.student)
+    report.moved, report.groups = register.moved, groups(course, assignment)
+    folder_of = {member: folder for folder, members in report.groups.items() for member in members}
+    submitters = set(course.submitters(assignment))
+    report.missing = sorted(
+        student for student in listed or people if folder_of.get(student, student) not in submitters
+    )
+    named = {
+        one for group in AssignmentGroups.load(course, assignment).named for one in group.members
+    }
+    for line in report.students:
+        counting = folder_of.get(line.student)
+        if line.student in named and counting not in (None, line.student):
+            line.notes.append(f"does not count, as the group's work is {counting}'s")
+        name = people[line.student].name if line.student in people else ""
+        if not counting and name and line.name and service.names_group(line.name, name):
+            report.unknown_groups.append(line.name)
+    report.undecided_groups = undecided_groups(course, assignment)
+    if (earlier := attempts_folder(course, "", assignment)).exists():
+        report.earlier_attempts = short_path(course, earlier)

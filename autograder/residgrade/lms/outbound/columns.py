@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from residgrade.course.names import fold
+from residgrade.lms.gradesheet import GradeSheet
 from residgrade.lms.history import History
-from residgrade.lms.service import GradeColumn
-from residgrade.lms.sheet import GradeSheet
+from residgrade.lms.reports import NeedsColumn, NeedsScale
+from residgrade.lms.services.base import GradeColumn
 from residgrade.wording import number
 from residlab.errors import InputError
 from residlab.tables.numbers import to_number
@@ -37,10 +38,11 @@ def choose_column(
         shown = (fitting or columns)[:30]
         listing = "".join(f"\n  {one.title}{f' ({one.id})' if one.id else ''}" for one in shown)
         problem = "Several columns" if fitting else "No column"
-        raise InputError(
+        raise NeedsColumn(
             f"{problem} of {sheet.file} {'could be' if fitting else 'is plainly'} "
             f"{wanted or assignment!r}. Give its title or number with --column, "
-            f"or a newer sheet with --roster. The columns are:{listing}"
+            f"or a newer sheet with --roster. The columns are:{listing}",
+            [(identity(one), one.title) for one in fitting or columns],
         )
     if not fitting[0].takes_points:
         raise InputError(
@@ -117,7 +119,7 @@ def scale_factor(
         return 1.0
     if scale and maximum > 0 and points > 0:
         return maximum / points
-    raise InputError(
+    raise NeedsScale(
         f"The assignment is out of {number(points)} points, but {column.title!r} in {sheet.file} "
         f"is out of {number(maximum)}. Add --scale to convert the scores, or --no-scale to write "
         f"them as they are, or change the maximum in {sheet.service.title} and download it again."

@@ -3,31 +3,30 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from residgrade.course import Course
+from residgrade.course.groups import groups
 from residgrade.course.roster import Person
-from residgrade.files import digest, require_replaceable, write_atomically
-from residgrade.gradebook.ledger import load_results, load_schedule
+from residgrade.files import require_replaceable, write_atomically
+from residgrade.gradebook.ledger import load_schedule
+from residgrade.gradebook.mirror import final_results
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.spreadsheet import as_text, grade_table, why_no_score
+from residgrade.lms.gradesheet import GradeSheet, sheet_path
 from residgrade.lms.history import Export, History
-from residgrade.lms.inbound.placing import Placer, stamp
+from residgrade.lms.inbound.placing import Placer
 from residgrade.lms.outbound.columns import choose_column, identity, read_maximum, scale_factor
-from residgrade.lms.outbound.form import Form
-from residgrade.lms.outbound.returning import write_feedback_zip
-from residgrade.lms.people.register import Register, open_register, two_submissions
-from residgrade.lms.reports import ExportReport
-from residgrade.lms.service import Service
-from residgrade.lms.sheet import GradeSheet, sheet_path
-from residgrade.wording import number
+from residgrade.lms.outbound.feedback_zip import write_feedback_zip
+from residgrade.lms.outbound.upload import Closed, UploadFile
+from residgrade.lms.outstanding import contested, scores_digest
+from residgrade.lms.people.listings import submitters_by_row
+from residgrade.lms.people.register import Register, open_register
+from residgrade.lms.reports import ExportReport, NeedsSheet, describe_doubt
+from residgrade.lms.services.base import Service
+from residgrade.wording import number, some
 from residlab.errors import InputError
-
-FRESH_HOURS = 24
-
-
-def scores_digest(results: Sequence[StudentResult]) -> str:
-    return digest({one.student: one.score for one in results if one.score is not None})
 
 
 def export_table(
@@ -35,19 +34,24 @@ def export_table(
 ) -> tuple[bytes, ExportReport]:
     """The plain CSV, which is also written to ``output`` if there is one."""
     if output:
-        _check_output(output, roster)
+        check_output(output, roster)
     with course.lock():
         if roster:
             with open_register(course) as register:
                 _enrol(register, GradeSheet.read(roster), assignment, is_new=True)
-        results = load_results(course, assignment)
+        results = final_results(course, assignment)
         data = as_text(grade_table(results)).encode()
         report = ExportReport(assignment, "csv", str(output or ""))
         report.written = {one.student: one.score for one in results if one.score is not None}
-        report.blank = {one.student: why_no_score(one) for one in results if one.score is None}
+        report.excused = [one.student for one in results if one.status is Status.EXCUSED]
+        report.blank = {
+            one.student: why_no_score(one)
+            for one in results
+            if one.score is None and not one.override
+        }
         if output:
             write_atomically(output, data)
-            _record(course, report, results, "")
+            _record(course, report, results, "", {})
     return data, report
 
 
@@ -62,48 +66,50 @@ def export_sheet(
     scale: bool | None = None,
 ) -> ExportReport:
     """Fill in the LMS's sheet. ``scale`` says what to do if its maximum is not ours."""
-    _check_output(output, roster, tabs="\t" in service.separators)
+    check_output(output, roster, tabs="\t" in service.separators)
     with course.lock():
         sheet = _find_sheet(course, assignment, service, roster)
         with open_register(course) as register:
             history = register.histories[assignment]
-            kind = service.kind(assignment)
-            sheet.require_any({one.key for one in history.submitters.values() if one.kind == kind})
+            submitters = [
+                one for one in history.submitters.values() if one.kind == service.kind(assignment)
+            ]
+            sheet.require_any(submitters)
             own = bool(roster) or sheet_path(course, service, assignment).exists()
             chosen = choose_column(sheet, assignment, register.histories, column, own)
             students = _enrol(register, sheet, assignment, is_new=bool(roster))
-        withheld = _withheld(course, history, sheet)
-        results = load_results(course, assignment)
+        outdated = _check_times(course, history)
+        results = final_results(course, assignment)
         if all(result.status is Status.MISSING for result in results):
             raise InputError(f"{assignment} has no submissions. Run `residgrade import` first.")
         factor = scale_factor(sheet, chosen, results[0].points, scale)
         report = ExportReport(assignment, service.name, str(output), chosen.title, factor)
-        form = Form(sheet, chosen, output.suffix)
+        upload, last = UploadFile(sheet, chosen, output.suffix), history.exports.get(service.name)
+        sent = last.grades if last and last.column == identity(chosen) else {}
+
+        by_student, rivalries = {one.student: one for one in results}, contested(course, assignment)
+        prefixes = {one.student: one.feedback for one in submitters}
         for at, student in students.items():
-            form.restore_zeros(at, register.roster.people.get(student, Person()))
-        _fill(form, students, results, withheld, report)
-        _list_strangers(results, set(students.values()), history, sheet, report)
-        stale = _why_stale(sheet, assignment, register.histories)
-        if stale:
-            report.notes.append(
-                f"{sheet.file} {stale}, so the file holds only the new grades. "
-                f"Anyone excused in {service.title} since then is not known here."
-            )
-        # Personal homework is held until a roster says which ids are the student's own.
-        waiting = {Status.UNGRADED, Status.HELD} if register.moved else {Status.UNGRADED}
-        if any(one.status in waiting for one in results):
-            report.notes.append(f"Run `residgrade grade {assignment}`, and export again.")
-        if read_maximum(chosen) is None:
-            points = number(results[0].points)
-            report.notes.append(f"{sheet.file} gives no maximum. The scores are out of {points}.")
-        write_atomically(output, form.to_bytes(only_new_grades=bool(stale)))
+            result = by_student.get(student, StudentResult(student, Status.MISSING, 0))
+            # A score set by hand settles which work counts, but not work that came after it.
+            doubt = outdated.get(student) or (None if result.override else rivalries.get(student))
+            upload.restore_zeros(at, register.roster.people.get(student, Person()))
+            _fill_row(upload, at, result, doubt, sent, report)
+            row = sheet.students[at]
+            if prefix := service.feedback_prefix(row.ids.get("key", ""), row.name):
+                prefixes[student] = prefix
+        _list_strangers(course, results, set(students.values()), history, sheet, report)
+        _add_notes(upload, results, last, bool(register.moved), report)
+
+        write_atomically(output, upload.to_bytes())
         if service.feedback_help:
-            write_feedback_zip(course, history, kind, results, report)
-        _record(course, report, results, identity(chosen))
+            write_feedback_zip(course, history, prefixes, results, report)
+        grades = sent | report.written | dict.fromkeys(report.excused)
+        _record(course, report, results, identity(chosen), grades)
     return report
 
 
-def _check_output(output: Path, roster: Path | None, tabs: bool = False) -> None:
+def check_output(output: Path, roster: Path | None, tabs: bool = False) -> None:
     if roster and output.exists() and output.samefile(roster):
         raise InputError(f"{output} is the downloaded sheet. Give the new file another name.")
     if output.suffix.lower() in (".xlsx", ".zip", ".ipynb", *(() if tabs else (".xls",))):
@@ -119,67 +125,82 @@ def _find_sheet(
     )
     advice = f"Get it from {service.sheet_help}, and add --roster FILE."
     if sheet is None:
-        raise InputError(f"The grades go into {service.title}'s own sheet. {advice}")
+        raise NeedsSheet(f"The grades go into {service.title}'s own sheet. {advice}")
     if sheet.service is not service:
-        raise InputError(f"{sheet.file} is not {service.title}'s grade sheet. {advice}")
+        raise NeedsSheet(f"{sheet.file} is not {service.title}'s grade sheet. {advice}")
     return sheet
 
 
 def _enrol(register: Register, sheet: GradeSheet, assignment: str, is_new: bool) -> dict[int, str]:
+    """Take in the sheet, and give the student of each row."""
     students = register.learn(sheet, assignment, is_new)
-    try:
-        register.settle()
-    finally:
-        register.save()
     if is_new:
+        register.require_own(sheet, assignment)
         sheet.remember(register.course, assignment)
-    submitters, kind = register.histories[assignment].submitters, sheet.service.kind(assignment)
-    for at, person in sheet.students.items():
-        if at not in students and (one := submitters.get(f"{kind}:{person.ids.get('key')}")):
+    register.settle()
+    # Under blind marking, a row has only the provisional id of its work.
+    submitters = submitters_by_row(register.histories[assignment])
+    for at in sheet.students.keys() - students.keys():
+        if one := submitters.get(sheet.label(at, assignment)):
             students[at] = one.student
-    return students
+    return dict(sorted(students.items()))
 
 
-def _withheld(course: Course, history: History, sheet: GradeSheet) -> dict[str, str]:
-    """The students whose score may not be for the work that counts. Fills in unknown times."""
-    times = sheet.submission_times(history.assignment, course.timezone)
-    has_deadline = bool(times) and load_schedule(course, history.assignment).due is not None
-    placer, reasons = Placer(course, history), {}
-    for one in history.submitters.values():
-        moment, current = times.get(one.label), one.current
-        if one.rival:
-            reasons[one.rival] = two_submissions(course, history.assignment, one)
-        elif moment and current and course.submitted(one.student, history.assignment).exists():
-            ours = current.moment.timestamp() if current.moment else one.imported
-            if moment.timestamp() > ours:
-                reasons[one.student] = "submitted again since the import; import a new download"
-            elif has_deadline and not current.time:
-                if all(seen.time < stamp(moment) for seen in one.seen):
-                    placer.retime(one, replace(current, time=stamp(moment)))
-                else:
-                    reasons[one.student] = "the sheet is older than the submission; get a new one"
+def _check_times(course: Course, history: History) -> dict[str, str]:
+    """Pass on the times and drafts that the sheet tells of. Gives those whose work is outdated."""
+    assignment, listings = history.assignment, history.submissions_listed()
+    has_deadline = bool(listings) and load_schedule(course, assignment).due is not None
+    placer, outdated = Placer(course, history), {}
+    for label, listing in listings.items():
+        one = history.submitters[label]
+        current = one.current
+        if one.rival or not current or not course.submitted(one.student, assignment).exists():
+            continue
+        ours = current.moment.timestamp() if current.moment else one.imported
+        if datetime.fromisoformat(listing.submitted).timestamp() > ours:
+            outdated[one.student] = "submitted again since the import; import a new download"
+        elif current.time:
+            if current.time == listing.submitted and current.draft != listing.draft:
+                placer.retime(one, replace(current, draft=listing.draft))
+        elif has_deadline or listing.draft:
+            if all(seen.time < listing.submitted for seen in one.seen):
+                placer.retime(one, replace(current, time=listing.submitted, draft=listing.draft))
+            else:
+                outdated[one.student] = "the sheet is older than the submission; get a new one"
     history.save(course)
-    return reasons
+    for folder, members in groups(course, assignment).items():
+        if folder in outdated:
+            outdated |= dict.fromkeys(members, outdated[folder])
+    return outdated
 
 
-def _fill(
-    form: Form,
-    students: Mapping[int, str],
-    results: Sequence[StudentResult],
-    withheld: Mapping[str, str],
+def _fill_row(
+    upload: UploadFile,
+    at: int,
+    result: StudentResult,
+    doubt: str | None,
+    sent: Mapping[str, float | None],
     report: ExportReport,
 ) -> None:
-    by_student = {result.student: result for result in results}
-    maximum = read_maximum(form.column)
-    for at, student in students.items():
-        result = by_student.get(student, StudentResult(student, Status.MISSING, 0))
-        reason, old = form.why_closed(at) or withheld.get(student), form.old_score(at)
-        if reason or result.score is None:
-            kept = "" if old is None else f" (the sheet's {number(old)} stays)"
-            report.blank[student] = (reason or why_no_score(result)) + kept
-            continue
+    """``sent`` holds what earlier exports told the LMS."""
+    student, closed, old = result.student, upload.why_closed(at), upload.old_score(at)
+    we_excused = student in sent and sent[student] is None
+    if closed is Closed.EXCUSED and we_excused:
+        closed = None  # ours to give, and so ours to take back
+    if result.status is Status.EXCUSED and not closed:
+        upload.excuse(at)
+        (report.excused if upload.sheet.service.excused else report.to_excuse).append(student)
+    elif closed or doubt or result.score is None:
+        report.blank[student] = closed or doubt or why_no_score(result)
+        if old is not None:
+            report.blank[student] += f" (the sheet's {number(old)} stays)"
+        elif student in sent and not closed:
+            earlier = "excuse" if we_excused else number(sent[student])
+            report.blank[student] += f" (an earlier export's {earlier} stays)"
+    else:
         score = report.written[student] = round(result.score * report.scale + 1e-9, 2)
-        form.fill(at, score, result)
+        upload.fill(at, score, result)
+        maximum = read_maximum(upload.column)
         if maximum is not None and score > maximum:
             report.remarks[student] = f"{number(score)} is over the maximum; the LMS may refuse it"
         elif old is not None and old != score:
@@ -187,6 +208,7 @@ def _fill(
 
 
 def _list_strangers(
+    course: Course,
     results: Sequence[StudentResult],
     listed: set[str],
     history: History,
@@ -197,25 +219,58 @@ def _list_strangers(
     for result in results:
         if result.student not in listed and result.status is not Status.MISSING:
             one = holders.get(result.student)
-            doubt = f" ({one.doubt})" if one and one.doubt else ""
-            report.blank[result.student] = f"has work, but no row in {sheet.file}{doubt}"
+            doubt = (
+                f" ({describe_doubt(course, report.assignment, one)})" if one and one.doubt else ""
+            )
+            has = "a score set by hand" if result.override else "work"
+            report.blank[result.student] = f"has {has}, but no row in {sheet.file}{doubt}"
 
 
-def _why_stale(sheet: GradeSheet, assignment: str, histories: Mapping[str, History]) -> str:
-    """Uploading an old sheet whole would undo every grade that was entered since."""
-    others = set() if sheet.service.per_assignment else histories.keys() - {assignment}
-    for name in sorted(others):
-        export = histories[name].exports.get(sheet.service.name)
-        if export and export.time > sheet.downloaded:
-            return f"was downloaded before {name}'s grades were exported"
-    return "was given over a day ago" if time.time() - sheet.given > FRESH_HOURS * 3600 else ""
+def _add_notes(
+    upload: UploadFile,
+    results: Sequence[StudentResult],
+    last: Export | None,
+    has_moved: bool,
+    report: ExportReport,
+) -> None:
+    sheet, service = upload.sheet, upload.sheet.service
+    # Personal homework is held until a roster says which ids are the student's own.
+    waiting = {Status.UNGRADED, Status.HELD} if has_moved else {Status.UNGRADED}
+    if any(one.status in waiting for one in results):
+        report.notes.append(f"Run `residgrade grade {report.assignment}`, and export again.")
+    if read_maximum(upload.column) is None:
+        points = number(results[0].points)
+        report.notes.append(f"{sheet.file} gives no maximum. The scores are out of {points}.")
+    if (days := int(time.time() - sheet.downloaded) // 86_400) > 1:
+        report.notes.append(
+            f"{sheet.file} is {days} days old. Anyone excused in {service.title} since then is "
+            "not known here, and would get a grade."
+        )
+    sent = [one for one in results if one.student in report.written]
+    penalised = [one.student for one in sent if one.late_penalty and not one.override]
+    if penalised and service.penalty_help:
+        report.notes.append(
+            f"Late penalties are already taken off for {some(penalised)}. {service.penalty_help}"
+        )
+    if last and last.time > sheet.downloaded and service.correction_help:
+        changed = [who for who, old in last.grades.items() if report.written.get(who, old) != old]
+        news = (
+            f"This corrects {some(changed)}."
+            if changed
+            else "Grades were exported from this sheet before."
+        )
+        report.notes.append(f"{news} {service.correction_help}")
 
 
 def _record(
-    course: Course, report: ExportReport, results: Sequence[StudentResult], column: str
+    course: Course,
+    report: ExportReport,
+    results: Sequence[StudentResult],
+    column: str,
+    grades: Mapping[str, float | None],
 ) -> None:
     history = History.load(course, report.assignment)
     history.exports[report.target] = Export(
-        report.file, time.time(), scores_digest(results), column
+        report.file, time.time(), scores_digest(results), column, dict(grades)
     )
     history.save(course)

@@ -2,35 +2,24 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nbgrader.api import Gradebook, Student, SubmittedAssignment
 
 from residgrade.course import Course
+from residgrade.course.groups import rename_member
 from residgrade.course.names import split_name, unused, words
-from residgrade.course.roster import Person, Roster
-from residgrade.gradebook import records
-from residgrade.lms.history import History, Submitter
-from residgrade.lms.people.matching import Matcher, provisional_id
-from residgrade.lms.sheet import GradeSheet
+from residgrade.course.roster import Person, Resolver, Roster
+from residgrade.gradebook import decisions, records, tables
+from residgrade.gradebook.decisions import Decision, Kind
+from residgrade.lms.attempts import attempts_folder
+from residgrade.lms.gradesheet import GradeSheet
+from residgrade.lms.history import Doubt, History, Submitter
+from residgrade.lms.people.listings import publish_listings
+from residgrade.lms.people.matching import Match, Matcher, provisional_id
 from residlab.errors import InputError
-
-
-def attempts_folder(course: Course, student: str, assignment: str) -> Path:
-    return course.state / "attempts" / assignment / student
-
-
-def short_path(course: Course, path: Path) -> str:
-    return path.as_posix().removeprefix(f"{course.root.as_posix()}/")
-
-
-def two_submissions(course: Course, assignment: str, one: Submitter) -> str:
-    folders = [
-        short_path(course, course.submitted(who, assignment)) for who in (one.rival, one.student)
-    ]
-    return f"two submissions, {' and '.join(folders)}; remove the one that should not count"
 
 
 @contextmanager
@@ -45,8 +34,8 @@ class Register:
         self.histories = {name: History.load(course, name) for name in course.assignments()}
         self.moved: list[tuple[str, str, str]] = []  # assignment, from, to
         self._rows = {row.id: row for row in gradebook.db.query(Student)}
-        self._provisional = {one.student for one in self._submitters() if one.doubt}
         self.roster = Roster.load(course)
+        self.roster.provisional |= self._waiting().keys()
         self.roster.borrow(
             {
                 student: Person(
@@ -55,16 +44,18 @@ class Register:
                     {"email": row.email} if row.email else {},
                 )
                 for student, row in self._rows.items()
-                if student not in self._provisional
+                if student not in self.roster.provisional
             }
         )
 
-    def _submitters(self) -> Iterator[Submitter]:
-        for history in self.histories.values():
-            yield from history.submitters.values()
+    def _waiting(self) -> dict[str, Submitter]:
+        """The submitters who are tied to no student, by provisional id."""
+        submitters = (one for past in self.histories.values() for one in past.submitters.values())
+        return {one.student: one for one in submitters if one.doubt}
 
     def learn(self, sheet: GradeSheet, assignment: str, is_new: bool = True) -> dict[int, str]:
-        """Take in a sheet's students. Returns the student id of each of their rows."""
+        """Take in a sheet's students, and what it says of their work. Gives each row's student."""
+        self.histories[assignment].listings |= sheet.listings(assignment, self.course.timezone)
         # A row of Moodle's blind marking is nobody's yet.
         people = {
             at: one for at, one in sheet.people(assignment).items() if one.name or one.has_typed_id
@@ -76,32 +67,70 @@ class Register:
         )
         return {at: students[tuple(person.ids.items())] for at, person in people.items()}
 
+    def require_own(self, sheet: GradeSheet, assignment: str) -> None:
+        """Refuse another assignment's sheet of groups, whose names would fit this one's too."""
+        rows = sheet.listings(assignment, self.course.timezone)
+        keys = {label.rpartition(":")[2] for label, row in rows.items() if row.group}
+        for name, history in self.histories.items():
+            if name != assignment and keys & {
+                label.rpartition(":")[2] for label in history.listings
+            }:
+                raise InputError(f"{sheet.file} is the worksheet of {name}, not of {assignment}.")
+
     def tie(self, assignment: str, pairs: Sequence[tuple[str, str]]) -> None:
         """The instructor's own word on whose work is whose."""
-        typed = Matcher(self.roster).typed
         submitters = self.histories[assignment].submitters.values()
-        for key, wanted in pairs:
+        for key, typed in pairs:
             named = [one for one in submitters if one.key == key]
             named = named or [one for one in submitters if one.doubt and one.student == key]
-            student = wanted if wanted in self.roster.people else typed.find(wanted)
             if len(named) != 1:
-                raise InputError(
-                    f"--match: {key!r} is not the id of one of {assignment}'s submitters."
+                raise InputError(f"{key!r} is not the id of one of {assignment}'s submitters.")
+            student = Resolver.of(self.roster.people).resolve(typed)
+            if self.roster.matches.get(named[0].label) != student:
+                self.log(
+                    assignment,
+                    student,
+                    "",
+                    f"has the work of {named[0].name or 'ID'} {named[0].key}",
                 )
-            if student is None:
-                raise InputError(f"--match: {wanted!r} is not the id of a student on the roster.")
             self.roster.matches[named[0].label] = student
             self.roster.by_name.pop(named[0].label, None)
 
+    def log(self, assignment: str, student: str, before: str, after: str, why: str = "") -> None:
+        """Add to the student's history. It is committed when the register is saved."""
+        tables.create_ours(self.gradebook.db)
+        decision = Decision(student, Kind.IDENTITY, None, "", before, after, why)
+        decisions.log(self.gradebook.db, assignment, decision)
+
     def settle(self) -> None:
-        """Give every submitter a student, and move work that the roster now places elsewhere."""
+        """Give every submitter a student, move work to where it now belongs, and save."""
+        self.save()  # a run that is killed among the moves leaves the next all that it knew
         matcher = Matcher(self.roster)
         for history in self.histories.values():
             _Settling(self, history, matcher).run()
+        self.save()
+        for history in self.histories.values():
+            publish_listings(self.course, history, matcher)
 
     def move(self, assignment: str, old: str, new: str) -> None:
         """Move one submission with its marks. Run again after a crash, it finishes the move."""
-        course, session = self.course, self.gradebook.db
+        has_work = self.course.submitted(old, assignment).exists()
+        self._move_marks(assignment, old, new, has_work)
+        steps = (self.course.submitted, self.course.autograded, self.course.feedback)
+        folders = [(folder(old, assignment), folder(new, assignment)) for folder in steps]
+        for source, target in folders[1:]:
+            # What was made from the one of two submissions that the instructor removed.
+            if has_work or target.exists():
+                shutil.rmtree(target if has_work else source, ignore_errors=True)
+        for source, target in folders:
+            _move(source, target)
+        for attempt in sorted(attempts_folder(self.course, old, assignment).glob("*")):
+            _move(attempt, attempts_folder(self.course, new, assignment) / attempt.name)
+        rename_member(self.course, assignment, old, new)
+        self.moved.append((assignment, old, new))
+
+    def _move_marks(self, assignment: str, old: str, new: str, has_work: bool) -> None:
+        session = self.gradebook.db
         rows = {
             row.student_id: row
             for row in session.query(SubmittedAssignment).filter(
@@ -109,11 +138,10 @@ class Register:
             )
             if row.name == assignment
         }
-        has_work = course.submitted(old, assignment).exists()
-        loser = new if has_work else old  # of two, the one whose folder the instructor deleted
-        if loser in rows and (has_work or len(rows) == 2):
-            self.gradebook.remove_submission(assignment, loser)
-            del rows[loser]
+        removed = new if has_work else old
+        if removed in rows and (has_work or len(rows) == 2):
+            self.gradebook.remove_submission(assignment, removed)
+            del rows[removed]
         if old in rows:
             self._row(new)
             session.flush()
@@ -121,21 +149,19 @@ class Register:
             session.flush()
         if has_work or old in rows:
             records.rename_student(session, assignment, old, new)
-        for folder in (course.autograded, course.feedback, course.submitted):
-            source, target = folder(old, assignment), folder(new, assignment)
-            if has_work or target.exists():
-                shutil.rmtree(target if has_work else source, ignore_errors=True)
-            _move(source, target)
-        for attempt in sorted(attempts_folder(course, old, assignment).glob("*")):
-            _move(attempt, attempts_folder(course, new, assignment) / attempt.name)
-        self.moved.append((assignment, old, new))
 
     def save(self) -> None:
+        # The roster comes first, so that no provisional id in the gradebook passes for a student's.
+        waiting = self._waiting()
+        self.roster.provisional |= waiting.keys()
         self.roster.save(self.course)
-        self._write_names()
+        self._write_names(waiting)
         self.gradebook.db.commit()
         for history in self.histories.values():
             history.save(self.course)
+        if self.roster.provisional != waiting.keys():
+            self.roster.provisional = set(waiting)
+            self.roster.save(self.course)
 
     def _row(self, student: str) -> Student:
         if student not in self._rows:
@@ -143,16 +169,14 @@ class Register:
             self.gradebook.db.add(self._rows[student])
         return self._rows[student]
 
-    def _write_names(self) -> None:
-        waiting = {
-            one.student: Person(*split_name(one.name)) for one in self._submitters() if one.doubt
-        }
-        for student, person in (waiting | self.roster.people).items():
+    def _write_names(self, waiting: Mapping[str, Submitter]) -> None:
+        strangers = {student: Person(*split_name(one.name)) for student, one in waiting.items()}
+        for student, person in (strangers | self.roster.people).items():
             row = self._row(student)
             if person.name and student not in self.roster.borrowed:
                 row.first_name, row.last_name = person.first[:128], person.last[:128]
             row.email = person.ids.get("email", "")[:128] or row.email
-        gone = self._provisional - waiting.keys() - self.roster.people.keys()
+        gone = self.roster.provisional - waiting.keys() - self.roster.people.keys()
         busy = {row.student_id for row in self.gradebook.db.query(SubmittedAssignment.student_id)}
         for student in (gone & self._rows.keys()) - busy:
             self.gradebook.db.query(Student).filter_by(id=student).delete()
@@ -165,64 +189,84 @@ class _Settling:
     def __init__(self, register: Register, history: History, matcher: Matcher) -> None:
         self.register, self.assignment = register, history.assignment
         self.submitters = list(history.submitters.values())
-        self.found = matcher.match(self.submitters)
+        self.matches = matcher.match(history, self._has_folder)
         self.listed = {student.casefold() for student in register.roster.people}
         self.taken = self.listed | {one.student for one in self.submitters}
         self.names = Counter(words(one.name) for one in self.submitters)
+        self.vacated: set[str] = set()  # since the last save
 
     def run(self) -> None:
         for one in self.submitters:
-            student, doubt = self.found[one.label]
-            one.rival = ""
-            if student is None:
-                self._set_aside(one, doubt)
+            if self.matches[one.label].student is None:
+                self._set_aside(one, self.matches[one.label])
+            elif one.rival:  # should a crash have come before its move
+                self._set_aside(one, Match(None, one.doubt, (one.rival,)))
         # The second round completes a swap.
         for _ in range(2):
-            self.claimed = {(one.kind, one.student): one for one in self.submitters}
+            claimed = {(one.kind, one.student): one for one in self.submitters}
             for one in self.submitters:
-                student, _ = self.found[one.label]
-                if student and self._is_free(student, one):
+                student = self.matches[one.label].student
+                if student is None:
+                    continue
+                if self._would_displace(one, student, claimed.get((one.kind, student))):
+                    self._set_aside(one, Match(None, Doubt.SECOND_SUBMISSION, (student,)))
+                else:
                     self._give(one, student)
-                    one.doubt = one.rival = ""
-                    self.claimed[one.kind, student] = one
-                elif student:
-                    self._set_aside(one, f"{student} has another submission")
-                    one.rival = student
+                    one.doubt, one.candidates = None, []
+                    claimed[one.kind, student] = one
 
     def _has_folder(self, student: str) -> bool:
         return self.register.course.submitted(student, self.assignment).exists()
 
-    def _is_free(self, student: str, one: Submitter) -> bool:
-        if one.student == student:
-            return True
-        if one.current and self._has_folder(one.student):
-            return not self._has_folder(student)
-        other = self.claimed.get((one.kind, student))
-        return bool(one.student) or other is None or bool(other.current and one.kind == "folder")
+    def _would_displace(self, one: Submitter, student: str, claimant: Submitter | None) -> bool:
+        """Whether giving the student this submitter's work would put it in the place of other work.
 
-    def _set_aside(self, one: Submitter, doubt: str) -> None:
-        if not one.doubt or one.student.casefold() in self.listed:
+        ``claimant`` is a submitter from the same source who has been given the student already.
+        """
+        if one.student == student:
+            return False
+        if one.student:
+            # Known before under another id. Only a folder that has to move can land on another.
+            brings_folder = one.current is not None and self._has_folder(one.student)
+            return brings_folder and self._has_folder(student)
+        if claimant is None:
+            return False  # work from another source, such as email, is an earlier attempt
+        # An LMS has one id for a student, so a second id is someone else's. A plain folder may bear
+        # any of the student's ids, so it is a resubmission, unless both came in one download.
+        is_resubmission = one.kind == "folder" and claimant.current is not None
+        return not is_resubmission
+
+    def _set_aside(self, one: Submitter, match: Match) -> None:
+        has_provisional_id = one.doubt is not None and one.student.casefold() not in self.listed
+        one.doubt, one.candidates = match.doubt, list(match.candidates)
+        if not has_provisional_id:
+            if one.rival and one.current:
+                self.register.save()  # once the folder has moved, nothing else shows why
             wanted = provisional_id(one, self.names[words(one.name)] > 1)
             self._give(one, unused(wanted, self.taken.__contains__))
             self.taken.add(one.student)
-        one.doubt = doubt
 
     def _give(self, one: Submitter, student: str) -> None:
-        if one.student and one.student != student:
+        if one.student not in ("", student):
             if one.current:
-                rivals = [other for other in self._holders(student) if other is not one]
-                if self._has_folder(one.student):
-                    for other in rivals:
-                        other.current = None
-                elif rivals:
-                    one.current = None
-                self.register.move(self.assignment, one.student, student)
+                self._move_work(one, student)
             else:
                 one.seen.clear()  # so that importing it again places it
         one.student = student
 
-    def _holders(self, student: str) -> list[Submitter]:
-        return [one for one in self.submitters if one.student == student and one.current]
+    def _move_work(self, one: Submitter, student: str) -> None:
+        if student in self.vacated:
+            self.register.save()  # or, after a crash, the newcomer would pass for the one who left
+            self.vacated.clear()
+        holders = [other for other in self.submitters if other.student == student and other.current]
+        # Where there were two submissions, the one whose folder is left counts.
+        if self._has_folder(one.student):
+            for other in holders:
+                other.current = None
+        elif holders:
+            one.current = None
+        self.register.move(self.assignment, one.student, student)
+        self.vacated.add(one.student)
 
 
 def _move(source: Path, target: Path) -> None:

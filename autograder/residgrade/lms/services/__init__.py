@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from residgrade.lms.service import Service
+from residgrade.lms.services.base import Service
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")

@@ -1,23 +1,24 @@
 """Blackboard: ``Homework 1_aquill_attempt_2026-10-01-10-22-00_hw1.ipynb``, and the Grade Center."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from residgrade.lms.service import Clues, GradeColumn, Service, Upload
-
-if TYPE_CHECKING:
-    from residgrade.lms.inbound.archive import Entry
-    from residgrade.lms.sheet import GradeSheet
+from residgrade.lms.services.base import (
+    Clues,
+    GradeColumn,
+    ParsedName,
+    Readable,
+    Service,
+    SheetCells,
+)
 
 _RECEIPT = re.compile(r"\ufeff?[^:\n]{1,20}: *([^\n]{0,200})\(([^()\n]+)\)\s*\n")
 _COLUMN = re.compile(r"(.*) \[[^\[\]:]+: *(.*?)\] *\|(\d+)", re.DOTALL)
 
 
-class Blackboard(Service):
+class BlackboardService(Service):
     name, title, key_kind = "blackboard", "Blackboard", "login"
     pattern = re.compile(
         r"(?P<who>[^/]+?_[^/]+?)_[^\W\d_]+"  # "attempt", which is translated
@@ -28,12 +29,15 @@ class Blackboard(Service):
         "first": ("First Name",),
         "login": ("Username",),
         "sis": ("Student ID",),
+        "section": ("Child Course ID",),
     }
+    not_uploaded = ("section",)
     separators = ",\t"
     sheet_help = "Grade Center > Work Offline > Download"
     upload_help = "Grade Center > Work Offline > Upload"
+    excuse_help = "the cell's menu in the Grade Center > Exempt Grade"
 
-    def uploads(self, entries: Mapping[str, Entry], clues: Clues) -> dict[str, Upload]:
+    def parse_names(self, entries: Mapping[str, Readable], clues: Clues) -> dict[str, ParsedName]:
         matches = {path: match for path in entries if (match := self.pattern.match(path))}
         receipts = {}  # title_username -> name, username
         for path, match in matches.items():
@@ -44,16 +48,16 @@ class Blackboard(Service):
         titles = {who.removesuffix(login) for who, (_, login) in receipts.items()}
         usual = titles.pop() if len(titles) == 1 else None
         usual = usual or _title({match["who"] for match in matches.values()}, clues)
-        uploads = {}
+        parsed = {}
         for path, match in matches.items():
             who = match["who"]
             guess = who.removeprefix(usual) if who.startswith(usual) else who.rpartition("_")[2]
             name, login = receipts.get(who, ("", guess))
             title = who.removesuffix(login).removesuffix("_")
-            uploads[path] = Upload(login, name, match["file"], match["time"], assignment=title)
-        return uploads
+            parsed[path] = ParsedName(login, name, match["file"], match["time"], assignment=title)
+        return parsed
 
-    def grade_columns(self, sheet: GradeSheet) -> list[GradeColumn]:
+    def grade_columns(self, sheet: SheetCells) -> list[GradeColumn]:
         columns = []
         for at, header in enumerate(sheet.header):
             if match := _COLUMN.fullmatch(header):

@@ -1,18 +1,13 @@
 """No LMS: a folder or a notebook for each student, and any class list as the roster."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from residgrade.lms.service import Clues, Service, Upload
-
-if TYPE_CHECKING:
-    from residgrade.lms.inbound.archive import Entry
+from residgrade.lms.services.base import Clues, ParsedName, Readable, Service
 
 
-class Folder(Service):
+class FolderService(Service):
     name, title, key_kind = "folder", "a plain folder", "folder"
     match_names = True
     headers: ClassVar = {
@@ -22,18 +17,35 @@ class Folder(Service):
         "first": ("First name", "Given name", "First"),
         "last": ("Last name", "Surname", "Family name", "Last"),
         "name": ("Name", "Full name", "Student", "Student name"),
+        "section": ("Section", "Sections", "Lab section", "Tutorial"),
     }
 
-    def uploads(self, entries: Mapping[str, Entry], clues: Clues) -> dict[str, Upload]:
-        uploads = {}
+    def parse_names(self, entries: Mapping[str, Readable], clues: Clues) -> dict[str, ParsedName]:
+        parsed = {}
         for path in entries:
             owner, _, file = path.partition("/")
             if not file:
                 owner, file = _owner_of_file(path, clues), path
             within, slash, _ = file.partition("/")  # nbgrader's own STUDENT/ASSIGNMENT/
             if owner and not (slash and within != clues.assignment and within in clues.assignments):
-                uploads[path] = Upload(owner, "", file)
-        return uploads
+                parsed[path] = ParsedName(owner, "", file)
+        return parsed
+
+
+class GroupList(FolderService):
+    """A class list that says who is in which group, as Canvas's export of a group set does.
+
+    No roster is read as one, since its "Group" is as likely a tutorial's.
+    """
+
+    title = "Canvas"
+    headers: ClassVar = {
+        "key": ("canvas_user_id",),
+        "login": ("login_id", *FolderService.headers["login"], "Student"),
+        "sis": ("user_id", *FolderService.headers["sis"]),
+        "email": FolderService.headers["email"],
+        "group": ("group_name", "Group", "Team", "Team name"),
+    }
 
 
 def _owner_of_file(name: str, clues: Clues) -> str:

@@ -1,21 +1,27 @@
 """Moodle: ``Ada Quill_501_assignsubmission_file/hw1.ipynb``, and the grading worksheet."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from residgrade.lms.service import GradeColumn, Service, Upload
+from residgrade.course.names import safe_file_name
+from residgrade.lms.services.base import GradeColumn, ParsedName, Service, SheetCells
 
-if TYPE_CHECKING:
-    from residgrade.lms.sheet import GradeSheet
+# Moodle joins the parts of a status with " - ".
+_DRAFTS = ("draft (not submitted)", "entwurf (nicht abgegeben)")
+_EXTENSION = re.compile(
+    r"(?:Extension granted until|Verlängertes Abgabeende bis|Erweiterung der Abgabe möglich bis)"
+    r": *(.*?)(?: -|$)",
+    re.IGNORECASE,
+)
 
 
-class Moodle(Service):
+class MoodleService(Service):
     name, title, key_kind = "moodle", "Moodle", "moodle"
     pattern = re.compile(
-        r"(?P<name>[^/]*?)_(?P<user>[0-9]+)_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.+)", re.DOTALL
+        # From 4.1, a group's files carry its own name and number, and the default group's none.
+        r"(?P<name>[^/]*?)(?:_(?P<user>[0-9]+))?_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.+)",
+        re.DOTALL,
     )
     per_assignment = match_names = True
     headers: ClassVar = {
@@ -24,6 +30,9 @@ class Moodle(Service):
         "email": ("Email address", "E-Mail-Adresse"),
         "login": ("Username", "Anmeldename"),
         "sis": ("ID number", "ID-Nummer"),
+        "status": ("Status",),
+        "group": ("Group", "Gruppe"),
+        "due": ("Due date", "Fälligkeitsdatum", "Abgabetermin"),
         "grade": ("Grade", "Bewertung"),
         "maximum": ("Maximum Grade", "Bestwertung"),
         "scale": ("Scale", "Skala"),
@@ -35,20 +44,36 @@ class Moodle(Service):
     }
     sheet_help = "the assignment's Download grading worksheet"
     upload_help = "the assignment's Upload grading worksheet"
-    feedback_help = "Upload multiple feedback files in a zip"
+    feedback_help = "Upload multiple feedback files in a zip, after the worksheet"
+    excuse_help = "Grades > Single view > Exclude"
+    correction_help = (
+        "Moodle skips a grade that is newer than the worksheet. Export again with a new worksheet "
+        "as --roster, or tick 'Allow updating records that have been modified more recently'."
+    )
 
-    def upload(self, match: re.Match[str]) -> Upload:
+    def parse_name(self, match: re.Match[str]) -> ParsedName:
         blind = re.fullmatch(r"(Participant|Teilnehmer\W?in)\s*\d*", match["name"])
-        folder = f"{match['name'].replace('_', ' ')}_{match['user']}_assignsubmission_file/"
-        return Upload(match["user"], "" if blind else match["name"], match["file"], feedback=folder)
+        return ParsedName(match["user"] or "default", "" if blind else match["name"], match["file"])
+
+    def feedback_prefix(self, key: str, name: str) -> str:
+        # The number must follow the first underscore. Up to 4.0, the last one is needed too.
+        name = safe_file_name(name or "Participant").replace("_", " ")
+        return f"{name}_{key}_assignsubmission_file_/"
 
     def clean_id(self, role: str, cell: str) -> str:
         return re.sub(r"^\D+", "", cell) if role == "key" else cell
 
-    def is_locked(self, sheet: GradeSheet, row: list[str]) -> bool:
+    def is_locked(self, sheet: SheetCells, row: list[str]) -> bool:
         return sheet.cell(row, "editable").lower() in ("no", "nein")
 
-    def grade_columns(self, sheet: GradeSheet) -> list[GradeColumn]:
+    def is_draft(self, sheet: SheetCells, row: list[str]) -> bool:
+        return " ".join(sheet.cell(row, "status").lower().split()).startswith(_DRAFTS)
+
+    def extension(self, sheet: SheetCells, row: list[str]) -> str:
+        granted = _EXTENSION.search(" ".join(sheet.cell(row, "status").split()))
+        return granted[1] if granted else ""
+
+    def grade_columns(self, sheet: SheetCells) -> list[GradeColumn]:
         if not sheet.columns.keys() >= {"key", "grade", "graded"}:
             return []
         at = sheet.columns["grade"]

@@ -1,11 +1,10 @@
 """An LMS's grade sheet, which is both the roster and the form that grades go back in."""
 
 import re
-import time
 import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,8 +13,9 @@ from zoneinfo import ZoneInfo
 from residgrade.course import Course, state
 from residgrade.course.names import fold, split_name
 from residgrade.course.roster import TYPED, Person, without_zeros
-from residgrade.lms.service import Service
+from residgrade.lms.history import Listing, Submitter, plain_group_name
 from residgrade.lms.services import FOLDER, SERVICES
+from residgrade.lms.services.base import Service, SheetCells
 from residgrade.lms.times import read_time
 from residlab.errors import InputError
 from residlab.tables.grid import Dialect, Grid, read_grid
@@ -24,13 +24,11 @@ ID_ROLES = ("key", *TYPED)
 _NO_VALUE = ("-", "n/a", "na", "#n/a")
 
 
-class GradeSheet:
+class GradeSheet(SheetCells):
     def __init__(self, service: Service, grid: Grid, file: str, downloaded: float) -> None:
+        header = [unicodedata.normalize("NFC", cell.strip()) for cell in grid.header]
+        super().__init__(header, grid.rows, {})
         self.service, self.grid, self.file, self.downloaded = service, grid, file, downloaded
-        self.given = time.time()  # when the instructor named it, and so vouched for it
-        self.header = [unicodedata.normalize("NFC", cell.strip()) for cell in grid.header]
-        self.rows = grid.rows
-        self.columns: dict[str, int] = {}  # by role
         self._repeated = []
         plain = list(map(_plain, self.header))
         for role, spellings in service.headers.items():
@@ -55,19 +53,19 @@ class GradeSheet:
                 f"id or email address. Its columns are {', '.join(sheet.header[:12])}. "
                 "Download it with the LMS set to English."
             )
-        if sheet._repeated:
-            raise InputError(f"{path.name} has two columns called {sheet._repeated[0]!r}.")
+        sheet.require_distinct_columns()
         if not sheet.students:
             raise InputError(f"{path.name} lists no students.")
         return sheet
+
+    def require_distinct_columns(self) -> None:
+        if self._repeated:
+            raise InputError(f"{self.file} has two columns called {self._repeated[0]!r}.")
 
     def _fits(self) -> bool:
         marked = any(self.columns.keys() >= set(roles) for roles in self.service.signatures)
         has_ids = bool(self.columns.keys() & ID_ROLES)
         return has_ids and (marked or bool(self.service.grade_columns(self)))
-
-    def cell(self, row: list[str], role: str) -> str:
-        return row[self.columns[role]].strip() if role in self.columns else ""
 
     def id(self, row: list[str], role: str) -> str:
         # The ways in which people stop a spreadsheet from dropping zeros: '0042 and ="0042".
@@ -88,7 +86,20 @@ class GradeSheet:
             if value and people[first.setdefault(value.casefold(), at)] != person:
                 other = self.grid.line_numbers[first[value.casefold()]]
                 raise self.error(at, role, f"is on line {other} too, for someone else.")
+        self._add_sections(people)
         return people
+
+    def _add_sections(self, people: dict[int, Person]) -> None:
+        """A student in two sections has two rows, or one that says "A and B"."""
+        written = {at: self.cell(self.rows[at], "section") for at in people}
+        whole = set(written.values())
+        sections: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+        for at, person in people.items():
+            parts = re.split(r",? and |[,;] ", written[at])
+            # A single section's name may hold an "and" too.
+            parts = parts if whole.intersection(parts) else [written[at]]
+            person.sections = own = sections[tuple(person.ids.values())]
+            own += [part for part in parts if part and part not in own]
 
     def _people(self) -> Iterator[tuple[int, Person]]:
         for at, row in enumerate(self.rows):
@@ -117,29 +128,49 @@ class GradeSheet:
             for at, person in self.students.items()
         }
 
-    def submission_times(self, assignment: str, zone: ZoneInfo) -> dict[str, datetime]:
-        """The times that the sheet gives, by submitter's label."""
-        times = {}
-        for at, person in self.students.items():
-            text = self.cell(self.rows[at], "submitted")
-            if text.strip("'-") and "key" in person.ids:
-                try:
-                    label = f"{self.service.kind(assignment)}:{person.ids['key']}"
-                    times[label] = read_time(text, zone)
-                except InputError as error:
-                    advice = "Use the sheet as downloaded, or write it as 2027-01-31 23:59."
-                    raise self.error(at, "submitted", f"is not one clear time. {advice}") from error
-        return times
+    def label(self, at: int, assignment: str) -> str:
+        """The label that a submitter with the row's own number has."""
+        return f"{self.service.kind(assignment)}:{self.students[at].ids.get('key', '')}"
 
-    def require_any(self, keys: set[str]) -> None:
+    def listings(self, assignment: str, zone: ZoneInfo) -> dict[str, Listing]:
+        """What a sheet that belongs to one assignment says of each student's work, by label."""
+        if not self.service.per_assignment:
+            return {}
+        listings = {}
+        for at in self.students:
+            row = self.rows[at]
+            extension = self._time(at, "status", self.service.extension(self, row), zone)
+            listings[self.label(at, assignment)] = Listing(
+                submitted=self._time(at, "submitted", self.cell(row, "submitted"), zone),
+                draft=self.service.is_draft(self, row),
+                due=extension or self._time(at, "due", self.cell(row, "due"), zone),
+                group=unicodedata.normalize("NFC", self.cell(row, "group")),
+            )
+        return listings
+
+    def _time(self, at: int, role: str, text: str, zone: ZoneInfo) -> str:
+        if text.lstrip("'").lower() in ("", *_NO_VALUE):
+            return ""
+        try:
+            return read_time(text, zone).isoformat()
+        except InputError as error:
+            advice = "Use the sheet as downloaded, or write it as 2027-01-31 23:59."
+            raise self.error(at, role, f"is not one clear time. {advice}") from error
+
+    def require_any(self, submitters: Collection[Submitter]) -> None:
         """Refuse a sheet that lists none of the submitters."""
         role = "key" if "key" in self.columns else self.service.key_kind
-        listed = {without_zeros(person.ids.get(role, "")) for person in self.students.values()}
-        if keys and role in self.columns and listed.isdisjoint(map(without_zeros, keys)):
+        keys = {without_zeros(person.ids.get(role, "")) for person in self.students.values()}
+        groups = {plain_group_name(self.cell(row, "group")) for row in self.rows} - {""}
+        is_any_listed = any(
+            without_zeros(one.key) in keys or plain_group_name(one.name) in groups
+            for one in submitters
+        )
+        if submitters and role in self.columns and not is_any_listed:
             whose = "assignment" if self.service.per_assignment else "course or section"
             raise InputError(
-                f"None of the submitters (such as {min(keys)}) is in {self.file}. "
-                f"Is it the sheet of another {whose}?"
+                f"None of the submitters (such as {min(one.key for one in submitters)}) is in "
+                f"{self.file}. Is it the sheet of another {whose}?"
             )
 
     def error(self, at: int, role: str, problem: str) -> InputError:
@@ -152,13 +183,7 @@ class GradeSheet:
         path = sheet_path(course, self.service, assignment)
         earlier = self.remembered(course, self.service, assignment) if path.exists() else None
         if not earlier or (earlier.downloaded, earlier.rows) != (self.downloaded, self.rows):
-            data = {
-                "grid": self.grid,
-                "file": self.file,
-                "downloaded": self.downloaded,
-                "given": self.given,
-            }
-            state.save(path, data)
+            state.save(path, {"grid": self.grid, "file": self.file, "downloaded": self.downloaded})
 
     @classmethod
     def remembered(cls, course: Course, service: Service, assignment: str) -> "GradeSheet | None":
@@ -166,9 +191,7 @@ class GradeSheet:
 
         def build(data: dict[str, Any]) -> "GradeSheet":
             grid = Grid(**data["grid"] | {"dialect": Dialect(**data["grid"]["dialect"])})
-            sheet = cls(service, grid, data["file"], data["downloaded"])
-            sheet.given = data["given"]
-            return sheet
+            return cls(service, grid, data["file"], data["downloaded"])
 
         path = sheet_path(course, service, assignment)
         if path.exists() or service.per_assignment:

@@ -2,13 +2,13 @@
 
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from residgrade.course import Course
 from residgrade.feedback import is_current
 from residgrade.files import write_atomically
-from residgrade.gradebook.results import StudentResult
+from residgrade.gradebook.results import Status, StudentResult
 from residgrade.lms.history import History
 from residgrade.lms.reports import ExportReport
 
@@ -16,15 +16,21 @@ from residgrade.lms.reports import ExportReport
 def write_feedback_zip(
     course: Course,
     history: History,
-    kind: str,
+    prefixes: Mapping[str, str],
     results: Sequence[StudentResult],
     report: ExportReport,
 ) -> None:
-    """Write it beside the grade file. Only pages that show the grade being uploaded go in."""
+    """Write it beside the grade file, with the pages that show the grade sent or why work is held.
+
+    ``prefixes`` say, by student, what the LMS needs before a page's name.
+    """
     assignment, output = history.assignment, Path(report.file)
-    submitters = (one for one in history.submitters.values() if one.kind == kind)
-    prefixes = {one.student: one.feedback for one in submitters}
-    due = [one for one in results if one.student in report.written and prefixes.get(one.student)]
+    due = [
+        one
+        for one in results
+        if prefixes.get(one.student)
+        and (one.status is Status.HELD or (one.graded and one.student in report.written))
+    ]
     report.feedback = [one.student for one in due if is_current(course, assignment, one)]
     if lacking := len(due) - len(report.feedback):
         report.notes.append(

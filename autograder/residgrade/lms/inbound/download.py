@@ -9,18 +9,17 @@ from pathlib import PurePosixPath
 from zoneinfo import ZoneInfo
 
 from residgrade.course.names import is_notebook, original_of
-from residgrade.lms.inbound.archive import Archive, Entry
-from residgrade.lms.service import Clues, Service, Upload
+from residgrade.lms.inbound.archive import Archive, Entry, Routine
 from residgrade.lms.services import FOLDER, SERVICES
+from residgrade.lms.services.base import Clues, ParsedName, Service
 from residgrade.lms.times import read_time
 from residlab.errors import InputError
 
-RECEIPT = "the LMS's own note"
 ANONYMOUS = "anonymous"
 
 
 @dataclass
-class Parcel:
+class AttemptFiles:
     """The files of one attempt."""
 
     time: datetime | None
@@ -31,94 +30,96 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Handin:
+class SubmitterFiles:
     kind: str  # of id
     key: str
     name: str
-    parcels: list[Parcel]  # the last one counts
+    attempts: list[AttemptFiles]  # the last one counts
 
 
 @dataclass(frozen=True)
 class Download:
     service: Service
     title: str  # the LMS's own for the assignment, if its names give one
-    handins: list[Handin]
+    submitters: list[SubmitterFiles]
     left_out: list[tuple[str, str]]
 
 
 def read_download(
     archive: Archive, clues: Clues, zone: ZoneInfo, service: Service | None, zipped: bool
 ) -> Download:
-    service, top, uploads = _recognise(archive.entries, clues, service, zipped)
+    service, top, by_path = _recognise(archive.entries, clues, service, zipped)
     left_out = list(archive.left_out)
-    by_key: defaultdict[str, list[tuple[str, Upload]]] = defaultdict(list)
+    by_key: defaultdict[str, list[tuple[str, ParsedName]]] = defaultdict(list)
     for path, entry in archive.entries.items():
-        if upload := uploads.get(path.removeprefix(top)):
-            by_key[upload.key].append((path, upload))
-            left_out += [(path, RECEIPT)] * (upload.file is None)
+        if parsed := by_path.get(path.removeprefix(top)):
+            by_key[parsed.key].append((path, parsed))
+            left_out += [(path, Routine.LMS_NOTE)] * (parsed.file is None)
         elif path.removeprefix(top) in service.own_files:
-            left_out.append((path, RECEIPT))
+            left_out.append((path, Routine.LMS_NOTE))
         else:
             reason = f"refused: {entry.refused}" if entry.refused else ""
             left_out.append((path, reason or "its name does not say whose it is"))
     if not by_key:
         examples = "; ".join(f"{path}: {reason}" for path, reason in left_out[:3])
         raise InputError(f"No submissions were found ({examples or 'there are no files'}).")
-    titles = sorted({upload.assignment for upload in uploads.values()})
+    titles = sorted({parsed.assignment for parsed in by_path.values()})
     if len(titles) > 1:
         raise InputError(
             f"The files belong to several {service.title} assignments ({titles[0]!r} and "
             f"{titles[1]!r}). Import one download at a time."
         )
-    handins = [_handin(service, files, archive, clues, zone) for files in by_key.values()]
-    return Download(service, titles[0], sorted(handins, key=lambda one: one.key), left_out)
+    submitters = [
+        _submitter_files(service, files, archive, clues, zone) for files in by_key.values()
+    ]
+    return Download(service, titles[0], sorted(submitters, key=lambda one: one.key), left_out)
 
 
-def _handin(
+def _submitter_files(
     service: Service,
-    files: list[tuple[str, Upload]],
+    files: list[tuple[str, ParsedName]],
     archive: Archive,
     clues: Clues,
     zone: ZoneInfo,
-) -> Handin:
-    names = sorted({upload.name for _, upload in files} - {""})
+) -> SubmitterFiles:
+    names = sorted({parsed.name for _, parsed in files} - {""})
     first = files[0][1]
     if len(names) > 1:
         raise InputError(
             f"The names look like {service.title}'s, but {first.key} is the id of both "
             f"{names[0]!r} and {names[1]!r}. If they are not {service.title}'s, add --from folder."
         )
-    parcels: dict[datetime | None, Parcel] = {}
-    for path, upload in sorted(files, key=lambda file: file[0]):
+    attempts: dict[datetime | None, AttemptFiles] = {}
+    for path, parsed in sorted(files, key=lambda file: file[0]):
         try:
-            time = read_time(upload.time, zone) if upload.time else None
+            time = read_time(parsed.time, zone) if parsed.time else None
         except InputError as error:
             raise InputError(f"{path}: {error} Download with the LMS set to English.") from error
-        parcel = parcels.setdefault(time, Parcel(time))
-        parcel.late |= upload.late
-        parcel.serial = max(parcel.serial, upload.serial)
-        if upload.file is not None:
-            parcel.files.append((path, upload.file, archive.entries[path]))
-            if not parcel.feedback or is_notebook(upload.file):
-                parcel.feedback = upload.feedback or parcel.feedback
+        attempt = attempts.setdefault(time, AttemptFiles(time))
+        attempt.late |= parsed.late
+        attempt.serial = max(attempt.serial, parsed.serial)
+        if parsed.file is not None:
+            attempt.files.append((path, parsed.file, archive.entries[path]))
+            if not attempt.feedback or is_notebook(parsed.file):
+                attempt.feedback = parsed.feedback or attempt.feedback
     kind = ANONYMOUS if first.anonymous else service.key_kind
     kind = f"{kind}/{clues.assignment}" if first.anonymous or service.per_assignment else kind
-    in_order = sorted(parcels.values(), key=lambda one: one.time.timestamp() if one.time else 0)
-    return Handin(kind, first.key, "".join(names), in_order)
+    in_order = sorted(attempts.values(), key=lambda one: one.time.timestamp() if one.time else 0)
+    return SubmitterFiles(kind, first.key, "".join(names), in_order)
 
 
 def _recognise(
     entries: Mapping[str, Entry], clues: Clues, chosen: Service | None, zipped: bool
-) -> tuple[Service, str, dict[str, Upload]]:
+) -> tuple[Service, str, dict[str, ParsedName]]:
     """The LMS whose form most names have, the folder that encloses them, and what they say."""
     levels = list(_levels(entries))
     services = [] if chosen is FOLDER else [chosen] if chosen else SERVICES.values()
     notebooks = sum(map(is_notebook, entries))
     for top, inside in levels:
-        readings = [(service, service.uploads(inside, clues)) for service in services]
-        for service, uploads in sorted(readings, key=lambda one: _misfit(clues, *one))[:1]:
-            if uploads and (chosen or 2 * sum(map(is_notebook, uploads)) >= notebooks):
-                return service, top, uploads
+        readings = [(service, service.parse_names(inside, clues)) for service in services]
+        for service, by_path in sorted(readings, key=lambda one: _misfit(clues, *one))[:1]:
+            if by_path and (chosen or 2 * sum(map(is_notebook, by_path)) >= notebooks):
+                return service, top, by_path
     if chosen and chosen is not FOLDER:
         return chosen, "", {}
     top, inside = levels[0]
@@ -126,15 +127,15 @@ def _recognise(
         if not _encloses_class(PurePosixPath(deeper[0]).name, deeper[1], clues, zipped):
             break
         top, inside = deeper
-    return FOLDER, top, FOLDER.uploads(inside, clues)
+    return FOLDER, top, FOLDER.parse_names(inside, clues)
 
 
-def _misfit(clues: Clues, service: Service, uploads: Mapping[str, Upload]) -> tuple[int, ...]:
+def _misfit(clues: Clues, service: Service, by_path: Mapping[str, ParsedName]) -> tuple[int, ...]:
     """A student's file name can look like another LMS's, so several readings may fit."""
-    identities = {(one.key, one.name, one.assignment) for one in uploads.values() if one.name}
-    titles = {one.assignment for one in uploads.values()}
-    muddled = len(titles) > 1 or len(identities) > len({one.key for one in uploads.values()})
-    return -len(uploads), service.name != clues.expected, muddled, service.loose_names
+    identities = {(one.key, one.name, one.assignment) for one in by_path.values() if one.name}
+    titles = {one.assignment for one in by_path.values()}
+    muddled = len(titles) > 1 or len(identities) > len({one.key for one in by_path.values()})
+    return -len(by_path), service.name != clues.expected, muddled, service.loose_names
 
 
 def _levels(entries: Mapping[str, Entry]) -> Iterator[tuple[str, Mapping[str, Entry]]]:
@@ -159,8 +160,8 @@ def _encloses_class(name: str, inside: Mapping[str, Entry], clues: Clues, zipped
     if clues.is_student(name):
         return False
     owners = {
-        upload.key
-        for path, upload in FOLDER.uploads(inside, clues).items()
+        parsed.key
+        for path, parsed in FOLDER.parse_names(inside, clues).items()
         if is_notebook(path) and not original_of(path, clues.notebooks)
     } - {clues.assignment}
     usual = name == clues.assignment or re.fullmatch(r"submi(tted|ssions?)", name, re.IGNORECASE)

@@ -1,19 +1,20 @@
-"""What the definition of an LMS says. Each is one module in ``services/``."""
-
-from __future__ import annotations
+"""What the definition of an LMS says. Each is one module beside this one."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Protocol
 
-if TYPE_CHECKING:
-    from residgrade.lms.inbound.archive import Entry
-    from residgrade.lms.sheet import GradeSheet
+
+class Readable(Protocol):
+    """A file in a download."""
+
+    @property
+    def read(self) -> Callable[[], bytes]: ...
 
 
 @dataclass(frozen=True)
-class Upload:
+class ParsedName:
     """What an LMS's name for a file tells of it."""
 
     key: str  # the LMS's id for the submitter
@@ -36,6 +37,7 @@ class Clues:
     is_student: Callable[[str], bool]
     assignments: Sequence[str] = ()  # all of the course's
     expected: str = ""  # the LMS that the sheet, or an earlier download, came from
+    listed_name: Callable[[str, str], str | None] = lambda kind, key: None  # on the roster
 
 
 @dataclass(frozen=True)
@@ -47,34 +49,52 @@ class GradeColumn:
     takes_points: bool = True
 
 
+@dataclass
+class SheetCells:
+    """A grade sheet's cells, with the column of each role that the LMS's headers name."""
+
+    header: list[str]
+    rows: list[list[str]]
+    columns: dict[str, int]  # by role
+
+    def cell(self, row: list[str], role: str) -> str:
+        return row[self.columns[role]].strip() if role in self.columns else ""
+
+
 class Service:
     name: ClassVar[str]  # for --from and --to
     title: ClassVar[str]
 
     # Submissions
     pattern: ClassVar[re.Pattern[str]]  # matches a path from its start
-    key_kind: ClassVar[str]  # the kind of id that `Upload.key` is: "login", or the LMS's own
+    key_kind: ClassVar[str]  # the kind of id that `ParsedName.key` is: "login", or the LMS's own
     per_assignment: ClassVar[bool] = False  # keys and sheet belong to one assignment
     match_names: ClassVar[bool] = False  # a unique name may stand in for a key that no sheet gave
     loose_names: ClassVar[bool] = False  # another LMS's names can fit the pattern too
     own_files: ClassVar[tuple[str, ...]] = ()  # what the LMS adds at the top of an archive
 
-    # The grade sheet. Roles are key, login, sis, email, name, first, last, comment, submitted and
-    # text (written by the student). Any other role marks a column that an upload must keep.
+    # The grade sheet. Roles are key, login, sis, email, name, first, last, section, group,
+    # comment, submitted, due and text (written by the student). An LMS may add its own.
     headers: ClassVar[Mapping[str, tuple[str, ...]]]  # role -> its spellings
     # A sheet is this LMS's if it has a grade column, or all the roles of one of these sets.
     signatures: ClassVar[tuple[tuple[str, ...], ...]] = ()
     separators: ClassVar[str] = ","  # those that an upload may use, the usual one first
+    not_uploaded: ClassVar[tuple[str, ...]] = ()  # the roles that an upload leaves out
+    excused: ClassVar[str] = ""  # the grade that excuses a student, if an upload can
     sheet_help: ClassVar[str]  # where to get the sheet
     upload_help: ClassVar[str]  # where to take it
     feedback_help: ClassVar[str] = ""  # where to take the feedback archive, if anywhere
+    excuse_help: ClassVar[str] = ""  # where to excuse a student, if an upload cannot
+    penalty_help: ClassVar[str] = ""  # what to know of an upload that carries late penalties
+    correction_help: ClassVar[str] = ""  # and of one that corrects grades, on the same sheet
+    groups_help: ClassVar[str] = ""  # where to get the members, if only groups' names are given
 
-    def uploads(self, entries: Mapping[str, Entry], clues: Clues) -> dict[str, Upload]:
+    def parse_names(self, entries: Mapping[str, Readable], clues: Clues) -> dict[str, ParsedName]:
         """The paths that have this LMS's form."""
         matches = ((path, self.pattern.match(path)) for path in entries)
-        return {path: self.upload(match) for path, match in matches if match}
+        return {path: self.parse_name(match) for path, match in matches if match}
 
-    def upload(self, match: re.Match[str]) -> Upload:
+    def parse_name(self, match: re.Match[str]) -> ParsedName:
         raise NotImplementedError
 
     def kind(self, assignment: str) -> str:
@@ -84,15 +104,30 @@ class Service:
         """The id in a cell, without what the LMS puts around it."""
         return cell
 
-    def is_student(self, sheet: GradeSheet, row: list[str]) -> bool:
+    def is_student(self, sheet: SheetCells, row: list[str]) -> bool:
         return True
 
-    def is_locked(self, sheet: GradeSheet, row: list[str]) -> bool:
+    def is_locked(self, sheet: SheetCells, row: list[str]) -> bool:
         return False
 
-    def in_order(self, sheet: GradeSheet, positions: list[int]) -> list[int]:
+    def is_draft(self, sheet: SheetCells, row: list[str]) -> bool:
+        return False
+
+    def extension(self, sheet: SheetCells, row: list[str]) -> str:
+        """The time until which the student has an extension, as written."""
+        return ""
+
+    def names_group(self, in_download: str, on_roster: str) -> bool:
+        """Whether a download gives this student's work under their group's name."""
+        return False
+
+    def feedback_prefix(self, key: str, name: str) -> str:
+        """Where a feedback file for a row of the sheet goes, if the row tells."""
+        return ""
+
+    def in_order(self, sheet: SheetCells, positions: list[int]) -> list[int]:
         """The columns as an upload must have them, should someone have moved them."""
         return positions
 
-    def grade_columns(self, sheet: GradeSheet) -> list[GradeColumn]:
+    def grade_columns(self, sheet: SheetCells) -> list[GradeColumn]:
         return []

@@ -3,25 +3,38 @@
 import html
 import re
 from dataclasses import replace
+from enum import StrEnum
 from itertools import chain
 
 from residgrade.course.roster import Person
 from residgrade.gradebook.results import StudentResult
 from residgrade.gradebook.spreadsheet import inert
-from residgrade.lms.service import GradeColumn
-from residgrade.lms.sheet import GradeSheet
+from residgrade.lms.gradesheet import GradeSheet
+from residgrade.lms.services.base import GradeColumn
 from residgrade.wording import number
 from residlab.tables.grid import Dialect, to_bytes
 from residlab.tables.numbers import decimal_mark, is_number, to_number
 
-_OUR_COMMENT = "Marks by question: "
-_NOT_TO_BE_GRADED = {
-    **dict.fromkeys(("ex", "excused", "exempt", "exempted"), "excused"),
-    "n/a": "not assigned, or still anonymous, in the LMS",
+_MARKS, _SET_BY_HAND = "Marks by question: ", "Your instructor set this score."
+_EXCUSED = "You are excused from this assignment."
+_OUR_COMMENTS = (_MARKS, _SET_BY_HAND, _EXCUSED)
+
+
+class Closed(StrEnum):
+    """Why the LMS would not take a row's grade, or should not be sent one."""
+
+    LOCKED = "the grade is locked in the LMS"
+    EXCUSED = "excused"
+    NOT_ASSIGNED = "not assigned, or still anonymous, in the LMS"
+
+
+_CLOSING_GRADES = {
+    **dict.fromkeys(("ex", "excused", "exempt", "exempted"), Closed.EXCUSED),
+    "n/a": Closed.NOT_ASSIGNED,
 }
 
 
-class Form:
+class UploadFile:
     def __init__(self, sheet: GradeSheet, column: GradeColumn, suffix: str) -> None:
         self.sheet, self.column = sheet, column
         self.rows = [list(row) for row in sheet.rows]
@@ -45,18 +58,30 @@ class Form:
     def old_score(self, at: int) -> float | None:
         return to_number(self.grade(at), self.decimal)
 
-    def why_closed(self, at: int) -> str:
+    def why_closed(self, at: int) -> Closed | None:
         if self.sheet.service.is_locked(self.sheet, self.rows[at]):
-            return "the grade is locked in the LMS"
-        return _NOT_TO_BE_GRADED.get(self.grade(at).lower(), "")
+            return Closed.LOCKED
+        return _CLOSING_GRADES.get(self.grade(at).lower())
 
     def fill(self, at: int, score: float, result: StudentResult) -> None:
-        row = self.rows[at]
-        row[self.column.position] = f"{score:.2f}".replace(".", self.decimal)
+        self.rows[at][self.column.position] = f"{score:.2f}".replace(".", self.decimal)
         self.filled.add(at)
-        comment = self.sheet.cell(row, "comment")
-        if "comment" in self.sheet.columns and (not comment or _OUR_COMMENT in comment[:30]):
-            row[self.sheet.columns["comment"]] = _comment(result)
+        self._comment(at, _SET_BY_HAND if result.override else _marks(result))
+
+    def excuse(self, at: int) -> None:
+        """With the LMS's own mark. Where it has none, a comment at least tells the student."""
+        if self.sheet.service.excused or self._comment(at, _EXCUSED):
+            self.rows[at][self.column.position] = self.sheet.service.excused
+            self.filled.add(at)
+
+    def _comment(self, at: int, text: str) -> bool:
+        """Write a comment, if there is a place for it that the instructor has not used."""
+        start = self.sheet.cell(self.rows[at], "comment")[:60]
+        is_free = not start or any(ours in start for ours in _OUR_COMMENTS)
+        if "comment" not in self.sheet.columns or not is_free:
+            return False
+        self.rows[at][self.sheet.columns["comment"]] = html.escape(text)  # Moodle shows it as HTML
+        return True
 
     def restore_zeros(self, at: int, person: Person) -> None:
         """Put back an id's leading zeros, which a spreadsheet may have dropped."""
@@ -65,15 +90,16 @@ class Form:
             if cell and cell != known and known.lstrip("0") == cell:
                 self.rows[at][self.sheet.columns[role]] = known
 
-    def to_bytes(self, only_new_grades: bool) -> bytes:
-        sheet = self.sheet
-        named = [at for at, title in enumerate(sheet.header) if title]
-        positions = sheet.service.in_order(sheet, named)
-        rows = {at: row for at, row in enumerate(self.rows) if sheet.rows[at] != sheet.grid.header}
-        if only_new_grades:
-            needed = {*sheet.columns.values(), self.column.position}
-            positions = [at for at in positions if at in needed or sheet.service.per_assignment]
-            rows = {at: rows[at] for at in sorted(self.filled)}
+    def to_bytes(self) -> bytes:
+        """Only the rows and the column with our grades. Any other cell could undo a newer grade."""
+        sheet, service = self.sheet, self.sheet.service
+        needed = {at for role, at in sheet.columns.items() if role not in service.not_uploaded}
+        positions = [
+            at
+            for at, title in enumerate(sheet.header)
+            if title and (at in needed or at == self.column.position or service.per_assignment)
+        ]
+        positions = service.in_order(sheet, positions)
         roles = ("name", "first", "last", "text")
         written_by_students = {sheet.columns[role] for role in roles if role in sheet.columns}
         table = [
@@ -81,7 +107,7 @@ class Form:
                 inert(row[at]) if at in written_by_students and not is_number(row[at]) else row[at]
                 for at in positions
             ]
-            for row in rows.values()
+            for row in (self.rows[filled] for filled in sorted(self.filled))
         ]
         return to_bytes([[sheet.header[at] for at in positions], *table], self.dialect)
 
@@ -99,7 +125,7 @@ def _dialect(sheet: GradeSheet, suffix: str) -> Dialect:
     )
 
 
-def _comment(result: StudentResult) -> str:
+def _marks(result: StudentResult) -> str:
     marks = ", ".join(f"{q.name} {number(q.score, 2)}/{number(q.points)}" for q in result.questions)
     late = f" Late penalty: {number(result.late_penalty, 2)}." if result.late_penalty else ""
-    return html.escape(f"{_OUR_COMMENT}{marks}.{late}")  # Moodle shows a comment as HTML
+    return f"{_MARKS}{marks}.{late}"
