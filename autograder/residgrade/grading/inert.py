@@ -14,7 +14,7 @@ from residgrade.sanitise import clean_html
 from residgrade.submission.pictures import ATTACHED, Album
 from residgrade.submission.repair import Cell, Rebuilt
 
-PLAIN_TAGS = "b|i|u|em|strong|sub|sup|br|code|p"
+PLAIN_TAGS = "b|i|u|em|strong|sub|sup|br|code|p|s|mark|center|hr|ul|ol|li"
 TAG = re.compile(rf"<(?!/?(?:{PLAIN_TAGS}) ?/?>)(?=[A-Za-z/!?])")
 LINK = re.compile(r"\](?=:|\((?!https?://))")  # and the definition of a reference link
 PICTURE = re.compile(r"!(?=\[)")

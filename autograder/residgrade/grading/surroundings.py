@@ -22,10 +22,12 @@ from residgrade.wording import some
 NO_MODULE = re.compile(r"No module named '([A-Za-z_]\w{0,59})(?:'|(?<=google)\.colab')", re.ASCII)
 COLAB = "google"
 PANDAS_ENGINES = ("openpyxl", "xlrd", "tabulate", "pyarrow", "lxml")  # it imports them on demand
-INSTALLS = re.compile(r"^([ \t]*)[%!]\s*(?:\S+ -m |uv )?(?:pip3?|conda|mamba) +install\b.*", re.M)
-BACKENDS = re.compile(r"^%matplotlib\b.*|^(?:matplotlib|mpl)\.use\([^()\n]*\)", re.MULTILINE)
+INSTALLS = re.compile(r"^([ \t]*)(?:[%!] ?(?:\S+ -m |uv )?)?(?:pip3?|conda) +install\b.*", re.M)
+BACKENDS = re.compile(
+    r"^%matplotlib(?! +inline).*|^(?:matplotlib|mpl)\.use\([^()\n]*\)", re.MULTILINE
+)
 EXTENSION = re.compile(r"%(?:re)?load_ext +(\w+)")
-MOVES = re.compile(r"%?cd\b(?!\s*[=(.\[]\w)|(?:os\.)?chdir\(")
+MOVES = re.compile(r"%cd\b|cd (?!=)|(?:os\.)?chdir\(")
 MOST_LIBRARIES = 5  # each may take a run to find
 OFFLINE = re.compile("URLError|ConnectionError|gaierror")
 # What a file in the wrong place raises. InputError is that of homework without its cases.
@@ -106,7 +108,7 @@ def _missing_libraries(notebook: Rebuilt) -> set[str]:
     """Only names that stand in the code: students see them, so none may be made by the run."""
     named = {name for cell in notebook.cells for name in NO_MODULE.findall(complaints(cell))}
     written = (word for cell in notebook.cells for word in re.findall(r"\w+", cell.source))
-    return named and named & {*written, *PANDAS_ENGINES}
+    return named and set(sorted(named & {*written, *PANDAS_ENGINES})[: 2 * MOST_LIBRARIES])
 
 
 def _own_cells(notebooks: Sequence[Rebuilt]) -> list[Cell]:
@@ -152,7 +154,7 @@ def _without_colab() -> Edit:
 
 
 def _without_moves(statement: Statement) -> str | None:
-    return "pass" if MOVES.match(statement.text) and not statement.sets else None
+    return "pass" if MOVES.match(statement.text) else None
 
 
 def _with_local_paths(files: Collection[str]) -> Edit:

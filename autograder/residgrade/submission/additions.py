@@ -26,19 +26,21 @@ def find_additions(given: str, edited: str, is_python: bool, trusting: bool) -> 
     known = {statement.meaning for statement in ours}
     values = {name for statement in ours if not statement.is_import for name in statement.sets}
     defined = {name for statement in ours for name in statement.sets}
-    needed = {name for statement in ours for name in statement.reads} - defined
     kept = {statement.meaning for statement in theirs}
     rewritten = {name for one in ours if one.meaning not in kept for name in one.sets} & values
-    found, is_leading = Additions(), not kept.isdisjoint(known)
-    for statement in theirs:
+    last_given = max((at for at, one in enumerate(theirs) if one.meaning in known), default=0)
+    found, available_later = Additions(), set[str]()
+    for at, statement in enumerate(theirs):
         changed = statement.sets & (values if statement.is_import else defined)
         if statement.meaning in known:
-            is_leading = False
+            available_later |= statement.sets
         elif changed & rewritten or changed - statement.reads:
             continue
         elif changed and not trusting:
             found.withheld |= statement.sets
+        elif at < last_given and statement.reads.isdisjoint(available_later):
+            found.before.append(statement.text)  # the given code may read it, as it does the id
         else:
-            is_needed = bool(statement.sets & needed) and statement.reads.isdisjoint(defined)
-            (found.before if is_leading or is_needed else found.after).append(statement.text)
+            found.after.append(statement.text)
+            available_later |= statement.sets
     return found

@@ -71,7 +71,8 @@ def rebuild(sheet: Sheet, submitted: Sequence[SubmittedCell], trusting: bool = F
             cells += [_restored(released), _students(cell, None, sheet)]
     _insert_missing(sheet, cells)
     repairs = _describe(sheet, submitted, places, extended)
-    if sheet.language == "python" and (moved := _move_tests_below_answers(cells)):
+    has_new_cells = any(cell.origin is None for cell in cells)
+    if sheet.language == "python" and has_new_cells and (moved := _move_tests_below_answers(cells)):
         repairs.append(f"{_listing(moved)} moved below the answer")
     return Rebuilt(sheet, cells, repairs)
 
@@ -134,24 +135,24 @@ def _insert_missing(sheet: Sheet, cells: list[Cell]) -> None:
 
 def _move_tests_below_answers(cells: list[Cell]) -> list[str]:
     """An answer in a new cell under its test passes for the student, who runs the test again."""
-    moved = []
-    for test in list(cells):
-        if not (test.origin and test.origin.is_test and test.origin.name):
+    moved, defined = [], set[str]()
+    for cell in list(cells):
+        defined |= _names_set(cell)
+        if not (cell.origin and cell.origin.is_test and cell.origin.name):
             continue
-        at = cells.index(test)
-        below = list(takewhile(lambda cell: cell.origin is None, cells[at + 1 :]))
-        if not (answered := _names_set(below)):
-            continue
-        asked = {name for one in statements(test.origin.source) or [] for name in one.reads}
-        if answered & {*asked, test.origin.question} - _names_set(cells[: at + 1]):
+        at = cells.index(cell)
+        below = list(takewhile(lambda other: other.origin is None, cells[at + 1 :]))
+        read = {name for one in statements(cell.origin.source) or [] for name in one.reads}
+        lacking = {*read, cell.origin.question} - defined
+        if any(_names_set(other) & lacking for other in below):
             cells.insert(at + len(below), cells.pop(at))
-            moved.append(test.origin.name)
+            moved.append(cell.origin.name)
     return moved
 
 
-def _names_set(cells: Sequence[Cell]) -> set[str]:
-    code = [cell.source for cell in cells if cell.cell_type == "code"]
-    return {name for source in code for one in statements(source) or [] for name in one.sets}
+def _names_set(cell: Cell) -> set[str]:
+    parts = statements(cell.source) if cell.cell_type == "code" else None
+    return {name for part in parts or [] for name in part.sets}
 
 
 def _describe(

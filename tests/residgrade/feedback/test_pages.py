@@ -1,14 +1,20 @@
 import html
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbconvert.filters import markdown2html
 
+from residgrade.assignment.blueprint import load_blueprint
 from residgrade.feedback import is_current, write_feedback
+from residgrade.feedback.page import Pages
+from residgrade.gradebook.results import Override, RubricItem, Status
 from residgrade.grading import grade
 from residgrade.grading.inert import inert_markdown
+from residgrade.notebooks import read_notebook
+from residgrade.reasons import Reason
 from support.markup import ACTIVE_CODE, ACTIVE_TEXT, active_parts
 from support.notebooks import Work, give_mark, hand_in, results
 
@@ -24,12 +30,13 @@ def course(new_course):
         "fails_hidden"
     )
     Work(course).solved(essay=ACTIVE_TEXT).add(ACTIVE_CODE, "total").hand_in("markup")
+    Work(course).solved(total="total = 1 / 0").delete("setup").hand_in("crashes")
     hand_in(course, "held", {"hw.ipynb": b"{", "submission_secret.txt": b"s"})
     grade(course, "hw")
     give_mark(course, "right", 1.5, "Mention $\\sqrt{\\mu}$ too. It is not <enough>.")
     assert write_feedback(course, "hw") == {
-        "written": 4,
-        "unmarked": 3,
+        "written": 5,
+        "unmarked": 4,
         "withheld": 1,
         "ungraded": 0,
     }
@@ -57,6 +64,58 @@ def test_the_score_and_reasons_come_first_and_need_no_network(course):
     assert "<msqrt>" in markup
     assert "<msup>" in markup
     assert not re.search(r"https?://|<script|<link", markup)
+
+
+def test_a_crashed_answer_names_its_error_and_no_cell_goes_by_its_id(course):
+    said = words(page(course, "crashes"))
+    assert (
+        "Question 2 · 5 points lost The cell with your answer stopped with ZeroDivisionError"
+        in said
+    )
+    assert "cell 2 was missing" in said
+    assert not re.search("test_total|test_square|essay|setup", said)
+
+
+def rendered(course, **changes):
+    blueprint = load_blueprint(course, "hw")
+    result, pages = replace(results(course)["right"], **changes), Pages(blueprint)
+    if not result.graded:
+        return words(pages.render_notice(blueprint.sheets[0], result))
+    notebook = read_notebook(course.autograded("right", "hw") / "hw.ipynb")
+    return words(pages.render(blueprint.sheets[0], notebook, result))
+
+
+def test_the_costliest_mistakes_lead_with_their_lessons_and_practice(course):
+    square, total, essay = results(course)["right"].questions
+    slip = {"mistake": "raw", "message": "That is raw.", "lesson": "01-bands#Band spacing"}
+    rubric = (RubricItem("a", 1.5, "Says y < 1 <only>.", "01-bands#The lower boundary"), RubricItem("b", 0.5, "Is brief."))  # fmt: skip
+    questions = (
+        replace(square, score=4, **slip),
+        replace(total, score=4, **slip),
+        replace(essay, score=0.5, rubric=rubric, ticked=("b",)),
+    )
+    top, _, table = rendered(course, questions=questions).partition("Every question")
+    assert re.findall(r"Question \d · [\d.]+", top) == ["Question 1 · 2", "Question 3 · 1.5"]
+    first, _, second = top.partition("A full answer: Says y < 1 <only>.")
+    assert "How far apart are the bands?" in first
+    assert "No count is below zero" not in first
+    assert "No count is below zero" in second
+    assert table.count('rl.practice("spacing")') == 2
+    assert "+0.5 Is brief." in table
+
+
+def test_what_is_for_staff_stays_off_the_page(course):
+    overridden = rendered(course, status=Status.OVERRIDDEN, override=Override(7, "private"))
+    excused = rendered(
+        course, status=Status.EXCUSED, override=Override(None, "private"), questions=()
+    )
+    held = rendered(
+        course, status=Status.HELD, reason=Reason.FAULTY_TEST, notes=("private",), questions=()
+    )
+    assert "7 / 12 Your instructor set this score" in overridden
+    assert "has excused you" in excused
+    assert "Not graded" in held
+    assert "private" not in overridden + excused + held
 
 
 def test_a_visible_failure_is_explained(course):

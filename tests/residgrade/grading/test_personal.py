@@ -48,6 +48,12 @@ def test_the_grader_goes_by_who_submitted(course):
     solved(course, "cyy").hand_in("cy")
     solved(course, "").hand_in("nameless")
     Work(course, NAME).hand_in("blank")
+    solved(course, "").write(student_id="mount()\nstudent_id = 'di'").hand_in("di")
+    solved(course, "").write(student_id="student_id = 1 / 0").hand_in("ed")
+    typed_in = solved(course, "").write(student_id="")
+    setup = typed_in.cell("setup")
+    setup.source = setup.source.replace("mine =", "student_id = 'fay'\nmine =")
+    typed_in.hand_in("fay")
     stolen = f"student_id = open({str(course.root / 'course.secret')!r}).read()"
     solved(course, "thief").add(stolen, "student_id").hand_in("thief")
     grade(course, NAME)
@@ -58,6 +64,8 @@ def test_the_grader_goes_by_who_submitted(course):
         1,
         0,
     )
+    assert share_earned(found["di"]) == share_earned(found["fay"]) == 1
+    assert "cell student_id stopped with ZeroDivisionError" in found["ed"].notes[0]
     assert "refused a file outside" in found["thief"].notes[0]
     assert "PermissionError" in (course.autograded("thief", NAME) / f"{NAME}.ipynb").read_text()
     for student, reason in [("borrower", "'ada'"), ("cy", "'cyy'"), ("nameless", "no student id")]:
