@@ -22,7 +22,7 @@ ATTACHED = re.compile(r"(?<!\\)!\[[\w .,-]{0,300}\]\(attachment:(picture-\d+)\)"
 KINDS = (*PICTURES, "image/svg+xml")  # an SVG runs no script when shown through <img>
 MOST_IN_A_CELL = 200
 ROOM = 60_000_000  # characters of pictures in one notebook, counted each time that one is shown
-LONGEST_PARSED = 100_000  # characters
+MOST_PARSED = 100_000  # characters, in all of a notebook's cells that have pictures
 
 
 class _Use(NamedTuple):
@@ -36,7 +36,7 @@ class Album:
     """The pictures of one notebook. ``files`` are those beside it, by relative path."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._files, self._room = files, ROOM
+        self._files, self._room, self._to_parse = files, ROOM, MOST_PARSED
 
     def attach(self, source: str, attachments: Json) -> tuple[str, Json]:
         """The cell's text and attachments, with every picture in the form ``ATTACHED``.
@@ -46,7 +46,9 @@ class Album:
         if "![" not in source and "<img" not in source.lower():
             return source, {}
         source, held = _set_aside(source, attachments)
-        found = (use for use in _uses(source) if not re.match(r"https?:|//", use.address))
+        parsed = source[: self._to_parse]
+        self._to_parse -= len(parsed)
+        found = (use for use in _uses(parsed) if not re.match(r"https?:|//", use.address))
         uses = {use.text: use for use in islice(found, MOST_IN_A_CELL)}
         bundles = {use.address: self._find(use.address, held) for use in uses.values()}
         names = {address: f"picture-{number}" for number, address in enumerate(bundles, 1)}
@@ -110,7 +112,7 @@ def _plain(text: str) -> str:
 
 
 def _uses(source: str) -> Iterator[_Use]:
-    for block in _PARSER.parse(source[:LONGEST_PARSED]):
+    for block in _PARSER.parse(source):
         for token in block.children or [block]:
             if token.type == "image":
                 yield _Use(token.meta["text"], str(token.attrs["src"]), token.content)

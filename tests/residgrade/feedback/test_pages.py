@@ -66,6 +66,16 @@ def test_the_score_and_reasons_come_first_and_need_no_network(course):
     assert not re.search(r"https?://|<script|<link", markup)
 
 
+def test_a_questions_own_picture_file_is_on_the_page(course):
+    blueprint = load_blueprint(course, "hw")
+    sheet = blueprint.sheets[0]
+    cells = [replace(cell, source="![](plot.png)") if cell.name == "why" else cell for cell in sheet.cells]  # fmt: skip
+    sheet = replace(sheet, cells=tuple(cells))
+    pages = Pages(replace(blueprint, sheets=(sheet,), files={"plot.png": b"hi"}))
+    notebook = read_notebook(course.autograded("right", "hw") / "hw.ipynb")
+    assert "data:image/png;base64,aGk=" in pages.render(sheet, notebook, results(course)["right"])
+
+
 def test_a_crashed_answer_names_its_error_and_no_cell_goes_by_its_id(course):
     said = words(page(course, "crashes"))
     assert (
@@ -96,7 +106,7 @@ def test_the_costliest_mistakes_lead_with_their_lessons_and_practice(course):
     )
     top, _, table = rendered(course, questions=questions).partition("Every question")
     assert re.findall(r"Question \d · [\d.]+", top) == ["Question 1 · 2", "Question 3 · 1.5"]
-    first, _, second = top.partition("A full answer: Says y < 1 <only>.")
+    first, _, second = top.partition("Says y < 1 <only>.")
     assert "How far apart are the bands?" in first
     assert "No count is below zero" not in first
     assert "No count is below zero" in second
