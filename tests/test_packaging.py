@@ -69,6 +69,6 @@ def test_the_wheel_works_away_from_the_checkout(unpacked, tmp_path, monkeypatch)
     assert rows[0]["score"] == rows[0]["points"]
     assert rows[1]["score"] == "0"
     assert (rows[7]["score"], rows[7]["status"]) == ("", "held")
-    assert "5 graded, 2 graded after repair, 1 held" in printed
+    assert "6 graded, 1 graded after repair, 1 held" in printed
     assert str(course / "feedback") in printed
-    assert len(list(course.glob("feedback/*/counts/counts.html"))) == 7
+    assert len(list(course.glob("feedback/*/counts/counts.html"))) == 8

@@ -12,7 +12,7 @@ from residgrade.course import Course
 from residgrade.feedback import is_current
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.results import Status, StudentResult
-from residgrade.lms.outstanding import next_export, undecided_groups, unmatched
+from residgrade.lms.outstanding import NextExport, next_export, undecided_groups, unmatched
 from residgrade.reasons import Action, Reason
 from residgrade.wording import moment, some
 from residlab.errors import InputError
@@ -52,6 +52,7 @@ class Standing:
     due: str = ""  # in the course's time zone
     counts: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what only a person can do
+    target: str = ""  # where the grades go: "csv", or an LMS. Empty unless the release can be read.
 
 
 def orphans(course: Course) -> list[Standing]:
@@ -77,16 +78,18 @@ def standing(course: Course, assignment: str) -> Standing:
 
 
 def standing_of(ledger: Ledger, results: Sequence[StudentResult]) -> Standing:
-    stage, step = _stage(ledger, results)
+    export = next_export(ledger.course, ledger.assignment, results)
+    stage, step = _stage(ledger, results, export)
     due = ledger.schedule.due
     return Standing(
         ledger.assignment,
         stage,
         step,
-        _command(ledger, results, step) if step else "",
+        _command(ledger.assignment, step, export) if step else "",
         f"{moment(due)}, set in {ledger.schedule.origin}" if due else "",
         dict(sorted(Counter(map(_label, results)).items())),
         list(_notes(ledger, results)),
+        export.target,
     )
 
 
@@ -96,7 +99,9 @@ def _label(result: StudentResult) -> str:
     return Status.GRADED.value if result.status is Status.REPAIRED else result.status.value
 
 
-def _stage(ledger: Ledger, results: Sequence[StudentResult]) -> tuple[str, Step | None]:
+def _stage(
+    ledger: Ledger, results: Sequence[StudentResult], export: NextExport
+) -> tuple[str, Step | None]:
     course, assignment, due = ledger.course, ledger.assignment, ledger.schedule.due
     try:
         require_current(ledger.blueprint)
@@ -112,23 +117,22 @@ def _stage(ledger: Ledger, results: Sequence[StudentResult]) -> tuple[str, Step 
     if any(result.unmarked for result in results):
         return "waiting for marks", Step.MARK
     scored = [result for result in results if result.score is not None]
-    if not all(is_current(course, assignment, result) for result in scored if result.graded):
+    told = [one for one in results if one.graded or one.status is Status.HELD]
+    if not all(is_current(course, assignment, result) for result in told):
         return "graded", Step.FEEDBACK
-    export = next_export(course, assignment, results)
     if scored and not export.is_current:
         stage = "scores changed since the export" if export.was_exported else "ready to export"
         return stage, Step.EXPORT
     return ("held work remains", Step.SETTLE) if Status.HELD in statuses else ("exported", None)
 
 
-def _command(ledger: Ledger, results: Sequence[StudentResult], step: Step) -> str:
-    name = shlex.quote(ledger.assignment)
+def _command(assignment: str, step: Step, export: NextExport) -> str:
+    name = shlex.quote(assignment)
     if step in (Step.MARK, Step.SETTLE):
         return "residgrade desk"
     if step is Step.IMPORT:
         return f"residgrade import {name} ZIP --roster SHEET"
     if step is Step.EXPORT:
-        export = next_export(ledger.course, ledger.assignment, results)
         roster = " --roster SHEET" if export.needs_sheet else ""
         return (
             f"residgrade export {name} --to {export.target}{roster} -o {shlex.quote(export.file)}"
@@ -143,7 +147,7 @@ def _notes(ledger: Ledger, results: Sequence[StudentResult]) -> Iterator[str]:
     strangers = unmatched(ledger.course, ledger.assignment)
     if unknown := [one.student for one in strangers if not one.rival]:
         yield f"Tied to nobody on a roster: {some(unknown)}"
-    yield from (f"{one.rival} has {one.sentence}" for one in strangers if one.rival)
+    yield from (one.sentence for one in strangers if one.rival)
     for members in undecided_groups(ledger.course, ledger.assignment):
         yield f"{some(members)} are a group, and handed in different work."
 
@@ -186,6 +190,3 @@ def describe(standings: Sequence[Standing]) -> Iterator[str]:
         yield from (f"  {note}" for note in one.notes)
         if one.next:
             yield f"  Next: {one.next}"
-
-
-tell = describe

@@ -20,6 +20,12 @@ def moment(time: datetime | None) -> str:
     return f"{time:%Y-%m-%d %H:%M %Z}" if time else ""
 
 
+def duration(seconds: float) -> str:
+    """Rounded up to a minute."""
+    hours, minutes = divmod(-int(-seconds // 60), 60)
+    return f"{hours} h {minutes} min"
+
+
 def some(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 

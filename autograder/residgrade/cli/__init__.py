@@ -4,13 +4,13 @@ import sys
 
 import click
 
-from residgrade.cli import authoring, marking, overview, term
+from residgrade.cli import authoring, marking, overrides, overview, term, worker
 from residlab.terminal import Group
 
+PARTS = (authoring, marking, overrides, overview, term, worker)
 
-@click.group(
-    cls=Group, commands=[*authoring.COMMANDS, *marking.COMMANDS, *term.COMMANDS, *overview.COMMANDS]
-)
+
+@click.group(cls=Group, commands=[command for part in PARTS for command in part.COMMANDS])
 @click.version_option(package_name="residlab")
 def main() -> None:
     """Release, grade and return nbgrader assignments. Run it in your course's folder."""

@@ -1,6 +1,8 @@
 """The commands that grade and return an assignment."""
 
 import json
+import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -22,6 +24,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--accept", multiple=True, metavar="ID", help="Grade this student's held work as it is."
 )
+@click.option("--via", metavar="COMMAND", help='Run on Linux: "ssh HOST", wsl, docker or podman.')
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--unconfined", is_flag=True, help="Run students' code with your own rights.")
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
@@ -31,6 +34,7 @@ def grade(
     force: bool,
     students: tuple[str, ...],
     accept: tuple[str, ...],
+    via: str | None,
     scheduler: str | None,
     unconfined: bool,
     as_json: bool,
@@ -39,7 +43,10 @@ def grade(
     from residgrade import grading
     from residgrade.course import Course
 
+    if via and scheduler:
+        raise click.UsageError("Give --via or --scheduler, not both.")
     course = Course.open()
+    course.grading.via = course.grading.via if via is None else via
     course.grading.confined &= not unconfined
     assignment = course.find_assignment(assignment)
     with progress_bar(f"Grading {assignment}") as progress:
@@ -88,7 +95,7 @@ def feedback(assignment: str, students: tuple[str, ...]) -> None:
     if counts["unmarked"]:
         click.echo(f"{counts['unmarked']} still wait for marks, and their pages say so.")
     if counts["withheld"]:
-        click.echo(f"The work of {counts['withheld']} is held, and has no score.")
+        click.echo(f"The work of {counts['withheld']} is held, and their pages say so.")
     if counts["ungraded"]:
         click.echo(f"{counts['ungraded']} get no new page, as their work is not graded yet.")
     show_next_step(course, assignment)
@@ -105,10 +112,19 @@ def demo(folder: Path | None, students: int) -> None:
     course, tally, grades = run_demo(folder or free_folder(), students, progress_bar)
     summary.show(summary.summarise(course, ASSIGNMENT, tally), next_step=False)
     click.echo(
-        "\nThe class is simulated, and so are the marks for its written answers.\n"
+        "\nThe class is simulated, and so are the marks that a few written answers have.\n"
         f"Feedback pages: {course.feedback('STUDENT', ASSIGNMENT) / f'{ASSIGNMENT}.html'}\n"
-        f"Grades:         {grades}"
+        f"Grades:         {grades}\n"
+        f"The rest wait for you: cd {shlex.quote(str(course.root))} && residgrade desk"
     )
+    if (
+        sys.stdin.isatty()
+        and sys.stdout.isatty()
+        and click.confirm("Open the desk now?", default=True)
+    ):
+        from residgrade.desk.server import serve
+
+        serve(course.root, [])
 
 
 @click.command()
@@ -116,15 +132,36 @@ def demo(folder: Path | None, students: int) -> None:
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The zip to write."
 )
-def gradescope(assignment: str, output: Path | None) -> None:
+@click.option(
+    "--minutes",
+    type=click.IntRange(2, 40),
+    default=10,
+    show_default=True,
+    help="The autograder's timeout, as set in Gradescope.",
+)
+def gradescope(assignment: str, output: Path | None, minutes: int) -> None:
     """Build an autograder zip for Gradescope."""
     from residgrade.course import Course
     from residgrade.gradescope import build
 
     course = Course.open()
     assignment = course.find_assignment(assignment)
-    archive = build(course, assignment, output or Path(f"{assignment}-autograder.zip"))
+    archive = build(course, assignment, output or Path(f"{assignment}-autograder.zip"), minutes)
     click.echo(f"Wrote {archive}. It holds the keys: give it to Gradescope, and to no student.")
 
 
-COMMANDS = [grade, feedback, demo, gradescope]
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("jupyter_options", nargs=-1, type=click.UNPROCESSED)
+def desk(jupyter_options: tuple[str, ...]) -> None:
+    """Open the course in the browser: mark answers, settle held work, and run each step.
+
+    Further options go to Jupyter Server, as in --port=8899 or --no-browser.
+    """
+    from residgrade.course import Course
+    from residgrade.desk.server import serve
+
+    Course.open()  # so that a wrong folder is named here, and not on a page
+    serve(Path.cwd(), jupyter_options)
+
+
+COMMANDS = [grade, desk, feedback, demo, gradescope]

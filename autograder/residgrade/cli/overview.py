@@ -25,7 +25,7 @@ def insights(assignment: str, output: Path | None, as_json: bool) -> None:
     if output or not as_json:
         output = output or course.root / "insights" / f"{assignment}.html"
         require_replaceable(output, ".html", ".htm")
-        write_atomically(output, render(found, course.grading.lessons_url).encode())
+        write_atomically(output, render(found, course.grading.lessons_url, course.root).encode())
     show(found, [f"Wrote {output}. It names students: keep it from the class."], as_json)
 
 

@@ -13,7 +13,7 @@ from residgrade.gradebook.ledger import open_ledger
 from residgrade.gradebook.results import Status
 from residgrade.grading.batch import Tally
 from residgrade.status import standing_of
-from residgrade.wording import number, printable
+from residgrade.wording import duration, number, printable
 
 MOST_PLAIN_ROWS = 40  # a larger class lists only the students with something to note
 COLOURS = {Status.HELD: "red", Status.REPAIRED: "yellow"}
@@ -101,7 +101,6 @@ def _totals(outcome: dict[str, Any]) -> list[str]:
 def _notes(row: dict[str, Any]) -> str:
     late = []
     if row["seconds_late"]:
-        minutes = -(-int(row["seconds_late"]) // 60) or 1
         cost = f", -{number(row['late_penalty'], 2)}" if row["late_penalty"] else ""
-        late = [f"{minutes // 60} h {minutes % 60} min late{cost}"]
+        late = [f"{duration(row['seconds_late'])} late{cost}"]
     return printable("; ".join([*row["notes"], *late]))

@@ -3,7 +3,6 @@
 import re
 import warnings
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser, tz
@@ -67,6 +66,3 @@ def extended_due(due: datetime, extension: str, zone: ZoneInfo) -> datetime:
         # Added on the wall clock, so "2 days" ends at the same hour across a clock change.
         return due + timedelta(**{f"{duration[2].lower()}s": float(duration[1])})
     return parse_time(extension, zone)
-
-
-Schedule = Any

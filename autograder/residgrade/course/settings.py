@@ -37,9 +37,7 @@ class Grading(Settings):
     readable = List(Unicode()).tag(config=True)
     via = Unicode("").tag(config=True)  # a command that reaches Linux, or wsl, docker or podman
     libraries = List(Unicode()).tag(config=True)  # for pip, in a container or Gradescope's image
-    lessons_url = Unicode("http://localhost:8888/lab/tree/{lesson}.ipynb#{section}").tag(
-        config=True
-    )
+    lessons_url = Unicode("").tag(config=True)
 
     def run_limits(self) -> Limits:
         """Our limits, starting from the cell timeout that the course gave stock nbgrader."""

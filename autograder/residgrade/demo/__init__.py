@@ -2,10 +2,9 @@
 
 import logging
 import os
-import random
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,13 +13,18 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import ExchangeFactory
 
 from residgrade.course import Course, scaffold
+from residgrade.demo.essays import POINTS, points_made
 from residgrade.demo.simulated import SimulatedClass
 from residgrade.feedback import write_feedback
 from residgrade.files import write_atomically, write_folder
-from residgrade.gradebook.ledger import load_results
+from residgrade.gradebook.ledger import load_results, open_ledger
+from residgrade.gradebook.rubrics import Ticks
 from residgrade.gradebook.spreadsheet import as_text, grade_table
 from residgrade.grading import grade
 from residgrade.grading.batch import Tally
+from residgrade.marking.answers import read_answer
+from residgrade.marking.marks import Markbook
+from residgrade.marking.questions import written_questions
 from residgrade.release import release
 from residgrade.run import can_confine
 from residlab.terminal import Progress
@@ -37,15 +41,15 @@ def free_folder() -> Path:
 def run_demo(folder: Path, students: int, stage: Stage) -> tuple[Course, Tally, Path]:
     course = scaffold.init(folder)
     # The submissions are our own, so the demo also runs where nothing can be confined.
-    course.grading.confined = can_confine()
+    course.grading.confined, course.grading.via = can_confine(), ""
     with stage("1/5 Releasing"):
         release(course, ASSIGNMENT)
     with stage("2/5 Simulated students hand in") as progress:
         _hand_in(course, students, progress)
     with stage("3/5 Grading") as progress:
         tally = grade(course, ASSIGNMENT, progress=progress)
-    with stage("4/5 Marking written answers") as progress:
-        _mark_written_answers(course, progress)
+    with stage("4/5 Marking a few written answers"):
+        _mark_a_few(course)
     with stage("5/5 Writing feedback") as progress:
         write_feedback(course, ASSIGNMENT, progress=progress)
     grades = course.root / "grades.csv"
@@ -78,17 +82,17 @@ def _exchange(course: Course, step: str, student: str = "*", **options: object) 
     make(directory, Authenticator(config=config), config=config, log=log, **options).start()
 
 
-def _mark_written_answers(course: Course, progress: Progress) -> None:
-    """Stands in for the instructor in Formgrader."""
-    waiting = [result for result in load_results(course, ASSIGNMENT) if result.unmarked]
-    chance = random.Random(0)
-    with course.gradebook() as gradebook:
-        for done, result in enumerate(waiting, 1):
-            for name in result.unmarked:
-                place = (name, ASSIGNMENT, ASSIGNMENT, result.student)
-                mark = gradebook.find_grade(*place)
-                share = 1 if done == 1 else chance.choice([0.5, 1])
-                mark.manual_score, mark.needs_manual_grade = share * mark.max_score, False
-                gradebook.find_comment(*place).manual_comment = "A simulated mark, drawn at random."
-            progress(done, len(waiting))
-        gradebook.db.commit()
+def _mark_a_few(course: Course) -> None:
+    """Stands in for a marker, who leaves most of the answers for you."""
+    with open_ledger(course, ASSIGNMENT) as ledger:
+        (question,) = written_questions(ledger)
+        book = Markbook(ledger, question)
+        waiting = [result.student for result in ledger.results() if result.unmarked]
+        with book.changing():
+            for answer in book.answers(waiting[: 1 + len(waiting) // 4]):
+                text = read_answer(ledger, question, answer.student).text
+                made = [True] * len(POINTS) if text in question.note else points_made(text)
+                ticks = Ticks(tuple(item.id for item in compress(question.rubric, made)))
+                book.save(
+                    answer, ticks if question.rubric else float(sum(made)), "", "a simulated marker"
+                )

@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterator
 
 from residgrade.course import Course
+from residgrade.demo.essays import essay
 from residgrade.notebooks import Json, joined, marks_of, read_notebook
 from residlab.questions import simulated_answers
 
 DELIMITER = re.compile(r"^.*(?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
+ESSAY = "explain_bands"
 Files = dict[str, bytes]
 
 
@@ -22,6 +24,7 @@ class SimulatedClass:
         self.solutions = {name: _solution(cell) for name, cell in _answers(master)}
         self.mistakes = simulated_answers(assignment)
         self.chance = random.Random(seed)
+        self._prose_chance = random.Random(f"prose {seed}")
 
     def notebook(self, skill: float, effort: float = 0.95) -> Json:
         """``effort`` is the chance of trying a question, and ``skill`` that of then being right."""
@@ -32,6 +35,9 @@ class SimulatedClass:
                 right = self.chance.random() < skill or not slips
                 # As in a real class, some mistakes are commoner than others.
                 weights = [1 / rank**2 for rank in range(1, len(slips) + 1)]
+                if name == ESSAY and skill < 1:
+                    cell["source"] = essay(skill, self._prose_chance)
+                    continue
                 cell["source"] = (
                     self.solutions[name] if right else self.chance.choices(slips, weights)[0]
                 )

@@ -15,6 +15,7 @@ import sqlalchemy as sql
 
 from residgrade.files import digest
 from residgrade.gradebook import tables
+from residgrade.gradebook.results import StudentResult
 from residgrade.gradebook.tables import DECISIONS, Session
 
 EXCUSED = "excused"
@@ -80,6 +81,12 @@ class Decisions:
         made = [self.last(student, kind) for kind in (Kind.ACCEPT, Kind.VERSION)]
         values = [(one.kind, one.value) for one in made if one and one.work == work]
         return digest(values, sorted(members))[:16] if values or members else ""
+
+
+def acceptance(result: StudentResult, why: str = "", who: str | None = None) -> Decision:
+    before = "; ".join([result.status, *result.notes])
+    who = who or getpass.getuser()
+    return Decision(result.folder, Kind.ACCEPT, True, result.work, before, "accepted", why, who)
 
 
 def log(session: Session, assignment: str, decision: Decision) -> None:

@@ -7,6 +7,7 @@ import sqlalchemy as sql
 
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.assignment.sheet import Sheet
+from residgrade.assignment.titles import titles
 from residgrade.gradebook import records, rubrics
 from residgrade.gradebook.records import Record
 from residgrade.gradebook.results import QuestionResult
@@ -21,6 +22,7 @@ class StoredMarks:
     ) -> None:
         """``submissions`` has nbgrader's id of each folder's submission."""
         self.layout, self._submissions = layout, submissions
+        self._titles = {sheet: titles(sheet) for sheet in blueprint.sheets}
         of_these = NOTEBOOKS.c.assignment_id.in_(submissions.values())
         self._notebooks = {
             (row.assignment_id, row.notebook_id): row.id
@@ -71,6 +73,7 @@ class StoredMarks:
                 continue
             said: dict[str, Any] = explanations.get(name, {})
             question = QuestionResult(sheet.name, name, cell.points, None, not cell.is_test, **said)
+            question.title = question.title or self._titles[sheet][name]
             if grade := self._grades.get((notebook, graded[name])):
                 self._score(question, grade, outdated.get(name))
             question.comment, remarks = "\n\n".join(remarks), []

@@ -9,6 +9,7 @@ import sqlalchemy as sql
 
 from residgrade.gradebook import rubrics, tables
 from residgrade.gradebook.arrivals import Arrival
+from residgrade.gradebook.decisions import Kind
 from residgrade.gradebook.migrations import from_format_1
 from residgrade.gradebook.results import Status
 from residgrade.gradebook.tables import DECISIONS, RECORDS, Session
@@ -58,14 +59,22 @@ def save(session: Session, assignment: str, student: str, record: Record) -> Non
     tables.put(session, RECORDS, assignment=assignment, student=student, format=FORMAT, record=text)
 
 
-def rename_student(session: Session, assignment: str, old: str, new: str) -> None:
-    """The record and the decisions follow the work to its true owner."""
+def rename_student(
+    session: Session, assignment: str, old: str, new: str, is_student: bool = False
+) -> None:
+    """The record and the decisions follow the work to its true owner.
+
+    ``is_student`` says that ``old`` is someone's own id. What was granted to that person stays.
+    """
     if tables.exists(session, RECORDS):
         session.execute(sql.delete(RECORDS).filter_by(assignment=assignment, student=new))
-    for table in (RECORDS, DECISIONS):
-        if tables.exists(session, table):
-            of_old = sql.update(table).filter_by(assignment=assignment, student=old)
-            session.execute(of_old.values(student=new))
+        record = sql.update(RECORDS).filter_by(assignment=assignment, student=old)
+        session.execute(record.values(student=new))
+    of_old = DECISIONS.c.assignment == assignment, DECISIONS.c.student == old
+    for row in tables.select(session, DECISIONS, *of_old):
+        is_personal = row.kind in (Kind.EXTENSION, Kind.IDENTITY, Kind.SCORE)
+        if not (is_student and is_personal):
+            session.execute(sql.update(DECISIONS).filter_by(id=row.id).values(student=new))
 
 
 def scale_outdated(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from urllib.parse import quote
 
 from residgrade.reasons import Reason
 
@@ -110,9 +109,3 @@ class StudentResult:
         if self.override:
             return self.override.score
         return self.score_so_far if self.graded and not self.unmarked else None
-
-
-def lesson_address(template: str, lesson: str) -> str:
-    """Where a question's ``lesson`` can be read. Jupyter's anchors have hyphens for spaces."""
-    name, _, section = lesson.partition("#")
-    return template.format(lesson=quote(name), section=quote(section.replace(" ", "-")))

@@ -5,15 +5,13 @@ from dataclasses import asdict
 from functools import cached_property
 from importlib.metadata import version
 
-from residgrade.assignment.blueprint import Blueprint, load_blueprint, require_current
+from residgrade.assignment.blueprint import load_blueprint, require_current
 from residgrade.assignment.sheet import Sheet
 from residgrade.course import Course
-from residgrade.course.secret import require_secret, seal_of
 from residgrade.files import digest
 from residgrade.grading.extras import Extras
 from residgrade.grading.judge import Judge
 from residgrade.notebooks import read_notebook
-from residlab.errors import InputError
 
 
 class Setup:
@@ -22,7 +20,7 @@ class Setup:
         self.blueprint = load_blueprint(course, assignment)
         require_current(self.blueprint)
         self.blueprint.require_keys()
-        self.judge = Judge(self.blueprint.keys, _secret(self.blueprint))
+        self.judge = Judge(self.blueprint.keys, self.blueprint.secret)
         self.extras = Extras(course, assignment)
         self.other_sheets = list(_other_sheets(course, assignment))
 
@@ -32,20 +30,6 @@ class Setup:
         settings = self.course.grading
         limits = asdict(settings.run_limits())
         return digest(limits, settings.executor, settings.readable, version("residlab"))
-
-
-def _secret(blueprint: Blueprint) -> bytes | None:
-    if not blueprint.keys.personal:
-        return None
-    name = blueprint.assignment
-    secret = require_secret(blueprint.course, name, seal_of(blueprint.sheets[0].metadata))
-    for file, data in blueprint.keys.release_files(secret).items():
-        if blueprint.files.get(file) != data:
-            raise InputError(
-                f"keys/{name}.py no longer draws the cases in release/{name}/{file}, so its "
-                "answers would be for other data. Undo the change to how cases are drawn."
-            )
-    return secret
 
 
 def _other_sheets(course: Course, assignment: str) -> Iterator[Sheet]:

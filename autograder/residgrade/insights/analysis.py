@@ -86,10 +86,12 @@ class Insights:
     mistakes: list[Mistake]
     wrong_answers: list[WrongAnswer]
     tasks: list[Task]
+    set_by_hand: dict[str, float]  # final scores, by student
+    excused: list[str]
 
 
 def analyse(assignment: str, results: Sequence[StudentResult]) -> Insights:
-    graded = [result for result in results if result.graded]
+    graded = [one for one in results if one.graded and one.status is not Status.EXCUSED]
     labels = question_labels(graded)
     answers: dict[str, dict[str, QuestionResult]] = {label: {} for label in labels.values()}
     for result in graded:
@@ -111,6 +113,10 @@ def analyse(assignment: str, results: Sequence[StudentResult]) -> Insights:
             key=lambda wrong: -wrong.students,
         ),
         tasks=_tasks(results),
+        set_by_hand={
+            one.student: one.score_so_far for one in results if one.status is Status.OVERRIDDEN
+        },
+        excused=[result.student for result in results if result.status is Status.EXCUSED],
     )
 
 
@@ -170,8 +176,9 @@ def _slips(answers: Mapping[str, Answers]) -> Iterator[tuple[str, str, QuestionR
 def _sections(answers: Mapping[str, Answers]) -> list[Section]:
     by_lesson = defaultdict(list)
     for _, student, one in _slips(answers):
-        if one.lesson:
-            by_lesson[one.lesson].append((student, one.mistake))
+        for lesson in {one.lesson, *(item.lesson for item in one.missed)}:
+            if lesson:
+                by_lesson[lesson].append((student, one.mistake))
     sections = []
     for lesson, slips in by_lesson.items():
         mistakes = Counter(mistake for _, mistake in dict.fromkeys(slips) if mistake)
@@ -209,6 +216,6 @@ def _tasks(results: Sequence[StudentResult]) -> list[Task]:
     """Held work first, since nothing else will bring it back to notice."""
     by_reason = defaultdict(list)
     for result in sorted(results, key=lambda result: result.status is not Status.HELD):
-        if result.score is None and result.status is not Status.MISSING:
+        if result.score is None and result.status not in (Status.MISSING, Status.EXCUSED):
             by_reason[why_no_score(result)].append(result.student)
     return [Task(reason, students) for reason, students in by_reason.items()]

@@ -1,6 +1,5 @@
 """Guards on nbgrader's exchange."""
 
-import glob
 import shutil
 from pathlib import Path
 
@@ -9,11 +8,12 @@ from nbgrader.exchange.default import (
     ExchangeReleaseAssignment,
     ExchangeReleaseFeedback,
 )
-from nbgrader.utils import ignore_patterns, notebook_hash, temp_attrs
+from nbgrader.utils import ignore_patterns, notebook_hash
 
+from residgrade.course import Course
 from residgrade.course.secret import SAMPLE, seal, seal_of
+from residgrade.files import write_atomically
 from residgrade.notebooks import read_notebook
-from residgrade.wording import some
 from residlab.errors import InputError
 
 SECRET = "submission_secret.txt"  # names a submission's pages in the exchange
@@ -58,35 +58,40 @@ class ReleaseFeedback(ExchangeReleaseFeedback):  # type: ignore[misc]
             course = course_of(self, self.coursedir.root)
             assignment = course.find_assignment(self.coursedir.assignment_id)
             with course.lock():
-                results = {one.student: one for one in load_results(course, assignment)}
-                wanted = matching(results, self.coursedir.student_id or "*")
-                stale = {one for one in wanted if not is_current(course, assignment, results[one])}
+                everyone = {one.student: one for one in load_results(course, assignment)}
+                wanted = [
+                    everyone[name] for name in matching(everyone, self.coursedir.student_id or "*")
+                ]
+                stale = {one.student for one in wanted if not is_current(course, assignment, one)}
                 write_feedback(course, assignment, stale)
-                imported = []
-                for student in wanted:
-                    pages = course.feedback(student, assignment)
-                    if not is_current(course, assignment, results[student]):
-                        self._withdraw(
-                            course.submitted(student, assignment), course.release(assignment)
-                        )
-                    elif (pages / SECRET).exists():
-                        with temp_attrs(self, src_path=glob.escape(str(pages))):
-                            super().copy_files()
-                    else:
-                        imported.append(student)
-            if imported:
-                self.log.warning(
-                    "Not from the exchange, so return these yourself: %s", some(imported)
-                )
-            require_graded((results[student] for student in wanted), assignment)
+                for result in wanted:
+                    self._return(
+                        course, assignment, result.student, is_current(course, assignment, result)
+                    )
+            require_graded(wanted, assignment)
         except InputError as error:
             self.fail(str(error))
 
-    def _withdraw(self, submitted: Path, release: Path) -> None:
-        """A page that was released before no longer shows this submission's score."""
+    def _return(self, course: Course, assignment: str, student: str, is_current: bool) -> None:
+        """Put the student's pages in the exchange, or take back ones that no longer hold."""
+        submitted, pages = (
+            course.submitted(student, assignment),
+            course.feedback(student, assignment),
+        )
         receipt = submitted / SECRET
-        if receipt.is_file() and not receipt.is_symlink():
-            secret = receipt.read_text(errors="replace")
-            for notebook in release.glob("*.ipynb"):
-                name = notebook_hash(secret=secret, notebook_id=notebook.stem)
-                Path(self.dest_path, f"{name}.html").unlink(missing_ok=True)
+        if not receipt.is_file() or receipt.is_symlink():
+            if is_current:
+                self.log.warning("%s did not use the exchange. Return the page yourself.", student)
+            return
+        names = {path.stem: path.stem for path in course.release(assignment).glob("*.ipynb")}
+        if len(names) == 1:  # a student fetches feedback by the name of their own file
+            names |= dict.fromkeys((path.stem for path in submitted.glob("*.ipynb")), *names)
+        secret = receipt.read_text(errors="replace")
+        for name, notebook in names.items():
+            page = Path(self.dest_path, f"{notebook_hash(secret=secret, notebook_id=name)}.html")
+            if is_current:
+                write_atomically(page, (pages / f"{notebook}.html").read_bytes(), 0o644)
+            else:
+                page.unlink(missing_ok=True)
+        if is_current:
+            self.log.info("Released feedback on %s for %s", assignment, student)

@@ -1,0 +1,128 @@
+"""The desk's buttons for long work. Each runs the very command that a terminal would."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from residgrade.course.names import safe_id
+from residgrade.desk.visit import Visit
+from residgrade.lms.services import SERVICES
+from residlab.errors import InputError
+
+# By command: the options that a form may give, as flags and with a value.
+FLAGS = {
+    "release": ["drop-marks", "scale-marks", "keep-marks"],
+    "import": ["replace"],
+    "grade": ["force", "unconfined"],
+    "feedback": [],
+    "export": ["scale", "no-scale"],
+    "marks": [],
+}
+VALUES = {"export": ["to", "column"], "marks": ["section"]}
+UPLOADS = {"import": ["roster"], "export": ["roster"], "marks": ["from"]}
+_STARTING = threading.Lock()
+
+
+class Command:
+    """It runs on if the desk is closed, and like any command it is safe to interrupt."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.output = ""
+        self.status: int | None = None  # None while it runs
+        self.files: list[Path] = []  # what it writes for the instructor to download
+        self.scratch = TemporaryDirectory(prefix="residgrade-desk-")
+        self._progress = Path(self.scratch.name, "progress")
+
+    def start(self, root: Path, arguments: Sequence[str]) -> None:
+        threading.Thread(target=self._run, args=(root, arguments), daemon=True).start()
+
+    def _run(self, root: Path, arguments: Sequence[str]) -> None:
+        variables = {"RESIDLAB_PROGRESS": str(self._progress), "PYTHONUTF8": "1", "COLUMNS": "110"}
+        try:
+            done = subprocess.run(
+                [sys.executable, "-P", "-m", "residgrade", self.name, *arguments],
+                cwd=root,
+                env=os.environ | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+            )
+            output, status = done.stdout, done.returncode
+        except (OSError, ValueError) as error:
+            output, status = str(error), 1
+        # The page shows the next step as a button.
+        self.output = "".join(
+            one for one in output.splitlines(True) if not one.startswith("Next: ")
+        )
+        self.files = [file for file in self.files if file.exists() and not status]
+        self.status = status
+
+    def progress(self) -> dict[str, Any]:
+        description, done, total = "Starting", 0, None
+        with suppress(OSError, ValueError):  # it is not there yet, or half written
+            description, done, total = json.loads(self._progress.read_bytes())
+        return {"running": self.status is None, "text": description, "done": done, "total": total}
+
+
+def start(visit: Visit) -> dict[str, str]:
+    name = visit["command"]
+    if name not in FLAGS:
+        raise InputError(f"The desk has no command {name!r}.")
+    # The course's totals are an export with no assignment.
+    assignment = visit.assignment if name != "export" or visit.get("assignment") else ""
+    command = Command(name)
+    chosen = {*visit.fields, visit.get("flag")}
+    options = [f"--{flag}" for flag in FLAGS[name] if flag in chosen]
+    options += [f"--{key}={visit[key]}" for key in VALUES.get(name, []) if visit.get(key)]
+    uploaded = [key for key in UPLOADS.get(name, []) if key in visit.uploads]
+    options += [f"--{key}={_keep(visit, key, command)}" for key in uploaded]
+    if output := _output(visit, name, assignment, command):
+        options.append(f"--output={output}")
+        path = visit.course.root / output
+        command.files = [path, path.with_name(f"{path.stem}-feedback.zip")]
+    download = [str(_keep(visit, "zip", command))] if name == "import" else []
+    run(visit, assignment, command, [*options, "--", *filter(None, [assignment]), *download])
+    return {"go": visit.url()}
+
+
+def run(visit: Visit, assignment: str, command: Command, arguments: Sequence[str]) -> None:
+    with _STARTING:
+        last = visit.memory.commands.get(assignment)
+        if last and last.status is None:
+            raise InputError(f"Wait for {last.name} to finish.")
+        visit.memory.commands[assignment] = command
+    command.start(visit.root, arguments)
+
+
+def progress(visit: Visit) -> dict[str, Any]:
+    command = visit.memory.commands.get(visit.get("assignment"))
+    return command.progress() if command else {"running": False}
+
+
+def _output(visit: Visit, name: str, assignment: str, command: Command) -> Path | None:
+    if name == "export":  # in the course's folder, where the command line would put it
+        target = visit.get("to") if visit.get("to") in SERVICES else "grades"
+        return Path(f"{assignment or 'course'}-{target}.csv")
+    if name == "marks" and "from" not in visit.uploads:
+        return Path(command.scratch.name, f"{assignment}-marks.xlsx")
+    return None
+
+
+def _keep(visit: Visit, field: str, command: Command) -> Path:
+    if field not in visit.uploads:
+        raise InputError(f"Choose the {field} file.")
+    name, content = visit.uploads[field]
+    path = Path(command.scratch.name, field, safe_id(name))
+    path.parent.mkdir()
+    path.write_bytes(content)
+    return path

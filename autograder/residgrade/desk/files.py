@@ -1,0 +1,91 @@
+"""Files that the desk shows or hands over. No path is ever made from what a request says."""
+
+import io
+import zipfile
+from pathlib import PurePosixPath
+
+from residgrade.desk.rendering import render
+from residgrade.desk.visit import File, Visit
+from residgrade.feedback.page import Pages
+from residgrade.gradebook.ledger import Ledger, load_results, open_ledger
+from residgrade.insights import analyse
+from residgrade.insights import render as render_insights
+from residgrade.notebooks import read_notebook
+from residgrade.reasons import Held
+from residgrade.submission.intake import read_submission
+from residgrade.submission.parse import Unreadable, parse_cells
+from residlab.errors import InputError
+
+HTML = "text/html; charset=utf-8"
+# Only kinds that can run nothing in the desk's name are shown, and only if they start as such.
+SIGNATURES = {b"%PDF-": "application/pdf", b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
+LONGEST_PREVIEW = 20_000  # bytes
+
+
+def files_of(ledger: Ledger, folder: str) -> dict[str, bytes]:
+    """As the grader reads them: within its limits, and never through a link."""
+    try:
+        return read_submission(ledger.course, folder, ledger.assignment).files
+    except Held:
+        return {}
+
+
+def submitted(visit: Visit) -> File:
+    with open_ledger(visit.course, visit.assignment) as ledger:
+        student, language = visit["student"], ledger.blueprint.sheets[0].language
+        files = files_of(ledger, student) if student in ledger.submitters else {}
+    if (content := files.get(visit["name"])) is None:
+        raise InputError(f"{student} handed in no such file.")
+    name = PurePosixPath(visit["name"]).name
+    if visit.get("save"):
+        return File(name, content)
+    for signature, kind in SIGNATURES.items():
+        if content.startswith(signature):
+            return File(name, content, kind)
+    try:
+        cells, text = parse_cells(content), ""
+    except Unreadable:
+        cells, text = [], content[:LONGEST_PREVIEW].decode(errors="replace")
+    page = render(visit, "preview", cells=cells, text=text, language=language, name=name)
+    return File(f"{name}.html", page.encode(errors="replace"), HTML)
+
+
+def feedback(visit: Visit) -> File:
+    """The page as the student would get it now."""
+    with open_ledger(visit.course, visit.assignment) as ledger:
+        result = ledger.result(ledger.resolver.resolve(visit["student"]))
+    sheets = [sheet for sheet in ledger.blueprint.sheets if sheet.name == visit["notebook"]]
+    if not (result.graded and sheets):
+        raise InputError(f"{result.student} has no such graded notebook.")
+    graded = visit.course.autograded(result.folder, visit.assignment) / f"{sheets[0].name}.ipynb"
+    page = Pages(ledger.blueprint).render(sheets[0], read_notebook(graded), result)
+    return File(f"{sheets[0].name}.html", page.encode(errors="replace"), HTML)
+
+
+def insights(visit: Visit) -> File:
+    found = analyse(visit.assignment, load_results(visit.course, visit.assignment))
+    return File(
+        "insights.html",
+        render_insights(found, visit.course.grading.lessons_url, visit.course.root).encode(
+            errors="replace"
+        ),
+        HTML,
+    )
+
+
+def handout(visit: Visit) -> File:
+    """The released folder, to post in an LMS."""
+    folder, buffer = visit.course.release(visit.assignment), io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(folder.rglob("*")):
+            if path.is_file() and not path.is_symlink() and ".ipynb_checkpoints" not in path.parts:
+                archive.write(path, path.relative_to(folder.parent))
+    return File(f"{visit.assignment}.zip", buffer.getvalue())
+
+
+def download(visit: Visit) -> File:
+    command = visit.memory.commands.get(visit.get("assignment"))
+    for path in command.files if command else []:
+        if path.name == visit["name"]:
+            return File(path.name, path.read_bytes())
+    raise InputError("That file is no longer on offer. Press its button again.")

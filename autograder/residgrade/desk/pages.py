@@ -1,0 +1,112 @@
+"""The desk's pages on the course, on an assignment's class, and on one student."""
+
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+from residgrade.assignment.blueprint import NotReleased
+from residgrade.course.roster import sections
+from residgrade.desk.files import files_of
+from residgrade.desk.rendering import render
+from residgrade.desk.visit import Visit
+from residgrade.gradebook import records
+from residgrade.gradebook.decisions import Kind, history
+from residgrade.gradebook.ledger import Ledger, open_ledger
+from residgrade.gradebook.results import Status
+from residgrade.lms.attempts import list_attempts
+from residgrade.lms.outstanding import undecided_groups, unmatched
+from residgrade.lms.services import SERVICES
+from residgrade.marking.questions import written_questions
+from residgrade.status import Step, standing
+from residlab.errors import InputError
+
+MOST_SHOWN = 100  # of one kind on "Needs you". Settling these brings up the next.
+
+
+def overview(visit: Visit) -> str:
+    course = visit.course
+    standings = [standing(course, name) for name in course.assignments()]
+    standings.sort(key=lambda one: (not one.counts, one.step is None))
+    return render(visit, "overview", standings=standings, Step=Step, services=SERVICES)
+
+
+def needs_you(visit: Visit) -> str:
+    course, assignment = visit.course, visit.assignment
+    with open_ledger(course, assignment) as ledger:
+        results = list(ledger.results())
+        held = defaultdict(list)
+        for result in results:
+            if (
+                result.status is Status.HELD
+                and result.reason
+                and (
+                    result.folder == result.student
+                    or result.student in ledger.decisions.of_kind(Kind.SCORE)
+                )
+            ):
+                held[result.reason].append(result)
+        strangers = unmatched(course, assignment)
+        shown = [one.folder for some in held.values() for one in some[:MOST_SHOWN]]
+        shown += [
+            name for one in strangers[:MOST_SHOWN] for name in (one.student, one.rival) if name
+        ]
+        files = {folder: list(files_of(ledger, folder)) for folder in shown}
+    return render(
+        visit,
+        "needs",
+        held=held,
+        files=files,
+        strangers=strangers,
+        groups=undecided_groups(course, assignment),
+        late=[one for one in results if one.seconds_late and not one.override],
+        missing=[one for one in results if one.status is Status.MISSING],
+        unknown_extensions=ledger.schedule.unknown.values(),
+        most=MOST_SHOWN,
+    )
+
+
+def students(visit: Visit) -> str:
+    with open_ledger(visit.course, visit.assignment) as ledger:
+        results = list(ledger.results())
+    return render(visit, "students", results=results, sections=sections(visit.course))
+
+
+def student(visit: Visit) -> str:
+    parts, problems = [], []
+    for assignment in visit.course.assignments():
+        try:
+            with suppress(NotReleased), open_ledger(visit.course, assignment) as ledger:
+                parts.append(_part(ledger, visit["student"]))
+        except InputError as error:
+            problems.append(str(error))
+    if not parts:
+        raise InputError(problems[0] if problems else "No assignment is released yet.")
+    person = parts[0]["result"]
+    own = sections(visit.course).get(person.student, [])
+    return render(visit, "student", parts=parts, person=person, sections=own, problems=problems)
+
+
+def _part(ledger: Ledger, typed: str) -> dict[str, Any]:
+    student = typed if typed in ledger.students else ledger.resolver.resolve(typed)
+    result, decisions = ledger.result(student), ledger.decisions
+    folder, zone = result.folder, ledger.course.timezone
+    record = records.load(ledger.session, ledger.assignment, [folder]).get(folder)
+    return {
+        "assignment": ledger.assignment,
+        "result": result,
+        "notebooks": [sheet.name for sheet in ledger.blueprint.sheets],
+        "labels": {(one.sheet.name, one.name): one.label for one in written_questions(ledger)},
+        "files": list(files_of(ledger, folder)) if folder in ledger.submitters else [],
+        "attempts": list_attempts(ledger.course, ledger.assignment, folder),
+        "extension": ledger.schedule.origins.get(student),
+        "is_extended": student in decisions.of_kind(Kind.EXTENSION),
+        "is_set": student in decisions.of_kind(Kind.SCORE),
+        "days_late": decisions.on(folder, Kind.DAYS_LATE, result.work),
+        "is_taken_on_trust": bool(
+            decisions.on(folder, Kind.VERSION, result.work) or (record and record.accepted)
+        ),
+        "history": [
+            (decision, decision.time.astimezone(zone))
+            for decision in reversed(history(ledger.session, ledger.assignment, {student, folder}))
+        ],
+    }

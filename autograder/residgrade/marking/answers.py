@@ -1,0 +1,81 @@
+"""A written answer as the student gave it, read from the graded copy of their notebook."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from residgrade.assignment.sheet import Sheet, wording
+from residgrade.course.secret import read_secret
+from residgrade.gradebook import records
+from residgrade.gradebook.ledger import Ledger
+from residgrade.grading.judge import cells_for
+from residgrade.marking.questions import WrittenQuestion
+from residgrade.notebooks import Json, joined, marks_of, output_text, read_notebook
+from residgrade.submission.repair import Cell
+from residlab.questions.keys import Version
+
+STUB = re.compile(r"YOUR (?:ANSWER|CODE) HERE|raise NotImplementedError\(\)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class WrittenAnswer:
+    cells: list[Cell]  # what the student wrote for this question
+    earlier: list[Cell]  # all that stands above it
+
+    @cached_property
+    def text(self) -> str:
+        return "\n\n".join(cell.source.strip() for cell in self.cells)
+
+    @property
+    def printed(self) -> str:
+        outputs = [output for cell in self.cells for output in cell.outputs]
+        texts = [
+            joined(one.get("data", {}).get("text/plain", "")) or output_text(one) for one in outputs
+        ]
+        return "\n".join(filter(None, texts))
+
+    @property
+    def has_pictures(self) -> bool:
+        return any(cell.attachments or figures(cell) for cell in self.cells)
+
+    @property
+    def is_blank(self) -> bool:
+        """Nothing but punctuation, or what nbgrader put there."""
+        return not self.has_pictures and not re.search(r"[^\s#.?!*_–—-]", STUB.sub("", self.text))
+
+
+def figures(cell: Cell) -> list[Json]:
+    return [
+        one
+        for one in cell.outputs
+        if any(kind.startswith("image/") for kind in one.get("data", {}))
+    ]
+
+
+def read_answer(ledger: Ledger, question: WrittenQuestion, student: str) -> WrittenAnswer:
+    sheet = question.sheet
+    path = ledger.course.autograded(student, ledger.assignment) / f"{sheet.name}.ipynb"
+    cells = _cells(sheet, read_notebook(path))
+    index = [cell.origin for cell in cells].index(question.cell)
+    return WrittenAnswer(cells_for(cells, index), cells[:index])
+
+
+def personal_version(ledger: Ledger, student: str) -> Version | None:
+    """The student's own truth and right answers, if the assignment is personal."""
+    record = records.load(ledger.session, ledger.assignment, [student]).get(student)
+    if not (record and record.worked_under and ledger.blueprint.keys.personal):
+        return None
+    return ledger.blueprint.keys.version(read_secret(ledger.course), record.worked_under)
+
+
+def _cells(sheet: Sheet, graded: Json) -> list[Cell]:
+    unnamed = {cell.source: cell for cell in sheet.cells if cell.name is None}
+    cells = []
+    for node in graded["cells"]:
+        source = joined(node["source"])
+        origin = sheet.named.get(marks_of(node).get("grade_id", "")) or unnamed.get(source)
+        is_own = origin is None or (origin.is_answer and wording(source) != wording(origin.source))
+        cell = Cell(node["cell_type"], source, origin, node.get("attachments", {}))
+        cell.is_own_work, cell.outputs = is_own and bool(source.strip()), node.get("outputs", [])
+        cells.append(cell)
+    return cells

@@ -1,0 +1,228 @@
+"""Reading and saving one question's marks. They go to nbgrader's tables, as Formgrader's do.
+
+No lock is held while a person thinks. Instead, each save names the version that its marker saw, and
+is refused if the answer or its mark has changed since.
+"""
+
+import secrets
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sql
+
+from residgrade.files import digest
+from residgrade.gradebook import records, rubrics, tables
+from residgrade.gradebook.decisions import Decision, Kind, log
+from residgrade.gradebook.ledger import Ledger
+from residgrade.gradebook.results import RubricItem
+from residgrade.gradebook.rubrics import Ticks
+from residgrade.gradebook.tables import (
+    COMMENTS,
+    GRADES,
+    NOTEBOOKS,
+    RUBRIC_ITEMS,
+    SUBMISSIONS,
+    TICKS,
+)
+from residgrade.marking.questions import WrittenQuestion
+from residgrade.wording import number
+from residlab.errors import InputError
+
+LONGEST_COMMENT = 10_000  # characters
+LONGEST_ITEM = 500
+MOST_ITEMS = 50
+
+
+class Conflict(InputError):
+    """Someone else's change came first."""
+
+
+@dataclass(frozen=True)
+class MarkedAnswer:
+    grade: str  # nbgrader's ids
+    notebook: str
+    student: str
+    fingerprint: str  # of the answer
+    mark: float | None  # None until a person has marked this very answer
+    comment: str
+    ticks: Ticks | None  # None unless the mark was made with the rubric
+    automatic: float | None  # a blank answer has 0
+    earlier_mark: float | None  # for an answer that has since changed
+
+    @property
+    def version(self) -> str:
+        mark = vars(self.ticks) if self.ticks else self.mark  # an edit to the rubric is no conflict
+        return digest(self.fingerprint, mark, self.comment)[:16]
+
+    @property
+    def waits(self) -> bool:
+        return self.earlier_mark is not None or (self.mark is None and self.automatic is None)
+
+
+class Markbook:
+    def __init__(self, ledger: Ledger, question: WrittenQuestion) -> None:
+        self.ledger, self.question, self.session = ledger, question, ledger.session
+
+    def answers(self, students: Collection[str]) -> list[MarkedAnswer]:
+        """Those of the submissions under these ids."""
+        question, session = self.question, self.session
+        its_comment = (COMMENTS.c.notebook_id == GRADES.c.notebook_id) & (
+            COMMENTS.c.cell_id == question.comment_cell
+        )
+        query = (
+            sql.select(GRADES, SUBMISSIONS.c.student_id, SUBMISSIONS.c.timestamp)
+            .add_columns(COMMENTS.c.manual_comment)
+            .select_from(SUBMISSIONS.join(NOTEBOOKS).join(GRADES).outerjoin(COMMENTS, its_comment))
+            .where(SUBMISSIONS.c.assignment_id == self.ledger.layout.assignment_id)
+            .where(SUBMISSIONS.c.student_id.in_(students), GRADES.c.cell_id == question.grade_cell)
+        )
+        rows = session.execute(query.order_by(SUBMISSIONS.c.student_id)).all()
+        found = records.load(session, self.ledger.assignment, students)
+        ticks = rubrics.load_ticks(session, TICKS.c.grade.in_([row.id for row in rows]))
+        return [self._answer(row, found.get(row.student_id), ticks.get(row.id)) for row in rows]
+
+    def _answer(self, row: Any, record: records.Record | None, ticks: Ticks | None) -> MarkedAnswer:
+        notebook, name = self.question.sheet.name, self.question.name
+        earlier = record.outdated.get(notebook, {}).get(name) if record else None
+        outdated = records.is_outdated(row, earlier)
+        fingerprint = record and record.answers.get(notebook, {}).get(name)
+        return MarkedAnswer(
+            row.id,
+            row.notebook_id,
+            row.student_id,
+            # Of work that stock nbgrader graded, all we know is when it was handed in.
+            fingerprint=fingerprint or digest(row.id, str(row.timestamp))[:16],
+            mark=None if outdated else row.manual_score,
+            comment=row.manual_comment or "",
+            ticks=None if outdated else ticks,
+            automatic=row.auto_score,
+            earlier_mark=earlier if outdated else None,
+        )
+
+    def rubric(self) -> list[RubricItem]:
+        """The stored items, then any that the master has gained since."""
+        cell = self.question.grade_cell
+        stored = {
+            row.id for row in tables.select(self.session, RUBRIC_ITEMS, RUBRIC_ITEMS.c.cell == cell)
+        }
+        new = [item for item in self.question.rubric if item.id not in stored]
+        return [*rubrics.load_items(self.session, [cell]).get(cell, []), *new]
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """One transaction. Its first write shuts out other writers, so what it reads stays true."""
+        if not tables.exists(self.session, tables.CLAIMS):
+            tables.create_ours(self.session)
+        try:
+            cells = (
+                tables.TASK_CELLS if self.question.cell.marks.get("task") else tables.GRADE_CELLS
+            )
+            unchanged = (
+                cells.c.id == self.question.grade_cell,
+                cells.c.max_score == self.question.points,
+            )
+            touch = sql.update(cells).where(*unchanged).values(max_score=self.question.points)
+            if not self.session.execute(touch).rowcount:
+                raise Conflict("The question was released again, with other points. Start afresh.")
+            yield
+            self.session.commit()
+        finally:
+            self.session.rollback()
+
+    def save(
+        self,
+        answer: MarkedAnswer,
+        mark: float | Ticks | None,
+        comment: str,
+        who: str,
+        why: str = "",
+    ) -> None:
+        """Call it within `changing`, on an answer that was read there. None takes a mark back."""
+        points, ticks = self.question.points, None
+        if isinstance(mark, Ticks):
+            rubric = self._stored_rubric()
+            ticks = replace(mark, items=tuple(one.id for one in rubric if one.id in mark.items))
+            mark = ticks.mark(rubric, points)
+        self.check(None if mark == answer.mark else mark, comment)
+        if mark != answer.mark or ticks:
+            self._save_mark(answer, mark, ticks, who, why)
+        if comment != answer.comment and self.question.comment_cell:
+            place = {"notebook_id": answer.notebook, "cell_id": self.question.comment_cell}
+            update = sql.update(COMMENTS).filter_by(**place).values(manual_comment=comment or None)
+            self.session.execute(update)
+            self._log(answer, f"“{answer.comment}”", f"“{comment}”", who, why)
+
+    def check(self, mark: float | None, comment: str) -> None:
+        if mark is not None and not 0 <= mark <= self.question.points:
+            raise InputError(f"the mark {mark:g} is not between 0 and {self.question.points:g}")
+        if len(comment) > LONGEST_COMMENT:
+            raise InputError(f"a comment may have {LONGEST_COMMENT:,} characters")
+
+    def _save_mark(
+        self, answer: MarkedAnswer, mark: float | None, ticks: Ticks | None, who: str, why: str
+    ) -> None:
+        waits = mark is None and answer.automatic is None
+        grade = sql.update(GRADES).filter_by(id=answer.grade)
+        self.session.execute(grade.values(manual_score=mark, needs_manual_grade=waits))
+        if ticks:
+            row = {"ticked": ticks.items, "adjustment": ticks.adjustment, "mark": mark}
+            tables.put(
+                self.session, TICKS, grade=answer.grade, cell=self.question.grade_cell, **row
+            )
+        else:
+            self.session.execute(sql.delete(TICKS).filter_by(grade=answer.grade))
+        if mark != answer.mark:
+            before = answer.mark if answer.earlier_mark is None else answer.earlier_mark
+            self._log(answer, number(before) or "no mark", number(mark) or "no mark", who, why)
+
+    def _log(self, answer: MarkedAnswer, before: str, after: str, who: str, why: str) -> None:
+        label, work = self.question.label, answer.fingerprint
+        decision = Decision(answer.student, Kind.MARK, label, work, before, after, why, who)
+        log(self.session, self.ledger.assignment, decision)
+
+    def edit_rubric(self, old: RubricItem | None, new: RubricItem | None, who: str) -> int:
+        """Add, change or remove an item, within `changing`. Gives how many marks that changed."""
+        rubric = self._stored_rubric()
+        if old and old not in rubric:
+            raise Conflict("Someone else has just changed that item.")
+        if new and not (new.text.strip() and len(new.text) <= LONGEST_ITEM):
+            raise InputError(f"An item needs a text, of at most {LONGEST_ITEM} characters.")
+        if new and not abs(new.points) <= self.question.points:
+            raise InputError(f"An item may give or take at most {self.question.points:g} points.")
+        if old is None:
+            if new is None or len(rubric) >= MOST_ITEMS:
+                raise InputError(f"A rubric may have {MOST_ITEMS} items.")
+            self._insert([replace(new, id=secrets.token_hex(6))])
+            return 0
+        values = vars(replace(new, id=old.id)) if new else {"removed": True}
+        item = sql.update(RUBRIC_ITEMS).filter_by(cell=self.question.grade_cell, id=old.id)
+        self.session.execute(item.values(values))
+        return self._rescore(old.id, who) if new is None or new.points != old.points else 0
+
+    def _rescore(self, item: str, who: str) -> int:
+        rubric, changed = self.rubric(), 0
+        students = sql.select(SUBMISSIONS.c.student_id).filter_by(
+            assignment_id=self.ledger.layout.assignment_id
+        )
+        for answer in self.answers(self.session.scalars(students).all()):
+            if answer.ticks and item in answer.ticks.items:
+                mark = answer.ticks.mark(rubric, self.question.points)
+                self._save_mark(answer, mark, answer.ticks, who, "a rubric item was edited")
+                changed += mark != answer.mark
+        return changed
+
+    def _stored_rubric(self) -> list[RubricItem]:
+        """Once a mark rests on the master's items, they are stored, and no edit there moves it."""
+        cell = self.question.grade_cell
+        stored = set(self.session.scalars(sql.select(RUBRIC_ITEMS.c.id).filter_by(cell=cell)))
+        self._insert([item for item in self.question.rubric if item.id not in stored])
+        return rubrics.load_items(self.session, [cell]).get(cell, [])
+
+    def _insert(self, items: list[RubricItem]) -> None:
+        cell = self.question.grade_cell
+        for item in items:
+            last = sql.select(sql.func.count()).where(RUBRIC_ITEMS.c.cell == cell)
+            place = {"cell": cell, "position": self.session.scalar(last), "removed": False}
+            tables.put(self.session, RUBRIC_ITEMS, **vars(item), **place)

@@ -1,0 +1,102 @@
+"""The questions that a person marks, with what the master says about marking them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+
+from residgrade.assignment.sheet import ReleasedCell, Sheet
+from residgrade.assignment.titles import titles
+from residgrade.files import digest
+from residgrade.gradebook.ledger import Ledger
+from residgrade.gradebook.results import RubricItem
+from residgrade.notebooks import Json, joined, marks_of, read_notebook
+
+# - (+2) Says that counts are whole numbers. [01-bands#Heading text]
+RUBRIC_LINE = re.compile(
+    r"^[ \t#]*[-*] +\((?P<points>[+\-−]?\d+(?:\.\d+)?)\) +(?P<text>.+(?:\n {2,}[^\s*-].*)*)\n?",
+    re.MULTILINE,
+)
+LESSON = re.compile(r" *\[([\w-]+#[^\]]+)\]$")
+DELIMITER = re.compile(r"^.*(?:BEGIN|END) (?:SOLUTION|MARK SCHEME).*\n?", re.MULTILINE)
+
+
+@dataclass(frozen=True, eq=False)
+class WrittenQuestion:
+    """Prose, code or a task: any cell with points that no test scores."""
+
+    sheet: Sheet
+    cell: ReleasedCell
+    name: str
+    label: str  # its name, with its notebook's if two share it
+    title: str
+    points: float
+    grade_cell: str  # nbgrader's ids
+    comment_cell: str | None
+    note: str  # the model answer or marking scheme, without the rubric
+    rubric: tuple[RubricItem, ...]  # as in the master
+
+    @property
+    def prompt(self) -> list[ReleasedCell]:
+        """The text that asks the question."""
+        if not self.cell.is_answer:
+            return [self.cell]
+        above = reversed(self.sheet.cells[: self.sheet.cells.index(self.cell)])
+        prompt = []
+        for cell in takewhile(lambda cell: not cell.is_answer and cell.points is None, above):
+            prompt.append(cell)
+            if cell.cell_type == "markdown" and cell.source.startswith("#"):
+                break
+        return [cell for cell in reversed(prompt) if cell.cell_type == "markdown"]
+
+
+def written_questions(ledger: Ledger) -> list[WrittenQuestion]:
+    places = [
+        (sheet, name, cell)
+        for sheet in ledger.blueprint.sheets
+        for name, cell in sheet.named.items()
+        if cell.points is not None and not cell.is_test
+    ]
+    masters = {sheet: _master_cells(ledger, sheet) for sheet in {sheet for sheet, *_ in places}}
+    questions = []
+    for sheet, name, cell in places:
+        is_shared = sum(name == other for _, other, _ in places) > 1
+        source = joined(masters[sheet].get(name, {}).get("source", ""))
+        if not cell.is_answer:  # a task's text is its prompt
+            source = "".join(
+                line for line in source.splitlines(True) if line.strip() not in _lines(cell)
+            )
+        questions.append(
+            WrittenQuestion(
+                sheet,
+                cell,
+                name,
+                label=f"{sheet.name}/{name}" if is_shared else name,
+                title=titles(sheet)[name],
+                points=sheet.points[name],
+                grade_cell=ledger.layout.graded[sheet.name][name],
+                comment_cell=ledger.layout.commented[sheet.name].get(name),
+                note=DELIMITER.sub("", RUBRIC_LINE.sub("", source)).strip(),
+                rubric=tuple(read_rubric(source)),
+            )
+        )
+    return questions
+
+
+def read_rubric(note: str) -> Iterator[RubricItem]:
+    for line in RUBRIC_LINE.finditer(note):
+        text = " ".join(line["text"].split())
+        lesson = LESSON.search(text)
+        text = LESSON.sub("", text)
+        points = float(line["points"].replace("−", "-"))
+        yield RubricItem(digest(text)[:12], points, text, lesson[1] if lesson else "")
+
+
+def _lines(cell: ReleasedCell) -> set[str]:
+    return {line.strip() for line in cell.source.splitlines()} - {""}
+
+
+def _master_cells(ledger: Ledger, sheet: Sheet) -> dict[str, Json]:
+    path = ledger.course.source(ledger.assignment) / f"{sheet.name}.ipynb"
+    cells = read_notebook(path)["cells"] if path.exists() else []
+    return {marks_of(cell).get("grade_id", ""): cell for cell in cells}
