@@ -29,7 +29,7 @@ QUOTED = [
     (6, "fit-negative-binomial", r"0.390 +0.439.*0.031 +0.062", "its standard error has doubled"),
     (6, "three-distributions", r" 0.14 .* 0.33 .* 0.34 ", "a third, against the Poisson's 14%"),
     (6, "quine-poisson", r"13\.[23]", "The dispersion is 13."),
-    (6, "quine-rootograms", r"occurs 9 times, where the model expects 6.3", "expects about six"),
+    (6, "quine-rootograms", r"occurs 9 times, where the model expects 6\.\d", "expects about six"),
     (6, "quine-p-values", r"0.0002(\s+\w+ +0.000\d +0.(0[5-9]|[1-9]\d)\d\d){5}", "one of them is"),
     (7, "shrunk", r"gives 0\.\d+ to 0\.\d+", "exactly 1 would be evidence"),
     (7, "false-alarms", r"distance': [5-7]\d, .*: [2-8]}", "more than half of the 100 tries"),

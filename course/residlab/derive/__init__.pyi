@@ -1,6 +1,7 @@
 from .averages import group_average as group_average
 from .bernoulli import stripes as stripes
 from .bernoulli import uniform_quantiles as uniform_quantiles
+from .hurdle import hurdle_mean as hurdle_mean
 from .marginal import marginal_mean as marginal_mean
 from .mixtures import negative_binomial_moments as negative_binomial_moments
 from .mixtures import zero_inflated_moments as zero_inflated_moments

@@ -8,7 +8,19 @@ from residlab.derive.steps import Derivation, Quotient, Step
 
 
 def group_average() -> Derivation:
-    """The variance of the average of n independent Pearson residuals."""
+    """The variance of the average of n independent Pearson residuals.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "variance", "standard_error".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.group_average()["standard_error"]
+    1/sqrt(n)
+    """
     n, i = sympy.symbols("n i", integer=True, positive=True)
     total = Sum(pearson_moments()["variance"], (i, 1, n))
     variance = total.doit() / n**2

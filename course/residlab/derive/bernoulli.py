@@ -12,7 +12,20 @@ _q = sympy.Symbol("q", positive=True)
 
 
 def stripes() -> Derivation:
-    """The Pearson and deviance residuals of a failure and of a success."""
+    """The Pearson and deviance residuals of a failure and of a success.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "pearson_failure", "pearson_success",
+        "deviance_failure", "deviance_success", "mean".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.stripes()["pearson_success"]
+    sqrt(1 - p)/sqrt(p)
+    """
     variance = sympy.factor((0 - p) ** 2 * (1 - p) + (1 - p) ** 2 * p).subs(p - 1, -_q)
     pearson = [(raw / sqrt(variance)) for raw in (-p, _q)]
     log_probability = y * log(p) + (1 - y) * log(1 - p)
@@ -74,7 +87,19 @@ def _root_of_square(expression: sympy.Expr) -> sympy.Expr:
 
 
 def uniform_quantiles() -> Derivation:
-    """A uniform draw between F(y - 1) and F(y) is uniform on (0, 1), for a Bernoulli response."""
+    """A uniform draw between F(y - 1) and F(y) is uniform on (0, 1), for a Bernoulli response.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "cdf_below", "cdf_above".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.uniform_quantiles()["cdf_below"]
+    t
+    """
     t, u = sympy.symbols("t u", positive=True)
     cut = 1 - p
     # Given the outcome, the density of u is 1 over the width of that outcome's interval.

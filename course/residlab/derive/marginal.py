@@ -23,7 +23,19 @@ def _evaluate(power: int) -> sympy.Expr:
 
 
 def marginal_mean() -> Derivation:
-    """The marginal mean and variance of a Poisson count with a log link."""
+    """The marginal mean and variance of a Poisson count with a log link.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "mean", "variance".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.marginal_mean()["mean"]
+    exp(eta + sigma**2/2)
+    """
     conditional, integral = sympy.exp(eta + b), _over_clusters(1)
     mean, square = _evaluate(1), _evaluate(2)
     between = sympy.powsimp(square / mean**2) - 1

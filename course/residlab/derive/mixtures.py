@@ -16,7 +16,19 @@ def _over_gamma(quantity: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
 
 
 def negative_binomial_moments() -> Derivation:
-    """A Poisson count whose mean is multiplied by a gamma variable."""
+    """A Poisson count whose mean is multiplied by a gamma variable.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "mean", "variance", "zero".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.negative_binomial_moments()["variance"]
+    mu**2/theta + mu
+    """
     mean_integral, mean = _over_gamma(mu * g)
     square_integral, square = _over_gamma(mu * g + (mu * g) ** 2)
     zero_integral, zero = _over_gamma(sympy.exp(-mu * g))
@@ -56,7 +68,19 @@ def negative_binomial_moments() -> Derivation:
 
 
 def zero_inflated_moments() -> Derivation:
-    """A count that is zero with some probability, and otherwise Poisson."""
+    """A count that is zero with some probability, and otherwise Poisson.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "mean", "variance", "zero".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.zero_inflated_moments()["mean"]
+    lambda*(1 - pi)
+    """
     mean = share * 0 + (1 - share) * rate
     square = share * 0 + (1 - share) * (rate + rate**2)
     ratio = sympy.simplify((square - mean**2) / mean)

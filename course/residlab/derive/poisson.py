@@ -15,7 +15,19 @@ DEVIANCE = sympy.Mul(2, difference(LOG_TERM, RAW), evaluate=False)
 
 
 def poisson_deviance() -> Derivation:
-    """Where the formula of the deviance residual comes from."""
+    """Where the formula of the deviance residual comes from.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "deviance".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.poisson_deviance()["deviance"]
+    2*mu - 2*y*log(mu) + 2*y*log(y) - 2*y
+    """
     log_probability = y * log(mu) - mu - log(factorial(y))
     best_mean = sympy.solve(log_probability.diff(mu), mu)[0]
     best = log_probability.subs(mu, best_mean)
@@ -40,7 +52,19 @@ def poisson_deviance() -> Derivation:
 
 
 def band_spacing() -> Derivation:
-    """The gap between the residuals of neighbouring counts."""
+    """The gap between the residuals of neighbouring counts.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "raw", "pearson", "deviance_gaps_at_2".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.band_spacing()["pearson"]
+    1/sqrt(mu)
+    """
     raw, pearson = (difference(each.subs(y, y + 1), each) for each in (RAW, PEARSON))
     results = {"raw": sympy.simplify(raw.doit()), "pearson": sympy.simplify(pearson.doit())}
     deviance = sympy.sign(RAW) * sqrt(DEVIANCE.doit())
@@ -69,7 +93,19 @@ def band_spacing() -> Derivation:
 
 
 def lower_boundaries() -> Derivation:
-    """The residuals of a zero, which no other count can go below."""
+    """The residuals of a zero, which no other count can go below.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "raw", "pearson", "deviance".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.lower_boundaries()["pearson"]
+    -sqrt(mu)
+    """
     floors = {
         "raw": RAW.subs(y, 0),
         "pearson": PEARSON.subs(y, 0),
@@ -107,7 +143,19 @@ def _one_root(negative: sympy.Expr) -> sympy.Expr:
 
 
 def pearson_moments() -> Derivation:
-    """The mean and variance of a Pearson residual, when the mean is the true one."""
+    """The mean and variance of a Pearson residual, when the mean is the true one.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "mean", "variance".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.pearson_moments()["variance"]
+    1
+    """
     count = sympy.Symbol("y", integer=True, nonnegative=True)
     probability = exp(-mu) * mu**count / factorial(count)
     sums = [
@@ -141,7 +189,19 @@ def pearson_moments() -> Derivation:
 
 
 def deviance_at_zero() -> Derivation:
-    """The limit of y log(y / mu) at zero, and the deviance residual that follows from it."""
+    """The limit of y log(y / mu) at zero, and the deviance residual that follows from it.
+
+    Returns
+    -------
+    Derivation
+        Its steps show in a notebook. Its results: "limit", "deviance", "residual".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.derive.deviance_at_zero()["deviance"]
+    2*mu
+    """
     top, bottom = log(y / mu), 1 / y
     slopes = top.diff(y), bottom.diff(y)
     limit = sympy.limit(slopes[0] / slopes[1], y, 0, "+")

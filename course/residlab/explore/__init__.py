@@ -1,4 +1,7 @@
-"""Explorers: figures that follow their sliders. End a notebook cell with one to show it."""
+"""Explorers: figures that follow their sliders. End a notebook cell with one to show it.
+
+Each function returns an `Explorer`, and its arguments are where the controls start.
+"""
 
 import lazy_loader
 

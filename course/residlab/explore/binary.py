@@ -19,7 +19,23 @@ _EXTRA_VARIANCE = stats.NegativeBinomial(theta=8)
 
 
 def stripes(probability: float = 0.5, trials: int = 1, kind: str = "pearson") -> Explorer:
-    """The residuals that a Bernoulli or binomial response can have."""
+    """The residuals that a Bernoulli or binomial response can have.
+
+    Parameters
+    ----------
+    probability
+        The fitted probability, from 0.02 to 0.98.
+    trials
+        1, 2, 3, 5, 10, 20 or 50.
+    kind
+        "raw", "pearson" or "deviance".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.stripes(probability=0.2, trials=5)
+    <Explorer at Fitted probability: 0.2; Residual: Pearson; Trials: 5>
+    """
     controls = {
         "probability": Slider("Fitted probability", _PROBABILITIES, probability),
         "kind": kind_choice(kind),
@@ -59,7 +75,21 @@ def _stripes_scene(figure: Figure) -> Update:
 
 
 def funnel(largest: float = 38, data: str = "poisson") -> Explorer:
-    """Raw beside Pearson residuals: which funnels the model expects, and which it does not."""
+    """Raw beside Pearson residuals: which funnels the model expects, and which it does not.
+
+    Parameters
+    ----------
+    largest
+        The largest mean: an even number from 4 to 38.
+    data
+        "poisson", "binomial" or "overdispersed".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.funnel(data="binomial")
+    <Explorer at Largest mean: 38; Counts: Binomial, 40 trials>
+    """
     sources = {
         "Poisson": "poisson",
         f"Binomial, {_FUNNEL_TRIALS} trials": "binomial",

@@ -25,8 +25,11 @@ class Control:
             offered = ", ".join(repr(option) for option in self.values)
             raise InputError(f'"{self.label}" cannot be {value!r}. It can be {offered}.')
 
+    def text(self, value: Any) -> str:
+        return list(self.options)[self.values.index(value)]
+
     def describe(self, value: Any) -> str:
-        return f"{self.label}: {list(self.options)[self.values.index(value)]}"
+        return f"{self.label}: {self.text(value)}"
 
     def widget(self, value: Any, on_change: Callable[[Any], None]) -> Any:
         widget = self._build(value)
@@ -72,7 +75,7 @@ class Slider(Control):
 
         # The slider's own readout can be typed into, and then shows a number that is not in use.
         readout = ipywidgets.Label(layout={"width": "3.5em", "margin": "2px 0 2px 1em"})
-        ipywidgets.dlink((widget, "label"), (readout, "value"))
+        ipywidgets.dlink((widget, "value"), (readout, "value"), self.text)
         return ipywidgets.HBox([widget, readout], layout={"width": "384px", "max_width": "98%"})
 
 

@@ -27,7 +27,21 @@ _SPREADS = (1, 1.2, 1.5, 2, 3, 5, 7, 10, 15, 25)
 
 
 def bands(mean: float = 2, kind: str = "pearson") -> Explorer:
-    """The residuals that a Poisson count can have, and how probable each one is."""
+    """The residuals that a Poisson count can have, and how probable each one is.
+
+    Parameters
+    ----------
+    mean
+        The fitted mean, from 0.1 to 10.
+    kind
+        "raw", "pearson" or "deviance".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.bands(mean=4, kind="deviance")
+    <Explorer at Fitted mean: 4; Residual: Deviance>
+    """
     return Explorer(
         _bands_scene,
         {"mean": Slider("Fitted mean", MEANS, mean), "kind": kind_choice(kind)},
@@ -57,7 +71,23 @@ def _bands_scene(figure: Figure) -> Update:
 
 
 def correct_model(mean: float = 1, spread: float = 1, kind: str = "pearson") -> Explorer:
-    """Residuals of simulated counts about their true means: what a right model looks like."""
+    """Residuals of simulated counts about their true means: what a right model looks like.
+
+    Parameters
+    ----------
+    mean
+        The middle mean, from 0.1 to 30.
+    spread
+        The largest mean over the smallest, from 1 to 25.
+    kind
+        "raw", "pearson" or "deviance".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.correct_model(mean=0.5, spread=10)
+    <Explorer at Middle mean: 0.5; Residual: Pearson; Spread of means: ×10>
+    """
     controls = {
         "mean": Slider("Middle mean", (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 30), mean),
         "kind": kind_choice(kind),

@@ -19,7 +19,23 @@ _FAMILIES = {"Poisson": "poisson", "Negative binomial": "negative_binomial"}
 def dispersion_and_zeros(
     overdispersion: float = 0, excess_zeros: float = 0, family: str = "poisson"
 ) -> Explorer:
-    """Counts with extra variance or extra zeros, refitted on every move."""
+    """Counts with extra variance or extra zeros, refitted on every move.
+
+    Parameters
+    ----------
+    overdispersion
+        1/θ, from 0 to 1.5.
+    excess_zeros
+        The probability of a structural zero, from 0 to 0.5.
+    family
+        The family that is fitted: "poisson" or "negative_binomial".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.dispersion_and_zeros(excess_zeros=0.2)
+    <Explorer at Extra variance 1/θ: 0; Extra zeros π: 0.2; Fitted family: Poisson>
+    """
     controls = {
         "overdispersion": Slider(
             "Extra variance 1/θ", (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5), overdispersion

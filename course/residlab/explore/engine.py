@@ -59,8 +59,8 @@ class Explorer:
         Examples
         --------
         >>> import residlab as rl
-        >>> rl.explore.bands().set(mean=4, kind="raw").values
-        {'mean': 4, 'kind': 'raw'}
+        >>> rl.explore.bands().set(mean=4, kind="raw")
+        <Explorer at Fitted mean: 4; Residual: Raw>
         """
         self._check(values)
         with self._lock:
@@ -126,7 +126,8 @@ class Explorer:
             raise
 
     def _ipython_display_(self) -> None:
-        display.show("explorer", lambda: self.view.box, self._still, repr(self))
+        text = f"{self.alt} (Run this cell in Jupyter to move the controls.)"
+        display.show("explorer", lambda: self.view.box, self._still, text)
 
     def _still(self) -> str:
         frame = self._view.frame if self._view else self.frame()
@@ -141,7 +142,7 @@ class Explorer:
         return "; ".join(filter(None, described)) + "."
 
     def __repr__(self) -> str:
-        return f"{self.alt} (Run this cell in Jupyter to move the controls.)"
+        return f"<Explorer at {self._settings()[:-1]}>"
 
 
 class _View:

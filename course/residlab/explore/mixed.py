@@ -20,7 +20,19 @@ _AVERAGE = {"color": style.INK, "marker": "_", "ms": 7, "mew": 1.8, "ls": "none"
 
 
 def two_means(sd: float = 0.5) -> Explorer:
-    """Clusters' own curves, their average, and the curve of a cluster whose effect is zero."""
+    """Clusters' own curves, their average, and the curve of a cluster whose effect is zero.
+
+    Parameters
+    ----------
+    sd
+        The standard deviation of the clusters' effects, from 0 to 1.4.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.two_means(sd=1.2)
+    <Explorer at Cluster SD σ: 1.2>
+    """
     return Explorer(
         _means_scene,
         {"sd": Slider("Cluster SD σ", _SDS, sd)},
@@ -72,7 +84,27 @@ def clusters(
     target: str = "conditional",
     kind: str = "quantile",
 ) -> Explorer:
-    """Clustered Poisson counts, refitted on every move, and their residuals for each target."""
+    """Clustered Poisson counts, refitted on every move, and their residuals for each target.
+
+    Parameters
+    ----------
+    sd
+        The standard deviation of the clusters' effects, from 0 to 1.4.
+    count
+        The clusters: 5, 10, 15, 20, 30 or 40.
+    size
+        The rows in each: 2, 3, 5, 10, 20 or 30.
+    target
+        "conditional", "marginal", or "ignored" for a model without the clusters.
+    kind
+        "quantile" or "pearson".
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.clusters(size=2, target="marginal")  # doctest: +ELLIPSIS
+    <Explorer at Cluster SD σ: 0.8; Target: Marginal; ...>
+    """
     controls = {
         "sd": Slider("Cluster SD σ", _SDS, sd),
         "target": Choice("Target", _TARGETS, target),

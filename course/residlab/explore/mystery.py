@@ -85,7 +85,19 @@ class _Mystery(Explorer):
 
 
 def mystery_model(seed: int = 0) -> Explorer:
-    """Look at a Poisson fit from every side, choose a repair, and see whether it was the one."""
+    """Look at a Poisson fit from every side, choose a repair, and see whether it was the one.
+
+    Parameters
+    ----------
+    seed
+        Which mystery comes first. Each run of six holds every answer once.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.mystery_model(seed=6)
+    <Explorer at Plot against: x; Your repair: Still looking>
+    """
     verdicts = {"Still looking": "undecided"} | {r.label: name for name, r in REPAIRS.items()}
     controls = {
         "view": Choice("Plot against", {name: name for name in _VIEWS}, "x"),

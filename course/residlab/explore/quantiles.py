@@ -24,7 +24,21 @@ _OUTSIDE = style.FLAGGED | {"ms": 4}
 
 
 def quantile_interval(count: int = 1, mean: float = 2) -> Explorer:
-    """From a count, through its step of the Poisson distribution function, to a normal score."""
+    """From a count, through its step of the Poisson distribution function, to a normal score.
+
+    Parameters
+    ----------
+    count
+        The observed count, from 0 to 7.
+    mean
+        The fitted mean, from 0.25 to 5.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.quantile_interval(count=0, mean=0.5)
+    <Explorer at Observed count: 0; Fitted mean: 0.5>
+    """
     controls = {
         "count": Slider("Observed count", range(_LARGEST_COUNT + 1), count),
         "mean": Slider("Fitted mean", (0.25, 0.4, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5), mean),
@@ -78,7 +92,21 @@ def _interval_scene(figure: Figure) -> Update:
 
 
 def jitter(mean: float = 0.5, bent: bool = False) -> Explorer:
-    """One data set's Pearson residuals, beside quantile residuals that can be drawn again."""
+    """One data set's Pearson residuals, beside quantile residuals that can be drawn again.
+
+    Parameters
+    ----------
+    mean
+        The middle mean, from 0.1 to 20.
+    bent
+        Whether the model misses a bend.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.jitter(mean=3, bent=True)
+    <Explorer at Middle mean: 3; Model: Misses a bend>
+    """
     controls = {
         "mean": Slider("Middle mean", (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20), mean),
         "bent": Choice("Model", {"Right": False, "Misses a bend": True}, bent),
@@ -124,7 +152,21 @@ def _jitter_scene(figure: Figure) -> Update:
 
 
 def envelopes(size: int = 100, overdispersed: bool = False) -> Explorer:
-    """One Q-Q plot in a pointwise and in a simultaneous envelope."""
+    """One Q-Q plot in a pointwise and in a simultaneous envelope.
+
+    Parameters
+    ----------
+    size
+        The observations: 20, 30, 50, 75, 100, 150 or 200.
+    overdispersed
+        Whether the counts vary more than the model allows.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.envelopes(size=50)
+    <Explorer at Observations: 50; Counts: Poisson, as modelled>
+    """
     sources = {"Poisson, as modelled": False, "Too variable for Poisson": True}
     controls = {
         "size": Slider("Observations", _ENVELOPE_SIZES, size),

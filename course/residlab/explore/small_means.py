@@ -19,7 +19,19 @@ _RATE = 4.0
 
 
 def zeros(mean: float = 1) -> Explorer:
-    """What happens to the floor, and to the counts on it, as the mean shrinks towards zero."""
+    """What happens to the floor, and to the counts on it, as the mean shrinks towards zero.
+
+    Parameters
+    ----------
+    mean
+        The fitted mean, from 0.01 to 3.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.zeros(mean=0.1)
+    <Explorer at Fitted mean: 0.1>
+    """
     return Explorer(
         _zeros_scene,
         {"mean": Slider("Fitted mean", _MEANS, mean), "seed": Redraw(start=1)},
@@ -71,7 +83,21 @@ def _draw_floors(ax: Axes) -> None:
 
 
 def exposure(spread: float = 10, offset: bool = False) -> Explorer:
-    """Counts with one true rate and unequal exposures, fitted with and without an offset."""
+    """Counts with one true rate and unequal exposures, fitted with and without an offset.
+
+    Parameters
+    ----------
+    spread
+        The longest exposure over the shortest, from 1 to 30.
+    offset
+        Whether the model has the offset.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.exposure(spread=20, offset=True)
+    <Explorer at Exposure spread: ×20; Offset: In the model>
+    """
     controls = {
         "spread": Slider("Exposure spread", _SPREADS, spread, "×{:g}"),
         "offset": Choice("Offset", {"Left out": False, "In the model": True}, offset),

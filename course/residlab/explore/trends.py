@@ -59,7 +59,19 @@ class _ResidualPanel:
 
 
 def trend(curvature: float = 0) -> Explorer:
-    """A straight-line Poisson model of counts whose true log mean may bend."""
+    """A straight-line Poisson model of counts whose true log mean may bend.
+
+    Parameters
+    ----------
+    curvature
+        The missing coefficient of x², from -0.5 to 0.5.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.trend(curvature=-0.4)
+    <Explorer at Missing curvature: -0.40>
+    """
     return Explorer(
         _trend_scene,
         {"curvature": _curvature_slider(curvature), "seed": Redraw()},
@@ -101,7 +113,23 @@ def _average(values: Array) -> str:
 
 
 def group_averages(groups: int = 5, size: int = 200, curvature: float = -0.25) -> Explorer:
-    """Average residuals in ordered groups, each beside the range that chance allows."""
+    """Average residuals in ordered groups, each beside the range that chance allows.
+
+    Parameters
+    ----------
+    groups
+        2 to 6, 8, 10, 15 or 20.
+    size
+        The observations: 20, 30, 50, 75, 100, 150, 200, 300 or 400.
+    curvature
+        The missing coefficient of x², from -0.5 to 0.5.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.group_averages(groups=10, size=400)
+    <Explorer at Groups: 10; Observations: 400; Missing curvature: -0.25>
+    """
     controls = {
         "groups": Slider("Groups", (2, 3, 4, 5, 6, 8, 10, 15, 20), groups),
         "size": Slider("Observations", _SIZES, size),
@@ -153,7 +181,21 @@ def _groups_scene(figure: Figure) -> Update:
 
 
 def smoother(span: float = 0.3, size: int = 100) -> Explorer:
-    """A smoother through the residuals of a right model, where the predictor thins out."""
+    """A smoother through the residuals of a right model, where the predictor thins out.
+
+    Parameters
+    ----------
+    span
+        The share of the data that counts as near, from 0.1 to 1.
+    size
+        The observations: 50, 75, 100, 150, 200, 300 or 400.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.explore.smoother(span=0.6)
+    <Explorer at Span: 0.6; Observations: 100>
+    """
     controls = {
         "span": Slider("Span", (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.8, 1), span),
         "size": Slider("Observations", _SIZES[2:], size),

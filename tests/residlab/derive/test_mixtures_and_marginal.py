@@ -40,3 +40,11 @@ def test_marginal_moments_match_the_lognormal_and_the_fitter():
     means = stats.lognorm(sigma, scale=np.exp(eta))
     assert found == pytest.approx({"mean": means.mean(), "variance": means.mean() + means.var()})
     assert found["variance"] == pytest.approx(model.variance("marginal")[0])
+
+
+def test_the_hurdle_means_match_a_direct_sum():
+    above = stats.poisson.pmf(COUNTS, 1.5) * (COUNTS > 0) / stats.poisson.sf(0, 1.5)
+    found = results(rl.derive.hurdle_mean(), **{"pi_0": 0.4, "lambda": 1.5})
+    assert found == pytest.approx(
+        {"truncated_mean": COUNTS @ above, "mean": COUNTS @ (0.6 * above)}
+    )

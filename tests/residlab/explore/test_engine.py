@@ -91,6 +91,14 @@ def test_moving_several_controls_from_code_draws_once(explorer, calls):
     assert calls[-1] == (3, 8, 6)
 
 
+def test_a_readout_follows_its_slider_from_the_first_value_on():
+    slider = Slider("Spread", [1, 2], 1, "×{:g}")
+    widget, readout = slider.dressed(slider.widget(1, lambda value: None)).children
+    assert readout.value == "×1"
+    widget.value = 2
+    assert readout.value == "×2"
+
+
 def test_a_failing_callback_raises_and_tells_the_student(explorer):
     view = explorer.view
     with pytest.raises(ZeroDivisionError):
