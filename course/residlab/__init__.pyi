@@ -8,8 +8,10 @@ from .errors import InputError as InputError
 from .practice import practice as practice
 from .questions import check as check
 from .questions import homework as homework
+from .stats import compare as compare
 from .stats import diagnose as diagnose
 from .stats import fit as fit
+from .stats import from_simulations as from_simulations
 from .stats import residuals as residuals
 from .stats import simulate as simulate
 from .trainer import train as train

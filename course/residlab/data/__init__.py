@@ -17,14 +17,44 @@ NAMES = tuple(CATALOGUE)
 
 
 def about(name: str) -> DataSet:
-    """A data set's columns, citation and licence."""
+    """A data set's columns, citation and licence.
+
+    Parameters
+    ----------
+    name : str
+        One of `NAMES`.
+
+    Returns
+    -------
+    DataSet
+
+    Examples
+    --------
+    >>> rl.data.about("horse_kicks").licence
+    'R package vcd (Meyer, Zeileis and Hornik), GPL-2'
+    """
     if name not in CATALOGUE:
         raise InputError(f"There is no data set {name!r}. Choose from {', '.join(NAMES)}.")
     return CATALOGUE[name]
 
 
 def load(name: str) -> pd.DataFrame:
-    """A fresh copy of a data set, with its categories in the order that R gives them."""
+    """A fresh copy of a data set, with its categories in the order that R gives them.
+
+    Parameters
+    ----------
+    name : str
+        One of `NAMES`.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> rl.data.load("horse_kicks").deaths.sum().item()
+    196
+    """
     import pandas as pd
 
     categories = about(name).categories

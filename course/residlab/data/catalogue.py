@@ -34,6 +34,14 @@ CATALOGUE = {
         "R package vcd (Meyer, Zeileis and Hornik), GPL-2",
         "the column `fisher` of `VonBort` is dropped",
     ),
+    "biochemists": DataSet(
+        "Articles by 915 doctoral students in biochemistry, in the last three years of their PhD.",
+        "`art` is the student's articles and `ment` the mentor's; `fem` is the student's sex, "
+        "`mar` whether married, `kid5` children under six, and `phd` the department's prestige.",
+        {"fem": "Men Women", "mar": "Single Married"},
+        "Long (1990), The origins of sex differences in science, *Social Forces* 68, 1297–1316.",
+        "R package pscl (Jackman), GPL-2",
+    ),
     "insurance": DataSet(
         "Car insurance claims in the third quarter of 1973, for 64 groups of policyholders.",
         "`Claims` made by `Holders` policyholders, by `District`, engine size (`Group`) and `Age`.",

@@ -1,72 +1,76 @@
-"""Models from other fitters: a statsmodels result, or plain simulations."""
+"""A statsmodels result, fitted again here so that it can be simulated from and refitted."""
 
 import re
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from residlab.errors import InputError
 from residlab.stats.arrays import Array, counts
-from residlab.stats.distributions.families import FAMILIES
+from residlab.stats.distributions.families import FAMILIES, FamilyChoice
+from residlab.stats.distributions.families.negative_binomial import NegativeBinomial
 from residlab.stats.distributions.links import LINKS
-from residlab.stats.fitting import fit_design
-from residlab.stats.formulas.design import Design, as_frame
+from residlab.stats.fitter.basis import orthonormal
+from residlab.stats.formulas.design import Design, Predictor, ZeroPart, as_frame
+from residlab.stats.formulas.encoding import encode
+from residlab.stats.formulas.terms import read_formula
 from residlab.stats.model import Model
+from residlab.stats.simulations import FEWEST_SIMULATIONS as FEWEST_SIMULATIONS
+from residlab.stats.simulations import Simulations as Simulations
 
-FEWEST_SIMULATIONS = 19
-_DISCRETE = {
-    "Poisson": ("poisson", "log"),
-    "Logit": ("binomial", "logit"),
-    "Probit": ("binomial", "probit"),
-    "NegativeBinomial": ("negative_binomial", "log"),
-    "NegativeBinomialP": ("negative_binomial", "log"),
-}
+_PLAIN = ["GLM", "Poisson", "Logit", "Probit", "NegativeBinomial", "NegativeBinomialP"]
+_INFLATED = ["ZeroInflatedPoisson", "ZeroInflatedNegativeBinomialP"]
+_TRUNCATED = ["TruncatedLFPoisson", "TruncatedLFNegativeBinomialP", "HurdleCountModel"]
 _GLM = {"Poisson": "poisson", "Binomial": "binomial", "NegativeBinomial": "negative_binomial"}
 
 
-class Simulations:
-    """Observed counts, responses simulated by any fitter (one a row), and any covariates."""
+@overload
+def as_model(result: Simulations) -> Simulations: ...
+@overload
+def as_model(result: Any) -> Model: ...
+def as_model(result: Any) -> Model | Simulations:
+    """What the plots and `diagnose` make of their first argument.
 
-    def __init__(self, observed: ArrayLike, simulated: ArrayLike, data: Any = None) -> None:
-        self.observed = counts(observed, "The observed values")
-        self.simulated = counts(simulated, "The simulated values")
-        rows, shape = self.observed.size, self.simulated.shape
-        if self.observed.ndim != 1 or rows < 2:
-            raise InputError("The observed values must be one list of at least two counts.")
-        if len(shape) != 2 or rows not in shape:
-            raise InputError(
-                f"The simulations must have the shape (simulations, {rows}), to match the observed "
-                f"values, not {shape}."
-            )
-        if shape[1] != rows:
-            self.simulated = self.simulated.T
-        if len(self.simulated) < FEWEST_SIMULATIONS:
-            raise InputError(f"A p-value of 0.05 needs at least {FEWEST_SIMULATIONS} simulations.")
-        self.data = pd.DataFrame(index=range(rows)) if data is None else as_frame(data)
-        if len(self.data) != rows:
-            raise InputError(f"data has {len(self.data):,} rows, for {rows:,} observed values.")
+    Parameters
+    ----------
+    result : Model, Simulations or statsmodels result
+        From statsmodels: GLM, Poisson, Logit, Probit, NegativeBinomial, NegativeBinomialP, the
+        zero-inflated and truncated forms of the count models, or HurdleCountModel.
+
+    Returns
+    -------
+    Model or Simulations
+        A statsmodels result is fitted again from its design matrix. Ours pass through.
+
+    Examples
+    --------
+    >>> import statsmodels.formula.api as smf
+    >>> result = smf.poisson("Days ~ Eth", rl.data.load("quine")).fit(disp=0)
+    >>> rl.stats.as_model(result).description
+    'Poisson GLM, log link, 146 rows'
+    """
+    return result if isinstance(result, Simulations) else as_fit(result)
 
 
-def as_model(result: Any) -> Model:
-    """The same model as a statsmodels result, fitted again here so that it can be refitted."""
+def as_fit(result: Any) -> Model:
+    """`as_model`, for uses that need a likelihood."""
     if isinstance(result, Model):
         return result
     source: Any = getattr(result, "model", None)
-    if type(source).__name__ not in ("GLM", *_DISCRETE) or not hasattr(result, "params"):
+    if _kind(source) not in _PLAIN + _INFLATED + _TRUNCATED or not hasattr(result, "params"):
         raise InputError(
-            "Expected a model from rl.fit, or a fitted statsmodels GLM, Poisson, Logit, Probit or "
-            f"NegativeBinomial, not {type(result if source is None else source).__name__}. For "
-            "another fitter, use diagnose(observed, simulations=...)."
+            "Expected a model from rl.fit, or a fitted statsmodels model of counts or of a binary "
+            f"outcome, not {_kind(result if source is None else source)}. The plots and diagnose "
+            "also take any other fitter's simulations, through rl.from_simulations."
         )
     if source.exog is None:
         raise InputError("This statsmodels result has had its data removed; fit it again.")
-    family, link, theta = _family(source)
-    model = fit_design(_design(source, family == "binomial"), family, LINKS[link], theta)
-    theirs = source.exog @ np.asarray(result.params)[: source.exog.shape[1]] + model.offset
-    gap = (model.link.mean(theirs, model.trials) - model.mean()) ** 2 / (model.variance() + 1e-6)
-    if not gap.sum() < 0.1:
+    family, link = _family(source)
+    model = Model(_design(source, family.has_trials), family, LINKS[link])
+    if not _is_at_maximum(np.asarray(result.params), source, model):
         model.notes += (
             "The statsmodels estimates are not at the maximum likelihood (a penalised or "
             "unconverged fit). These results are for the maximum-likelihood fit of that model.",
@@ -76,23 +80,48 @@ def as_model(result: Any) -> Model:
     return model
 
 
-def _family(source: Any) -> tuple[str, str, float | None]:
-    """The family, the link, and theta if the model held it fixed."""
-    if type(source).__name__ in _DISCRETE:
-        method = getattr(source, "loglike_method", "nb2")
-        if method == "nb1" or getattr(source, "parameterization", 2) != 2:
-            raise InputError("Only the negative binomial with variance mu + alpha mu^2 is covered.")
-        return *_DISCRETE[type(source).__name__], 1.0 if method == "geometric" else None
-    name, link = type(source.family).__name__, type(source.family.link).__name__.lower()
-    if name not in _GLM or link not in FAMILIES[_GLM[name]].links:
-        raise InputError(f"The {name} family with the {link} link is not covered.")
-    return _GLM[name], link, 1 / source.family.alpha if name == "NegativeBinomial" else None
+def _kind(source: Any) -> str:
+    return type(source).__name__
 
 
-def _design(source: Any, binomial: bool) -> Design:
+def _is_at_maximum(theirs: Array, source: Any, model: Model) -> bool:
+    with np.errstate(all="ignore"):
+        if model.design.zero or model.design.truncated:
+            return bool(source.loglike(theirs) > model.loglik - 0.05)
+        eta = source.exog @ theirs[: source.exog.shape[1]] + model.offset
+        gap = (model.link.mean(eta, model.trials) - model.mean()) ** 2 / (model.variance() + 1e-6)
+    return bool(gap.sum() < 0.1)
+
+
+def _family(source: Any) -> tuple[FamilyChoice, str]:
+    """The count part's family and link."""
+    kind = _kind(source)
+    if kind == "GLM":
+        name, link = _kind(source.family), _kind(source.family.link).lower()
+        if name not in _GLM or link not in FAMILIES[_GLM[name]].links:
+            raise InputError(f"The {name} family with the {link} link is not covered.")
+        is_fixed = name == "NegativeBinomial"
+        return NegativeBinomial(1 / source.family.alpha) if is_fixed else FAMILIES[_GLM[name]], link
+    if kind in ("Logit", "Probit"):
+        return FAMILIES["binomial"], kind.lower()
+    if kind in _INFLATED + _TRUNCATED:
+        if getattr(source, "truncation", 0) != 0:
+            raise InputError("Only truncation at zero is covered.")
+        return _family(source.model2 if kind == "HurdleCountModel" else source.model_main)
+    if kind == "Poisson":
+        return FAMILIES["poisson"], "log"
+    method = source.loglike_method if kind == "NegativeBinomial" else source.parameterization
+    if method == "geometric":
+        return NegativeBinomial(1.0), "log"
+    if method not in (1, 2, "nb1", "nb2"):
+        raise InputError("Only the negative binomials with p = 1 or p = 2 are covered.")
+    return FAMILIES["negative_binomial_1" if method in (1, "nb1") else "negative_binomial"], "log"
+
+
+def _design(source: Any, has_trials: bool) -> Design:
     ones = np.ones(len(source.endog))
     weights = ones * getattr(source, "var_weights", 1)
-    if np.any(getattr(source, "freq_weights", 1) != 1) or (not binomial and np.any(weights != 1)):
+    if np.any(getattr(source, "freq_weights", 1) != 1) or (not has_trials and np.any(weights != 1)):
         raise InputError(
             "Weighted rows have no distribution to simulate from. Repeat the rows, or use an "
             "offset for exposure, or give a binomial its trials as var_weights."
@@ -103,26 +132,135 @@ def _design(source: Any, binomial: bool) -> Design:
     y = counts(np.round(source.endog * trials, 6), "The statsmodels model's counts")
     parts = (getattr(source, name, None) for name in ("offset", "exposure"))
     offset = sum((np.asarray(part) for part in parts if part is not None), 0 * ones)
-    names = [str(name) for name in source.exog_names[: source.exog.shape[1]]]
-    formula, data, covariates = _table(source, names)
-    if np.ptp(offset) and "offset" not in data:
-        data, covariates = data.assign(offset=offset), (*covariates, "offset")
     matrix: Array = np.asarray(source.exog, dtype=float)
-    return Design(formula, data, y, trials, offset, names, matrix, covariates)
+    first = getattr(source, "k_inflate", 0)
+    names = getattr(source.data.orig_exog, "columns", source.exog_names[first:])
+    if _kind(source) == "HurdleCountModel" and not hasattr(source.data.orig_exog, "columns"):
+        names = names[matrix.shape[1] :]
+    names = [str(name) for name in names[: matrix.shape[1]]]
 
-
-def _table(source: Any, names: list[str]) -> tuple[str, pd.DataFrame, tuple[str, ...]]:
-    """The formula, the rows that were fitted, and the covariates among their columns."""
-    formula, frame = getattr(source, "formula", None), getattr(source.data, "frame", None)
-    if isinstance(formula, str) and isinstance(frame, pd.DataFrame):
-        if len(frame) != len(source.endog) and frame.index.is_unique:
-            frame = frame.loc[source.data.row_labels]
-        if len(frame) == len(source.endog):
-            frame, predictor = as_frame(frame), formula.partition("~")[2]
-            used = (
-                c for c in frame.columns if re.search(rf"(?<!\w){re.escape(c)}(?!\w)", predictor)
+    formula, data = str(getattr(source, "formula", "")), _fitted_rows(source, offset)
+    notes: tuple[str, ...] = ()
+    if data is None:
+        if formula:
+            notes = (
+                "The DataFrame behind this statsmodels result has changed since the fit, so only "
+                "the model's own columns can be examined. Fit it again to use the others.",
             )
-            return formula, frame, tuple(used)
-    frame = pd.DataFrame(source.exog, columns=names)
-    varying = tuple(name for name, col in zip(names, source.exog.T, strict=True) if np.ptp(col))
-    return f"y ~ {' + '.join(varying) or 1}", frame, varying
+        data = pd.DataFrame(matrix, columns=names)
+        data["y" + "_" * ("y" in names)] = y
+        formula = f"{data.columns[-1]} ~ {_sum_of(names, matrix)}"
+    data, zero = _zero_part(source, formula, data, names, matrix)
+    if offset.any():
+        name = "offset" if np.array_equal(data.get("offset", offset), offset) else "model_offset"
+        data, formula = data.assign(**{name: offset}), f"{formula} + offset({name})"
+    count = _with_terms(
+        Predictor(formula=formula, terms=None, names=names, matrix=matrix, offset=offset), data
+    )
+    predictors = formula.partition("~")[2] + (zero.formula if zero else "")
+    used = [c for c in data.columns if re.search(rf"(?<!\w){re.escape(c)}(?!\w)", predictors)]
+    # statsmodels counts the first label of a text response, where R counts the second.
+    label = re.fullmatch(r".*?\[(.*)\]", str(np.atleast_1d(source.endog_names)[0]))
+    return Design(
+        **vars(count),
+        data=data,
+        y=y,
+        trials=trials,
+        covariates=tuple(used),
+        success=label[1] if label and has_trials else None,
+        zero=zero,
+        truncated=_kind(source) in _TRUNCATED,
+        notes=notes,
+    )
+
+
+def _zero_part(
+    source: Any, formula: str, data: pd.DataFrame, names: list[str], matrix: Array
+) -> tuple[pd.DataFrame, ZeroPart | None]:
+    """The data, with any further columns that the zero part needs, and that part."""
+    if _kind(source) == "HurdleCountModel":
+        if source.k_extra1:
+            raise InputError('Only the hurdle model with zerodist="poisson" is covered.')
+        text, link = formula.partition("~")[2].strip(), "loglog"
+    elif _kind(source) in _INFLATED:
+        matrix, link = np.asarray(source.exog_infl, dtype=float), source.inflation
+        names = [str(name) for name in source.exog_names[: source.k_inflate]]
+        for index, values in enumerate(matrix.T):
+            if np.array_equal(data.get(short := names[index].removeprefix("inflate_"), []), values):
+                names[index] = short
+            elif np.ptp(values):
+                data = data.assign(**{names[index]: values})
+        text = _sum_of(names, matrix)
+    else:
+        return data, None
+    offset = np.zeros(len(data))
+    part = ZeroPart(
+        formula=f"~ {text}", terms=None, names=names, matrix=matrix, offset=offset, link=link
+    )
+    return data, _with_terms(part, data)
+
+
+def _sum_of(names: list[str], matrix: Array) -> str:
+    """A formula's right-hand side for these columns."""
+    varies = np.ptp(matrix, axis=0) > 0
+    terms = [name if name.isidentifier() else f"`{name}`" for name in np.array(names)[varies]]
+    return " + ".join(["0"] * bool(varies.all()) + terms) or "1"
+
+
+def _with_terms(part: Any, data: pd.DataFrame) -> Any:
+    """The predictor with its terms, if we read its formula as statsmodels did."""
+    with suppress(InputError):
+        terms = read_formula(f"0 ~ {part.formula.partition('~')[2]}", [])[1]
+        ours = encode(terms, data).matrix
+        ranks = (len(orthonormal(m).kept) for m in (ours, part.matrix, np.c_[ours, part.matrix]))
+        if len(set(ranks)) == 1:
+            return replace(part, terms=terms)
+    return part
+
+
+def _fitted_rows(source: Any, offset: Array) -> pd.DataFrame | None:
+    """The rows of a formula's DataFrame, in the order in which they were fitted.
+
+    statsmodels keeps the user's own DataFrame, which may since have been sorted or edited. So the
+    formula is evaluated on it again, and its rows are matched with those of the design.
+    """
+    frame = getattr(source.data, "frame", None)
+    if not isinstance(frame, pd.DataFrame):
+        return None
+    try:
+        response, predictors = _evaluate(source, frame.reset_index(drop=True))
+    except Exception:  # whatever the user's own terms raise, now that the data have changed
+        return None
+    now = pd.concat([response, predictors], axis=1, join="inner")
+    if _kind(source) in _TRUNCATED[:2]:
+        now = now[now.iloc[:, 0] > 0]
+    then = np.column_stack([source.data.orig_endog, source.data.orig_exog]).astype(float)
+    labels = source.data.orig_exog.index
+    if len(then) > len(source.endog):
+        then, labels = then[then[:, 0] > 0], labels[then[:, 0] > 0]
+
+    def agrees(places: Array) -> bool:
+        found = now.reindex(places).to_numpy(float)
+        return found.shape == then.shape and np.allclose(found, then, rtol=1e-9, atol=1e-12)
+
+    places = frame.index.get_indexer(labels) if frame.index.is_unique else now.index.to_numpy()
+    if not agrees(places) and len(now) == len(then):
+        # The labels are lost. Rows that the model cannot tell apart may then change places.
+        order, places = np.lexsort(then.round(9).T), np.empty(len(then), int)
+        places[order] = now.index[np.lexsort(now.to_numpy(float).round(9).T)]
+        others = np.c_[then, offset, getattr(source, "var_weights", offset)]
+        others = np.c_[others, getattr(source, "exog_infl", offset)]
+        if len(np.unique(others, axis=0)) > len(np.unique(then, axis=0)):
+            return None
+    return as_frame(frame.iloc[places]) if agrees(places) else None
+
+
+def _evaluate(source: Any, frame: pd.DataFrame) -> list[pd.DataFrame]:
+    """Both sides of the formula, by the library that first read it, without incomplete rows."""
+    sides = source.data.orig_endog, source.data.orig_exog
+    if hasattr(sides[1], "model_spec"):  # formulaic's
+        return [pd.DataFrame(side.model_spec.get_model_matrix(frame)) for side in sides]
+    from patsy import build_design_matrices  # type: ignore[import-untyped]
+
+    specs = [side.design_info for side in sides]
+    return list(build_design_matrices(specs, frame, return_type="dataframe"))

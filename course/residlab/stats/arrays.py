@@ -47,6 +47,11 @@ def require(holds: Any, values: Array, rule: str) -> None:
     raise InputError(f"{rule}; found {found:.10g}{place}.")
 
 
+def pick(values: Values, shape: tuple[int, ...], index: Any) -> Array:
+    """The entries `index` of `values`, broadcast to `shape`."""
+    return np.asarray(np.broadcast_to(values, shape)[index])
+
+
 def whole_number(value: Any, name: str, low: int, high: int) -> int:
     if not isinstance(value, int | np.integer) or not low <= value <= high:
         raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")

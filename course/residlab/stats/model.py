@@ -1,29 +1,45 @@
-"""A fitted model: its estimates, its residuals for either target, and simulations from it."""
+"""A fitted model: its estimates, residuals for either target, simulations and inferences."""
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
 from residlab.errors import InputError
-from residlab.stats import summary
 from residlab.stats.arrays import Array, Seed, generator, unknown, whole_number
-from residlab.stats.distributions.families import Family, NegativeBinomial, get_family
+from residlab.stats.distributions.families import (
+    FAMILIES,
+    FamilyChoice,
+    choose_family,
+    spelling,
+)
 from residlab.stats.distributions.fitted import Fitted, Target
-from residlab.stats.distributions.links import Link
-from residlab.stats.distributions.marginal import Marginal
+from residlab.stats.distributions.links import LINKS, Link
 from residlab.stats.fitter.effects import RandomEffect, describe_effects
-from residlab.stats.fitter.elimination import Factor
-from residlab.stats.fitter.estimation import Estimates, Refitter
-from residlab.stats.fitter.laplace import Problem
+from residlab.stats.fitter.estimation import Refitter, estimate
 from residlab.stats.fitter.optimiser import positive_inverse
-from residlab.stats.formulas.design import Design
+from residlab.stats.fitter.problem import Problem
+from residlab.stats.formulas.design import (
+    Design,
+    ZeroFormula,
+    as_frame,
+    build_design,
+    readable_terms,
+)
+from residlab.stats.inference import prediction
+from residlab.stats.inference.profile import profile_distance
+from residlab.stats.inference.ratios import without_each_term
+from residlab.stats.notes import fit_notes
+from residlab.stats.summary import Summary, effects_in_words
+from residlab.stats.threads import one_thread
 
 MAX_REPLICATES = 100_000
 MAX_SIMULATED_VALUES = 200_000_000
+Part = Literal["count", "zero"]
 
 
 class Model:
@@ -31,95 +47,413 @@ class Model:
 
     In a mixed model the "conditional" target is given each cluster's estimated effects, and the
     "marginal" target averages over the distribution of those effects.
+
+    Attributes
+    ----------
+    formula : str
+    zero_inflation, hurdle : str or None
+        The zero part's formula.
+    truncated : bool
+    family : Family
+        The count part's, with its extra parameters as fitted.
+    theta : float or None
+        Of a negative binomial or a beta-binomial.
+    link : Link
+    data : DataFrame
+        The rows that were used.
+    y, trials, offset : ndarray
+    success : str or None
+        The label that a text response counts as a success.
+    covariates : tuple of str
+        The columns behind the fixed terms.
+    clusters : dict of Categorical
+        Each grouping's level in each row.
+    parameter_count, df_residual : int
+    is_mixed, converged, separated : bool
+    notes : tuple of str
+        What a user must know about this fit.
+
+    Examples
+    --------
+    >>> model = rl.fit("Days ~ Eth", rl.data.load("quine"), "negative_binomial")
+    >>> model.description
+    'Negative binomial GLM, log link, 146 rows'
+    >>> round(model.theta, 2)
+    1.16
     """
 
-    def __init__(
-        self,
-        design: Design,
-        problem: Problem,
-        family: str,
-        link: Link,
-        estimates: Estimates,
-        information: Array | None,
-        notes: tuple[str, ...],
-        separated: bool,
-    ) -> None:
-        self._problem, self._estimates, self._information = problem, estimates, information
-        self._names = [design.names[index] for index in problem.basis.kept]
+    @one_thread()
+    def __init__(self, design: Design, family: FamilyChoice, link: Link) -> None:
+        _require_information(design, family, link)
+        self.design, self._problem = design, Problem.of(design, family, link)
+        # `estimates` and `refitter` are how the tests and plots reach the fitter.
+        self.estimates = estimate(self._problem, design.y)
+        self.notes, self.separated = fit_notes(design, self.estimates)
         self.formula, self.data, self.covariates = design.formula, design.data, design.covariates
         self.y, self.trials, self.offset = design.y, design.trials, design.offset
+        zero = design.zero.formula if design.zero else None
+        self.zero_inflation = None if design.truncated else zero
+        self.hurdle = zero if design.truncated else None
+        self.truncated = design.truncated and not zero
         self.clusters = {term.grouping: term.clusters for term in design.random}
-        self.link, self.notes, self.separated = link, notes, separated
-        self.is_mixed = problem.structure is not None
-        self.converged = bool(estimates.converged[0])
-        theta = problem.theta(estimates.parameters)
-        self.theta = float(theta.item()) if theta.size else None
-        self.family = get_family(family, self.theta)
+        self.link, self.success, self.is_mixed = link, design.success, bool(design.random)
+        self.converged = bool(self.estimates.converged[0])
+        self.family = self._problem.count_family(self._problem.split(self.estimates.parameters).rho)
+        self.theta: float | None = self.family.parameters.get("theta")
+        self.parameter_count = self._problem.size
         # As in R, theta costs a degree of freedom in a mixed model but not in a GLM.
-        spent = estimates.parameters.size if self.is_mixed else len(self._names)
-        self.df_residual = len(self.y) - spent
+        free = 0 if self.is_mixed else len(self._problem.extras)
+        self.df_residual = len(self.y) - self.parameter_count + free
+
+    @staticmethod
+    def of(
+        formula: str,
+        data: Any,
+        family: str | FamilyChoice,
+        link: str | None,
+        zero_inflation: ZeroFormula,
+        hurdle: ZeroFormula,
+        truncated: bool,
+    ) -> "Model":
+        """`fit`, without its warnings."""
+        if isinstance(family, str) and spelling(family).startswith("truncated_"):
+            # As in glmmTMB, where a truncated family with a zero part makes a hurdle model
+            family, hurdle = family.strip()[len("truncated_") :], hurdle or zero_inflation
+            zero_inflation, truncated = None, not hurdle
+        chosen = choose_family(family)
+        link = chosen.links[0] if link is None else str(link).lower()
+        if link not in chosen.links:
+            raise unknown(f"{chosen.name} link", link, chosen.links)
+        design = build_design(formula, data, chosen.has_trials, zero_inflation, hurdle, truncated)
+        return Model(design, chosen, LINKS[link])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments of `fit`, other than the data, that give this model."""
+        family, is_fixed = (
+            self._problem.family,
+            bool(self.family.extras and not self._problem.extras),
+        )
+        is_named = FAMILIES.get(family.name) is type(self.family) and not is_fixed
+        return {
+            "formula": self.formula,
+            "family": family.name if is_named else family,
+            "link": None if self.link.name == family.links[0] else self.link.name,
+            "zero_inflation": self.zero_inflation,
+            "hurdle": self.hurdle,
+            "truncated": self.truncated,
+        }
+
+    def refit(self, **changes: Any) -> "Model":
+        """Fit the model again with some arguments of `fit` changed, as R's `update` does.
+
+        Parameters
+        ----------
+        **changes
+            Any arguments of `fit`. The data default to the rows that this model used.
+
+        Returns
+        -------
+        Model
+            Its notes are in `notes`, and are not raised as warnings.
+
+        Examples
+        --------
+        >>> model = rl.fit("Days ~ Eth", rl.data.load("quine"))
+        >>> model.refit(family="negative_binomial").aic < model.aic
+        True
+        """
+        settings: dict[str, Any] = {**self.settings, "data": self.data}
+        for name in changes.keys() - settings.keys():
+            raise unknown("argument", name, settings)
+        if "formula" not in changes:
+            readable_terms(self.design)
+        return Model.of(**settings | changes)
+
+    @property
+    def description(self) -> str:
+        """The kind of model, in words."""
+        name = self.family.name.replace("beta_", "beta-").replace("_", " ")
+        name = "Bernoulli" if name == "binomial" and self.trials.max() == 1 else name
+        words = ["zero-inflated" * bool(self.zero_inflation), "zero-truncated" * self.truncated]
+        words += [name.replace("poisson", "Poisson"), "hurdle" * bool(self.hurdle)]
+        words += ["mixed model" if self.is_mixed else "GLM" if self._problem.expected else "model"]
+        kind = " ".join(filter(None, words))
+        return f"{kind[0].upper()}{kind[1:]}, {self.link.name} link, {len(self.y):,} rows"
+
+    def _summary(self) -> Summary:
+        tables = {"": self.table()}
+        if zero := self.design.zero:
+            event = "a zero" if self.hurdle else "an extra zero"
+            heading = f"Zero part, {zero.formula}: the {zero.link} of the probability of {event}"
+            tables[heading] = self.table(part="zero")
+        facts = [f"A success is {self.success!r}."] if self.success is not None else []
+        facts += effects_in_words(self.random_effects)
+        for extra in self.family.extras:
+            facts.append(f"{extra.name} {self.family.parameters[extra.name]:.4g} ({extra.meaning})")
+        facts.append(f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}")
+        return Summary(self.description, self.formula, tables, facts, self.notes)
 
     def __repr__(self) -> str:
-        return summary.as_text(self)
+        return self._summary().as_text()
 
     def _repr_html_(self) -> str:
-        return summary.as_html(self)
+        return self._summary().as_html()
+
+    def _contrasts(self, part: Part) -> tuple[list[str], Array]:
+        """A part's coefficients by name, and the matrix that makes them from the parameters."""
+        if part not in get_args(Part):
+            raise unknown("part", part, get_args(Part))
+        problem, is_count = self._problem, part == "count"
+        predictor, linear = (
+            (self.design, problem.count) if is_count else (self.design.zero, problem.zero)
+        )
+        if not (predictor and linear):
+            return [], np.empty((0, problem.size))
+        places = problem.split(np.eye(problem.size))
+        names = [predictor.names[index] for index in linear.basis.kept]
+        return names, linear.basis.back @ (places.beta if is_count else places.gamma).T
+
+    def _coefficients(self, part: Part) -> "pd.Series[float]":
+        names, contrasts = self._contrasts(part)
+        values: Array = contrasts @ self.estimates.parameters[0]
+        return pd.Series(values, names, name="estimate").astype(float)
+
+    @cached_property
+    def _covariance(self) -> Array:
+        return self.estimates.covariance()
+
+    def _errors(self, part: Part) -> "pd.Series[float]":
+        names, contrasts = self._contrasts(part)
+        variances = np.vecdot(contrasts @ self._covariance, contrasts)
+        return pd.Series(np.sqrt(variances), names, name="standard_error")
 
     @property
     def coefficients(self) -> "pd.Series[float]":
-        weights = self._problem.split(self._estimates.parameters[0])[0]
-        return pd.Series(self._problem.basis.back @ weights, self._names, name="estimate")
-
-    @cached_property
-    def _weight(self) -> Array:
-        problem, theta = self._problem, self._problem.theta(self._estimates.parameters)
-        point = problem.likelihood(self.y, self.trials, self.linear_predictor()[None], theta)
-        return np.asarray(point.weight[0])
-
-    @cached_property
-    def _basis_covariance(self) -> Array:
-        """As in R: a GLM's expected information, a mixed model's observed, theta taken as known."""
-        columns = self._problem.basis.columns
-        if self._information is None:
-            return positive_inverse((columns * self._weight) @ columns.T)
-        size = len(self._information) - self._problem.has_theta
-        return positive_inverse(self._information[:size, :size])[: len(columns), : len(columns)]
-
-    @property
-    def covariance(self) -> pd.DataFrame:
-        back = self._problem.basis.back
-        return pd.DataFrame(back @ self._basis_covariance @ back.T, self._names, self._names)
+        """The count part's fixed effects, on the scale of the link, under R's names."""
+        return self._coefficients("count")
 
     @property
     def standard_errors(self) -> "pd.Series[float]":
-        return pd.Series(np.sqrt(np.diag(self.covariance)), self._names, name="standard_error")
+        """The standard errors of `coefficients`."""
+        return self._errors("count")
 
-    def table(self) -> pd.DataFrame:
-        """The coefficients, with Wald tests."""
-        table = pd.concat([self.coefficients, self.standard_errors], axis=1)
-        table["z"] = table["estimate"] / table["standard_error"]
-        table["p_value"] = 2 * special.ndtr(-table["z"].abs())
-        return table
+    @property
+    def zero_coefficients(self) -> "pd.Series[float]":
+        """The zero part's coefficients, if any, for the logit of the probability of a zero."""
+        return self._coefficients("zero")
 
-    @cached_property
-    def _factor(self) -> tuple[Array, Factor]:
-        structure = self._problem.structure
-        assert structure is not None
-        root = structure.root(self._problem.split(self._estimates.parameters)[1])
-        blocks = structure.sandwich(root.mT, structure.blocks(self._weight[None]))
-        return root, structure.plan.factor(blocks)
+    @property
+    def zero_standard_errors(self) -> "pd.Series[float]":
+        """The standard errors of `zero_coefficients`."""
+        return self._errors("zero")
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariance matrix of `coefficients`."""
+        names, contrasts = self._contrasts("count")
+        return pd.DataFrame(contrasts @ self._covariance @ contrasts.T, names, names)
+
+    def _scale(self, scaled: bool) -> float:
+        """The factor on every variance."""
+        if scaled and self.is_mixed:
+            raise InputError(
+                "A mixed model's residuals are shrunk, so their dispersion cannot scale its "
+                "errors. Fit family='negative_binomial_1' or 'beta_binomial' instead."
+            )
+        return self.dispersion if scaled else 1.0
+
+    def _reach(self, level: float, scaled: bool) -> float:
+        """The half-width of an interval, in unscaled standard errors."""
+        if not isinstance(level, float) or not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+        upper = (1 + level) / 2
+        cutoff = special.stdtrit(self.df_residual, upper) if scaled else special.ndtri(upper)
+        return float(cutoff * np.sqrt(self._scale(scaled)))
+
+    def table(self, *, part: Part = "count", scaled: bool = False) -> pd.DataFrame:
+        """The coefficients, with Wald tests.
+
+        Parameters
+        ----------
+        part : {"count", "zero"}
+        scaled : bool
+            Multiply the standard errors by the root of `dispersion`, and use t tests, as R's
+            quasipoisson and quasibinomial do.
+
+        Returns
+        -------
+        DataFrame
+            The columns estimate, standard_error, z (or t) and p_value.
+
+        Examples
+        --------
+        >>> model = rl.fit("Days ~ Eth", rl.data.load("quine"))
+        >>> [model.table(scaled=s).standard_error["EthN"].round(3).item() for s in (False, True)]
+        [0.042, 0.16]
+        """
+        errors = self._errors(part) * np.sqrt(self._scale(scaled))
+        table: pd.DataFrame = pd.concat([self._coefficients(part), errors], axis=1)
+        table["t" if scaled else "z"] = ratio = table["estimate"] / errors
+        below = -ratio.abs()
+        tail = special.stdtr(self.df_residual, below) if scaled else special.ndtr(below)
+        return table.assign(p_value=2 * tail)
+
+    def intervals(
+        self,
+        method: Literal["profile", "wald"] = "profile",
+        *,
+        level: float = 0.95,
+        ratios: bool = False,
+        part: Part = "count",
+        scaled: bool = False,
+    ) -> pd.DataFrame:
+        """Confidence intervals for the coefficients.
+
+        Parameters
+        ----------
+        method : {"profile", "wald"}
+            A profile interval holds the values that a likelihood-ratio test would not reject. It
+            is the more accurate, and under separation has one infinite end.
+        level : float
+        ratios : bool
+            Exponentiate, for rate ratios (log link), odds ratios (logit) or hazard ratios
+            (cloglog). The intercept becomes the baseline rate, odds or hazard.
+        part : {"count", "zero"}
+        scaled : bool
+            Widen the intervals by the dispersion, as in `table`.
+
+        Returns
+        -------
+        DataFrame
+            The columns estimate, low and high.
+
+        Examples
+        --------
+        >>> model = rl.fit("low ~ smoke", rl.data.load("birthwt"), "binomial")
+        >>> model.intervals(ratios=True).loc["smoke"].round(2).to_dict()
+        {'estimate': 2.02, 'low': 1.08, 'high': 3.8}
+        """
+        reach, middle = self._reach(level, scaled), self._coefficients(part)
+        link = self.design.zero.link if part == "zero" and self.design.zero else self.link.name
+        if ratios and link not in ("log", "logit", "cloglog"):
+            raise InputError(f"Under the {link} link a coefficient is not the log of any ratio.")
+        match str(method).lower():
+            case "wald":
+                below = above = reach * self._errors(part).to_numpy()
+            case "profile":
+                fit, contrasts = self.estimates, self._contrasts(part)[1]
+                below, above = (
+                    np.array([profile_distance(fit, self._covariance, c, reach) for c in side])
+                    for side in (-contrasts, contrasts)
+                )
+            case _:
+                raise unknown("method", method, ["profile", "wald"])
+        table = pd.DataFrame({"estimate": middle, "low": middle - below, "high": middle + above})
+        with np.errstate(over="ignore"):
+            return table.apply(np.exp) if ratios else table
+
+    @one_thread()
+    def predict(
+        self,
+        new_data: Any = None,
+        target: str | None = None,
+        *,
+        level: float = 0.95,
+        trials: ArrayLike | None = None,
+        scaled: bool = False,
+    ) -> pd.DataFrame:
+        """The mean of the response in new rows, with a confidence interval for that mean.
+
+        Parameters
+        ----------
+        new_data : DataFrame or dict of columns, optional
+            By default the fitted rows. Levels, knots and scales stay those of the fitted data.
+        target : {"conditional", "marginal"}
+            Required of a mixed model. "conditional" is for clusters that the model has seen.
+            "marginal" averages over clusters, so it suits new ones and needs no grouping column.
+        level : float
+        trials : int or array_like, optional
+            For a binomial model. By default those that the new rows give through cbind(), or
+            else 1, which makes the mean a probability.
+        scaled : bool
+            Widen the intervals by the dispersion, as in `table`.
+
+        Returns
+        -------
+        DataFrame
+            The columns mean, low and high. A row with a missing value gets NaN.
+
+        Examples
+        --------
+        >>> model = rl.fit("Days ~ Eth", rl.data.load("quine"), "negative_binomial")
+        >>> model.predict({"Eth": ["A", "N"]}).round(1)
+           mean   low  high
+        0  21.2  17.0  26.6
+        1  12.2   9.8  15.1
+        """
+        chosen, reach = self._target(target), self._reach(level, scaled)
+        new = self.data if new_data is None else as_frame(new_data)
+        if trials is None and new_data is None and self.family.has_trials:
+            trials = self.trials
+        used = prediction.complete_rows(self.design, new, chosen)
+        table = np.full((len(new), 3), np.nan)
+        if used.any():
+            sizes = prediction.new_trials(self.design, self.family, new, used, trials)
+            table[used] = prediction.predict(
+                self.design, self.estimates, self._covariance, new[used], sizes, chosen, reach
+            )
+        return pd.DataFrame(table, new.index, ["mean", "low", "high"])
+
+    def drop_terms(self, *, scaled: bool = False) -> pd.DataFrame:
+        """Test each fixed term by refitting without it, as R's `drop1` does.
+
+        A term that is part of an interaction is not dropped. To test a random term, use `compare`.
+
+        Parameters
+        ----------
+        scaled : bool
+            Divide by the dispersion, and use F tests.
+
+        Returns
+        -------
+        DataFrame
+            For each term: df, chi2 (the likelihood ratio), p_value, and the aic without it.
+
+        Examples
+        --------
+        >>> model = rl.fit("Days ~ Eth + Age", rl.data.load("quine"), "negative_binomial")
+        >>> model.drop_terms().p_value.round(3).to_dict()
+        {'Eth': 0.0, 'Age': 0.011}
+        """
+        scale, rows = self._scale(scaled), {}
+        for term, problem in without_each_term(self.design, self._problem):
+            fit, df = estimate(problem, self.y), self.parameter_count - problem.size
+            loglik = fit.loglik()[0] if fit.converged[0] else np.nan
+            chi2 = np.maximum(2 * (self.loglik - loglik), 0)
+            if not df:
+                p_value = np.nan
+            elif scaled:
+                p_value = special.fdtrc(df, self.df_residual, chi2 / df / scale)
+            else:
+                p_value = special.chdtrc(df, chi2)
+            rows[term] = df, chi2, p_value, 2 * (problem.size - loglik)
+        return pd.DataFrame(list(rows.values()), list(rows), ["df", "chi2", "p_value", "aic"])
 
     @cached_property
     def loglik(self) -> float:
         """The log-likelihood with all its constants; for a mixed model, the Laplace value."""
-        value = self.family.log_pmf(self.y, self.mean("conditional"), self.trials).sum()
-        if self.is_mixed:
-            value -= (np.sum(self._estimates.effects**2) + self._factor[1].log_determinant()[0]) / 2
-        return float(value)
+        return float(self.estimates.loglik()[0])
 
     @property
     def aic(self) -> float:
-        return 2 * self._estimates.parameters.size - 2 * self.loglik
+        """Akaike's information criterion. Smaller is better."""
+        return 2 * self.parameter_count - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion, which counts each row as one observation."""
+        return float(np.log(len(self.y)) * self.parameter_count - 2 * self.loglik)
 
     @property
     def deviance(self) -> float:
@@ -131,111 +465,221 @@ class Model:
         """The sum of the squared conditional Pearson residuals."""
         return float(np.sum(self.residuals("pearson", "conditional") ** 2))
 
+    @property
+    def dispersion(self) -> float:
+        """`pearson_chi2` over `df_residual`, which is near 1 for a true GLM."""
+        if self.df_residual < 1:
+            raise InputError("The model has a parameter for every row, so it has no dispersion.")
+        return self.pearson_chi2 / self.df_residual
+
     @cached_property
     def random_effects(self) -> dict[str, RandomEffect]:
+        """Each grouping's standard deviations, correlations and estimated effects."""
         if not (structure := self._problem.structure):
             return {}
-        root, factor = self._factor
-        return describe_effects(structure, root, self._estimates.effects, factor.inverse_blocks())
+        fit = self.estimates
+        root = self._problem.root(fit.parameters)
+        return describe_effects(structure, root, fit.effects, fit.factor().inverse_blocks())
 
     @property
     def hat(self) -> Array:
-        """Each row's leverage in a GLM."""
+        """Each row's leverage on the count part, in a model without random effects."""
         if self.is_mixed:
             raise InputError(
                 "Leverages and Cook's distances are for models without random effects."
             )
-        columns = self._problem.basis.columns
-        return np.asarray(self._weight * (self._basis_covariance @ columns * columns).sum(axis=0))
+        if self._problem.expected:
+            weight = self.estimates.point().weight[0]
+        else:  # a GLM's working weight, (d mean / d eta)² / variance
+            fitted, eta = self.fitted(), self.linear_predictor() + np.array([[-1e-5], [1e-5]])
+            low, high = fitted.family.expected(self.link.mean(eta, self.trials), self.trials)
+            weight = ((high - low) / 2e-5) ** 2 / fitted.variance
+        columns = self._problem.count.basis.columns
+        inverse = positive_inverse((columns * weight) @ columns.T)
+        return np.asarray(weight * (inverse @ columns * columns).sum(axis=0))
 
     @property
     def cooks_distance(self) -> Array:
-        hat = self.hat
+        """Each row's influence on the coefficients, in a model without random effects."""
+        hat, size = self.hat, len(self._problem.count.basis.kept)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray((self.residuals() / (1 - hat)) ** 2 * hat / len(self._names))
+            return np.asarray((self.residuals() / (1 - hat)) ** 2 * hat / size)
 
     def linear_predictor(self, random: bool = True) -> Array:
-        """The linear predictor with its offset. `random=False` sets the random effects to zero."""
-        effects = self._estimates.effects if random else None
-        return np.asarray(self._predict(self._estimates.parameters, effects)[0])
+        """The count part's linear predictor, with its offset.
+
+        Parameters
+        ----------
+        random : bool
+            False sets the random effects to zero.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> rl.fit("y ~ 1", {"y": [1, 3]}).linear_predictor().round(3)
+        array([0.693, 0.693])
+        """
+        fit = self.estimates
+        return np.asarray(fit.linear_predictor(fit.effects if random else None)[0])
 
     def mean_at_zero(self) -> Array:
-        """The mean with every random effect at zero, which is not the marginal mean."""
-        return self.link.mean(self.linear_predictor(random=False), self.trials)
+        """The response's mean with every random effect at zero, which is not the marginal mean.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> model = rl.fit("y ~ 1 + (1 | subject)", rl.data.load("epil"))
+        >>> bool(model.mean_at_zero()[0] < model.mean("marginal")[0])
+        True
+        """
+        return np.asarray(self.estimates.mean_at_zero()[0])
 
     def fitted(self, target: str | None = None) -> Fitted:
-        """The counts with their means, variances and residuals, all for one target."""
-        return self._bundle(self.y[None], self._estimates, self._target(target))._select(0)
+        """The counts with their distributions and residuals, all for one target.
+
+        Parameters
+        ----------
+        target : {"conditional", "marginal"}
+            Required of a mixed model.
+
+        Returns
+        -------
+        Fitted
+
+        Examples
+        --------
+        >>> rl.fit("y ~ 1", {"y": [1, 3]}).fitted().pmf(0).round(3)
+        array([0.135, 0.135])
+        """
+        return self.estimates.fitted(self._target(target))._select(0)
 
     def mean(self, target: str | None = None) -> Array:
+        """Each row's fitted mean of the response, any zero part included.
+
+        Parameters
+        ----------
+        target : {"conditional", "marginal"}
+            Required of a mixed model.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> rl.fit("y ~ 1", {"y": [1, 3]}).mean().round(3)
+        array([2., 2.])
+        """
         return self.fitted(target).mean
 
     def variance(self, target: str | None = None) -> Array:
+        """Each row's fitted variance of the response.
+
+        Parameters
+        ----------
+        target : {"conditional", "marginal"}
+            Required of a mixed model.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> rl.fit("y ~ 1", {"y": [0, 1]}, "binomial").variance().round(3)
+        array([0.25, 0.25])
+        """
         return self.fitted(target).variance
 
     def residuals(self, kind: str = "pearson", target: str | None = None, seed: Seed = 0) -> Array:
+        """How far each count lies from what the model expects.
+
+        Parameters
+        ----------
+        kind : {"pearson", "raw", "deviance", "quantile"}
+            "raw" is the count minus its mean, and "pearson" divides that by the standard
+            deviation. "deviance" is the signed root of the row's share of the deviance.
+            "quantile" is randomised, and standard normal under a true model.
+        target : {"conditional", "marginal"}
+            Required of a mixed model.
+        seed : int or Generator
+            Randomises the quantile residuals.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> model = rl.fit("y ~ 1", {"y": [2, 6]})
+        >>> model.residuals("raw").round(3), model.residuals("pearson").round(3)
+        (array([-2.,  2.]), array([-1.,  1.]))
+        """
         return self.fitted(target).residuals(kind, seed)
 
     def simulate(self, count: int = 1, *, seed: Seed = 0, conditional: bool = False) -> Array:
-        """`count` responses, one a row, with new random effects unless `conditional`."""
+        """New responses from the fitted model.
+
+        Parameters
+        ----------
+        count : int
+        seed : int or Generator
+        conditional : bool
+            Keep each cluster's estimated effects, instead of drawing new ones.
+
+        Returns
+        -------
+        ndarray
+            One response a row.
+
+        Examples
+        --------
+        >>> rl.fit("Days ~ Eth", rl.data.load("quine")).simulate(99).shape
+        (99, 146)
+        """
         most = min(MAX_REPLICATES, max(1, MAX_SIMULATED_VALUES // len(self.y)))
         count = whole_number(count, "count", 1, most)
-        return self._draw(count, generator(seed, "simulations"), conditional)[0]
+        return self.estimates.draw(count, generator(seed, "simulations"), conditional)[0]
 
     def replicates(
         self, count: int = 249, target: str | None = None, *, seed: Seed = 0
     ) -> Iterator[Fitted]:
-        """Responses simulated from the model and then refitted, a chunk at a time.
+        """Responses simulated from the model and then refitted.
 
         Their residuals are what a true model's look like, shrinkage and clustering included.
+
+        Parameters
+        ----------
+        count : int
+        target : {"conditional", "marginal"}
+            Required of a mixed model.
+        seed : int or Generator
+
+        Returns
+        -------
+        iterator of Fitted
+            Chunks, each with one response a row.
+
+        Examples
+        --------
+        >>> model = rl.fit("Days ~ Eth", rl.data.load("quine"))
+        >>> np.vstack([chunk.residuals() for chunk in model.replicates(19)]).shape
+        (19, 146)
         """
         count, chosen = whole_number(count, "count", 1, MAX_REPLICATES), self._target(target)
-        return (
-            self._bundle(y, self._refitter.refit(y, effects), chosen)
-            for y, effects in self._draws(count, generator(seed, "replicates"))
-        )
-
-    def _draws(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
-        """Responses with their random effects, as many at a time as are refitted together."""
-        for start in range(0, count, self._problem.chunk):
-            yield self._draw(min(self._problem.chunk, count - start), rng, False)
+        draws = self.refitter.draws(count, generator(seed, "replicates"))
+        return (self.refitter.refit(*draw).fitted(chosen) for draw in draws)
 
     @cached_property
-    def _refitter(self) -> Refitter:
-        return Refitter(self._problem, self.y, self._estimates, float(self._weight.mean()))
-
-    def _draw(self, count: int, rng: np.random.Generator, conditional: bool) -> tuple[Array, Array]:
-        effects = rng.standard_normal((count, self._problem.effects))
-        if conditional or not self.is_mixed:
-            mean = np.broadcast_to(self._conditional_mean, (count, len(self.y)))
-        else:
-            parameters = np.repeat(self._estimates.parameters, count, axis=0)
-            mean = self.link.mean(self._predict(parameters, effects), self.trials)
-        if mean.max() > 1e15:
-            raise InputError("The model's means reach beyond 1e15, too far to simulate from.")
-        return self.family.sample(rng, mean, self.trials), effects
-
-    @cached_property
-    def _conditional_mean(self) -> Array:
-        return self.mean("conditional")
-
-    def _predict(self, parameters: Array, effects: Array | None) -> Array:
-        eta = self._problem.fixed(parameters)
-        if effects is not None and (structure := self._problem.structure):
-            eta += structure.spread(structure.root(self._problem.split(parameters)[1]), effects)
-        return eta
-
-    def _bundle(self, y: Array, estimates: Estimates, target: Target) -> Fitted:
-        parameters, structure = estimates.parameters, self._problem.structure
-        family: Family = self.family
-        if self._problem.has_theta and estimates is not self._estimates:
-            family = NegativeBinomial(self._problem.theta(parameters))
-        if structure and target == "marginal":
-            sd = structure.row_sd(structure.root(self._problem.split(parameters)[1]))
-            eta = self._predict(parameters, None)
-            return Marginal.integrate(y, self.trials, family, self.link, eta, sd)
-        mean = self.link.mean(self._predict(parameters, estimates.effects), self.trials)
-        return Fitted(y, mean, self.trials, family, target, self.is_mixed)
+    def refitter(self) -> Refitter:
+        """Draws responses from this fit, and turns each batch into `estimates` like its own."""
+        return Refitter(self.estimates)
 
     def _target(self, target: str | None) -> Target:
         if target is None and self.is_mixed:
@@ -246,3 +690,33 @@ class Model:
         if target not in (None, *get_args(Target)):
             raise unknown("target", target, get_args(Target))
         return "marginal" if target == "marginal" else "conditional"
+
+
+def _require_information(design: Design, family: FamilyChoice, link: Link) -> None:
+    """Refuse data that cannot determine the model."""
+    y = design.y
+    if not y.any() or (family.has_trials and np.array_equal(y, design.trials)):
+        outcome = "a success in every trial" if y.any() else "0 in every row"
+        raise InputError(f"The response is {outcome}, so there is nothing to estimate.")
+    if not design.names and not design.random and not design.offset.any():
+        raise InputError("The formula leaves nothing to fit. For an intercept alone write y ~ 1.")
+    if link.name == "log" and np.ptp(design.offset) > 50:
+        raise InputError(
+            f"The offset runs from {design.offset.min():.4g} to {design.offset.max():.4g}, but it "
+            "is added to the log of the mean. For an exposure t write offset(log(t))."
+        )
+    beyond_mean = bool(family.extras or design.zero or design.truncated)
+    if family.has_trials and design.trials.max() == 1 and beyond_mean:
+        raise InputError(
+            "A 0/1 outcome has only a probability, so extra variance or zeros cannot be estimated. "
+            "Use family='binomial' alone, or write grouped data as cbind(successes, failures)."
+        )
+    if design.truncated and not design.zero and not y.all():
+        raise InputError(
+            f"A truncated model cannot give a zero, but the response has {np.sum(y == 0):,}. "
+            'To model the zeros as well, use hurdle="~ 1".'
+        )
+    if design.truncated and design.zero and y.all():
+        raise InputError("The response has no zeros for a hurdle to model. Use truncated=True.")
+    if design.truncated and y.max() == 1:
+        raise InputError("Every positive count is 1, so the count part has nothing to estimate.")

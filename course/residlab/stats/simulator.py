@@ -8,7 +8,8 @@ from scipy import special
 
 from residlab.errors import InputError
 from residlab.stats.arrays import Array, Seed, generator, numbers, require, unknown, whole_number
-from residlab.stats.distributions.families import Binomial, Family, get_family
+from residlab.stats.distributions.families import get_family
+from residlab.stats.distributions.families.base import Family
 from residlab.stats.distributions.links import LINKS
 
 MAX_ROWS = 10_000_000
@@ -24,7 +25,17 @@ DEFECTS = {
 
 
 class Simulated(NamedTuple):
-    """The data, each row's true mean, and the formula that overlooks every defect."""
+    """What `simulate` returns.
+
+    Attributes
+    ----------
+    data : DataFrame
+        The columns y, x and z, with exposure or trials, and cluster if there are clusters.
+    mean : ndarray
+        Each row's true mean.
+    formula : str
+        The formula that overlooks every defect.
+    """
 
     data: pd.DataFrame
     mean: Array
@@ -45,8 +56,35 @@ def simulate(
 ) -> Simulated:
     """Draw `n` rows whose linear predictor is intercept + slope * x, plus any defects.
 
-    The dials are the keys of DEFECTS, and 0 turns one off. A seed fixes the covariates and the
-    uniform numbers behind the responses, so that turning a dial moves the same points.
+    Parameters
+    ----------
+    n : int
+    family : str or Family
+    intercept, slope : float
+        x and z are standard normal.
+    trials : int
+        For a binomial family.
+    theta : float, optional
+        For the negative binomial and the beta-binomial.
+    clusters : int
+        The number of equal clusters.
+    seed : int or Generator
+        Fixes the covariates and the uniform numbers behind the responses, so that turning a dial
+        moves the same points.
+    **dials : float
+        curvature, interaction, wrong_link, exposure_spread, overdispersion, excess_zeros and
+        cluster_sd, which `rl.stats.DEFECTS` explains. 0 turns one off.
+
+    Returns
+    -------
+    Simulated
+        The data, their true means, and a formula.
+
+    Examples
+    --------
+    >>> data, true_mean, formula = rl.simulate(300, overdispersion=0.5, seed=1)
+    >>> list(data), formula
+    (['y', 'x', 'z', 'exposure'], 'y ~ x')
     """
     family = get_family(family, theta)
     n = whole_number(n, "n", 1, MAX_ROWS)
@@ -62,7 +100,7 @@ def simulate(
     eta += dial["curvature"] * (x * x - 1) + dial["interaction"] * x * z
     eta += dial["cluster_sd"] * effects[cluster]
     columns = {"x": x, "z": z}
-    if isinstance(family, Binomial):
+    if family.has_trials:
         mean, varied = _binomial_means(eta, dial, trials, mixing)
         columns["trials"] = np.full(n, trials)
     else:
@@ -120,8 +158,8 @@ def _check_dials(
     dial = {name: float(dials.get(name, 0)) for name in DEFECTS}
     if dial["cluster_sd"] and not clusters:
         raise InputError("cluster_sd needs clusters, the number of clusters.")
-    if isinstance(family, Binomial) and dial["exposure_spread"]:
+    if family.has_trials and dial["exposure_spread"]:
         raise InputError("exposure_spread applies to counts; a binomial response has no exposure.")
-    if trials > 1 and not isinstance(family, Binomial):
+    if trials > 1 and not family.has_trials:
         raise InputError(f"trials belongs to the binomial family, not to {family.name}.")
     return dial

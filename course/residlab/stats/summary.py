@@ -1,27 +1,48 @@
-"""A model's summary, as text and for a notebook."""
+"""Lay out a model's summary, as text and for a notebook."""
 
+from collections.abc import Iterator, Mapping
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from residlab.stats.model import Model
+import pandas as pd
+
+from residlab.stats.fitter.effects import RandomEffect
 
 # The border alone marks a note, so that it reads in light and dark themes.
 NOTE_STYLE = "border-left:4px solid #e69f00;padding-left:.6em"
+_FORMATS: dict[str, Any] = {
+    "float_format": "{:.4g}".format,
+    "formatters": {"p_value": lambda p: "< 1e-16" if p < 1e-16 else f"{p:.4g}"},
+}
 
 
-def describe(model: "Model") -> str:
-    family = model.family.name.replace("_", " ")
-    family = (
-        "Bernoulli" if family == "binomial" and model.trials.max() == 1 else family.capitalize()
-    )
-    kind = "mixed model" if model.is_mixed else "GLM"
-    return f"{family} {kind}, {model.link.name} link, {len(model.y):,} rows"
+class Summary(NamedTuple):
+    title: str
+    formula: str
+    tables: dict[str, pd.DataFrame]  # by their headings, of which the first may be empty
+    facts: list[str]
+    notes: tuple[str, ...]
+
+    def as_text(self) -> str:
+        lines = [self.title, self.formula, ""]
+        for heading, table in self.tables.items():
+            lines += [*filter(None, [heading]), table.to_string(**_FORMATS), ""]
+        return "\n".join([*lines, *self.facts, *(f"Note: {note}" for note in self.notes)])
+
+    def as_html(self) -> str:
+        tables = "".join(
+            f"<p>{escape(heading)}</p>" * bool(heading) + table.to_html(**_FORMATS, border=0)
+            for heading, table in self.tables.items()
+        )
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><strong>{escape(self.title)}</strong>'
+            f"<br><code>{escape(self.formula)}</code></p>{notes_as_html(self.notes)}{tables}"
+            f"<p>{'<br>'.join(map(escape, self.facts))}</p></div>"
+        )
 
 
-def _facts(model: "Model") -> list[str]:
-    facts = []
-    for name, effect in model.random_effects.items():
+def effects_in_words(effects: Mapping[str, RandomEffect]) -> Iterator[str]:
+    for name, effect in effects.items():
         terms = list(effect.sd.index)
         parts = [f"SD of {term} {sd:.4g}" for term, sd in effect.sd.round(10).items()]
         parts += [
@@ -30,25 +51,7 @@ def _facts(model: "Model") -> list[str]:
             for second in terms[index + 1 :]
             if effect.correlation.loc[first, second]
         ]
-        facts.append(f"{name} ({len(effect.modes):,} levels): {', '.join(parts)}")
-    if model.theta is not None:
-        facts.append(f"theta {model.theta:.4g} (variance = mean + mean² / theta)")
-    return [*facts, f"Log-likelihood {model.loglik:.2f}, AIC {model.aic:.2f}"]
-
-
-def as_text(model: "Model") -> str:
-    table = model.table().to_string(float_format="{:.4g}".format)
-    notes = [f"Note: {note}" for note in model.notes]
-    return "\n".join([describe(model), model.formula, "", table, "", *_facts(model), *notes])
-
-
-def as_html(model: "Model") -> str:
-    table = model.table().to_html(float_format="{:.4g}".format, border=0)
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><strong>{describe(model)}</strong><br>'
-        f"<code>{escape(model.formula)}</code></p>{notes_as_html(model.notes)}{table}"
-        f"<p>{'<br>'.join(map(escape, _facts(model)))}</p></div>"
-    )
+        yield f"{name} ({len(effect.modes):,} levels): {', '.join(parts)}"
 
 
 def notes_as_html(notes: tuple[str, ...]) -> str:

@@ -4,6 +4,7 @@ import residlab as rl
 
 ROWS = {
     "horse_kicks": 280,
+    "biochemists": 915,
     "insurance": 64,
     "birthwt": 189,
     "menarche": 25,

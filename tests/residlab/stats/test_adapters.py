@@ -51,7 +51,7 @@ def test_a_penalised_fit_is_pointed_out():
         (lambda: sm.Poisson(DATA.y, X), "fitted"),
         (lambda: sm.GLM(DATA.y, X).fit(), "Gaussian"),
         (lambda: sm.GLM(DATA.y, X, sm.families.Poisson(), freq_weights=DATA.g).fit(), "Weighted"),
-        (lambda: sm.NegativeBinomial(DATA.w, X, "nb1").fit(disp=0), "alpha mu\\^2"),
+        (lambda: sm.NegativeBinomialP(DATA.w, X, p=1.5).fit(disp=0), "p = 1 or p = 2"),
     ],
 )
 def test_other_models_are_refused(make, cause):

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import residlab as rl
-from residlab.stats.fitter import laplace
+from residlab.stats.fitter import problem
 from support.reference import simulated_data
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::residlab.stats.FitWarning")
@@ -61,7 +61,7 @@ def test_batched_refits_agree_with_fresh_fits(formula, family, link):
 
 
 def test_replicates_come_in_bounded_chunks(mixed, monkeypatch):
-    monkeypatch.setattr(laplace, "CHUNK_ENTRIES", 3000)
+    monkeypatch.setattr(problem, "CHUNK_ENTRIES", 3000)
     assert [len(chunk.y) for chunk in mixed.replicates(25, "marginal")] == [10, 10, 5]
 
 

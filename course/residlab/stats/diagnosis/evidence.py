@@ -2,19 +2,19 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from residlab.stats.adapters import Simulations
 from residlab.stats.arrays import Array
-from residlab.stats.fitter.estimation import Estimates
-from residlab.stats.fitter.laplace import CHUNK_ENTRIES
+from residlab.stats.fitter.estimates import Estimates
 from residlab.stats.model import Model
-from residlab.stats.summary import describe
+from residlab.stats.simulations import Simulations
 from residlab.stats.threads import across_cores
 
 MOST_EXACT_ROWS = 10_000
+MOST_SUMMED = 100_000  # the total count up to which a cdf is found by adding probabilities
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Subject:
         self.clusters: dict[str, pd.Categorical] = {}
         if isinstance(source, Model):
             self.y, self.notes, self.covariates = source.y, source.notes, source.covariates
-            self.title, self.clusters = f"{source.formula} ({describe(source)})", source.clusters
-            self.binary = source.family.name == "binomial" and source.trials.max() == 1
+            self.title, self.clusters = f"{source.formula} ({source.description})", source.clusters
+            self.binary = source.family.has_trials and source.trials.max() == 1
             self.df = source.df_residual
             return
         self.y, self.df = source.observed, len(source.observed)
@@ -53,44 +53,45 @@ class Subject:
         self.covariates = tuple(
             str(name) for name, values in self.data.items() if not np.array_equal(values, self.y)
         )
-        self.notes = (
-            "These simulations were not refitted. Data lie closer to the model fitted to them than "
-            "its simulations do, so the p-values tend to be too large and can miss a real defect.",
-        )
+        self.notes = source.notes
 
     def evidence(
         self, count: int, rng: np.random.Generator
     ) -> Generator[tuple[Evidence, Array], None, None]:
         """The data first, then the simulations, each batch with which of its fits converged."""
+        # One jitter serves every response. With one each, a seed that was unlucky for the data's
+        # would be unlucky for every data set of that size.
+        jitter = rng.random(len(self.y))
         if isinstance(self.source, Simulations):
-            yield from _from_simulations(self.source, rng)
+            yield from _from_simulations(self.source, jitter)
             return
         model = self.source
-        observed = model.y[None]
-        yield (
-            _from_fit(model, observed, model._estimates, rng.random(observed.shape)),
-            np.ones(1, bool),
-        )
-        refitter = model._refitter
+        # The data and the refits are treated alike, so an approximation costs the p-values nothing.
+        is_slow = not model.family.is_quadratic and model.y.sum() > MOST_SUMMED
+        rough = is_slow or len(model.y) > MOST_EXACT_ROWS
+        yield _from_fit(model.estimates, jitter, rough, model.separated), np.ones(1, bool)
+        refitter = model.refitter
 
-        def refit(draw: tuple[Array, ...]) -> tuple[Evidence, Array]:
-            y, effects, jitter = draw
-            estimates = refitter.refit(y, effects)
-            return _from_fit(model, y, estimates, jitter), estimates.converged
+        def refit(draw: tuple[Array, Array]) -> tuple[Evidence, Array]:
+            fit = refitter.refit(*draw)
+            return _from_fit(fit, jitter, rough, model.separated), fit.converged
 
         # All random numbers are drawn on this thread, so the number of cores changes no result.
-        draws = ((y, effects, rng.random(y.shape)) for y, effects in model._draws(count, rng))
-        yield from across_cores(refit, draws)
+        yield from across_cores(refit, refitter.draws(count, rng))
 
 
-def _from_fit(model: Model, y: Array, estimates: Estimates, jitter: Array) -> Evidence:
-    fitted = model._bundle(y, estimates, "conditional")
-    eta = model.link.forward(fitted.mean / fitted.trials)
+def _from_fit(fit: Estimates, jitter: Array, rough: bool, separated: bool) -> Evidence:
+    fitted, link, y = fit.fitted("conditional"), fit.problem.count.link, fit.y
+
+    def linked(mean: Array) -> Array:
+        return link.forward(link.bound(mean / fitted.trials))
+
+    axis = eta = linked(fitted.mean)
+    if fitted.is_mixed:
+        is_plain = fitted.mean_fixes_distribution
+        axis = fit.linear_predictor(None) if is_plain else linked(fit.mean_at_zero())
     features = [eta.mean(axis=1), eta.std(axis=1), np.log(fitted.mean.mean(axis=1))]
-    features.append(model._problem.summarise(estimates.parameters))
-    # The data and the refits are treated alike, so an approximation costs the p-values nothing.
-    rough = y.shape[1] > MOST_EXACT_ROWS
-    lower, upper = fitted.family.cdf_step(y, fitted.mean, fitted.trials, rough)
+    lower, upper = fitted.family.cdf_step(y, fitted.count_mean, fitted.trials, rough)
     distance = np.abs(lower + upper - 1)
     candidates = np.nonzero(distance >= np.minimum(distance.max(axis=1, keepdims=True), 1 - 1e-9))
     scores = np.full(distance.shape, -1.0)
@@ -98,41 +99,32 @@ def _from_fit(model: Model, y: Array, estimates: Estimates, jitter: Array) -> Ev
     return Evidence(
         y=fitted.y,
         mean=fitted.mean,
-        axis=model._problem.fixed(estimates.parameters) if model.is_mixed else eta,
+        axis=axis,
         pearson=fitted.residuals("pearson"),
-        zero_probability=fitted.family.zero_probability(fitted.mean, fitted.trials),
+        zero_probability=fitted.family.zero_probability(fitted.count_mean, fitted.trials),
         uniform=lower + jitter * (upper - lower),
         extremity=scores.max(axis=1),
         extreme_row=scores.argmax(axis=1),
         # Under separation the estimates are arbitrary, and summarise nothing.
-        features=y[:, :0] if model.separated else np.column_stack(features),
+        features=y[:, :0] if separated else np.column_stack([*features, fit.summaries()]),
     )
 
 
-def _from_simulations(
-    given: Simulations, rng: np.random.Generator
-) -> Iterator[tuple[Evidence, Array]]:
-    """Each row's distribution is estimated from the data and the simulations pooled.
-
-    Leaving the data out would make them look further from it than any simulation.
-    """
-    pooled = np.vstack([given.observed, given.simulated])
-    mean, sd, zeros = pooled.mean(axis=0), pooled.std(axis=0), (pooled == 0).mean(axis=0)
-    ranks = np.empty(pooled.shape, np.int32)
-    width = max(1, CHUNK_ENTRIES // len(pooled))
-    for start in range(0, pooled.shape[1], width):
-        block = pooled[:, start : start + width]
-        order = (block + rng.random(block.shape) / 2).argsort(axis=0)
-        ranks[:, start : start + width] = order.argsort(axis=0)
-    height = max(1, CHUNK_ENTRIES // pooled.shape[1])
-    for start in range(0, len(pooled), height):
-        y = pooled[start : start + height]
-        pearson = (y - mean) / np.where(sd > 0, sd, 1)
-        means, axis, zero = (
-            np.broadcast_to(a, y.shape) for a in (mean, np.log(mean + 0.01), zeros)
+def _from_simulations(given: Simulations, jitter: Array) -> Iterator[tuple[Evidence, Array]]:
+    observed = given.fitted().at(given.y[None])
+    zero = observed.pmf(0)
+    for fitted in chain([observed], given.replicates(len(given.simulated))):
+        y, pearson, (lower, upper) = fitted.y, fitted.residuals(), fitted.quantile_limits()
+        mean, size = np.broadcast_to(given.mean(), y.shape), np.abs(pearson)
+        evidence = Evidence(
+            y=y,
+            mean=mean,
+            axis=np.log(mean + 0.01),
+            pearson=pearson,
+            zero_probability=np.broadcast_to(zero, y.shape),
+            uniform=lower + jitter * (upper - lower),
+            extremity=size.max(axis=1),
+            extreme_row=size.argmax(axis=1),
+            features=y[:, :0],
         )
-        uniform = (ranks[start : start + height] + rng.random(y.shape)) / len(pooled)
-        size = np.abs(pearson)
-        extremes = size.max(axis=1), size.argmax(axis=1)
-        evidence = Evidence(y, means, axis, pearson, zero, uniform, *extremes, y[:, :0])
         yield evidence, np.ones(len(y), bool)

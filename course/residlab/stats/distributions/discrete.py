@@ -72,3 +72,18 @@ def running_sums(y: Array, zero: Array, rate: Array, bend: Values) -> tuple[Arra
     below, at = np.empty(y.size), np.empty(y.size)
     below[order], at[order] = total, term
     return below, at
+
+
+def golden_maximum(function: Callable[[Array], Array], low: Array, high: Array) -> Array:
+    """The greatest value of each of many single-peaked functions, by golden-section search."""
+    share = (3 - np.sqrt(5)) / 2
+    near, far = low, high  # the ends of the bracket that lie nearer to `inner` and farther
+    inner = near + share * (far - near)
+    best = function(inner)
+    for _ in range(45):
+        probe = inner + share * (far - inner)
+        value = function(probe)
+        better = value > best
+        near, far = np.where(better, inner, probe), np.where(better, far, near)
+        inner, best = np.where(better, probe, inner), np.where(better, value, best)
+    return best

@@ -9,9 +9,19 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from residlab.errors import InputError
-from residlab.stats.arrays import Array, Seed, Values, counts, generator, numbers, require, unknown
-from residlab.stats.distributions.families import Binomial, Family, get_family
-from residlab.stats.distributions.family import pick
+from residlab.stats.arrays import (
+    Array,
+    Seed,
+    Values,
+    counts,
+    generator,
+    numbers,
+    pick,
+    require,
+    unknown,
+)
+from residlab.stats.distributions.families import get_family
+from residlab.stats.distributions.families.base import Family
 
 Kind = Literal["raw", "pearson", "deviance", "quantile"]
 Target = Literal["conditional", "marginal"]
@@ -22,7 +32,26 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 class Fitted:
     """Counts, means, variances and residuals that all belong to one target.
 
-    Rows run along the last axis. A chunk of replicates has one more axis in front.
+    `Model.fitted` returns one. Rows run along the last axis, and a chunk of replicates has one
+    more axis in front.
+
+    Attributes
+    ----------
+    y, mean, variance, trials : ndarray
+        The mean and the variance are the response's, on the count scale.
+    family : Family
+        With any zero part or truncation.
+    target : {"conditional", "marginal"}
+    count_mean : ndarray
+        The mean of the count part, which a zero part or truncation makes differ from `mean`.
+
+    Examples
+    --------
+    >>> fitted = rl.stats.Fitted.of([0, 3], 2)
+    >>> fitted.pmf(0).round(3)
+    array([0.135, 0.135])
+    >>> fitted.residuals("pearson").round(3)
+    array([-1.414,  0.707])
     """
 
     y: Array
@@ -31,6 +60,17 @@ class Fitted:
     family: Family
     target: Target = "conditional"
     is_mixed: bool = False
+    _count_mean: Array | None = None
+
+    @staticmethod
+    def given(
+        y: Array, count_mean: Array, trials: Array, family: Family, target: Target, is_mixed: bool
+    ) -> "Fitted":
+        """The family's distributions, given the means that the link gives."""
+        mean = family.expected(count_mean, trials)
+        return Fitted(
+            y, mean, trials, family, target, is_mixed, None if mean is count_mean else count_mean
+        )
 
     @staticmethod
     def of(
@@ -42,57 +82,74 @@ class Fitted:
     ) -> "Fitted":
         """Check plain values and bundle them."""
         family = get_family(family, theta)
-        if trials is not None and not isinstance(family, Binomial):
+        if trials is not None and not family.has_trials:
             raise InputError(f"trials belongs to the binomial family, not to {family.name}.")
         given = {"y": counts(y, "y"), "mean": numbers(mean, "mean")}
         if trials is not None:
             given["trials"] = counts(trials, "trials")
         observed, means, sizes = _same_shape(given)
         require(means > 0, means, "mean must be positive")
-        if isinstance(family, Binomial):
+        if family.has_trials:
             hint = " (1 unless you pass trials=)" if trials is None else ""
             require(sizes > 0, sizes, "trials must be at least 1")
             require(observed <= sizes, observed, f"y must not exceed the trials{hint}")
             require(means < sizes, means, f"mean must be below the trials{hint}")
-        return Fitted(observed, means, sizes, family)
+        return Fitted.given(observed, means, sizes, family, "conditional", False)
 
     def __repr__(self) -> str:
         return f"<Fitted: {self.family.name}, {self.target}, shape {self.y.shape}>"
 
+    @property
+    def count_mean(self) -> Array:
+        return self.mean if self._count_mean is None else self._count_mean
+
+    @property
+    def mean_fixes_distribution(self) -> bool:
+        """Whether rows with the same mean and trials have the same distribution."""
+        return self._count_mean is None
+
     @cached_property
     def variance(self) -> Array:
-        return self.family.variance(self.mean, self.trials)
+        return self.family.variance(self.count_mean, self.trials)
 
     def at(self, y: ArrayLike) -> Self:
         """The same distributions with other counts: `at(0)` has the floor as its residuals."""
         return replace(self, y=np.asarray(y, dtype=float) + np.zeros_like(self.mean))
 
     def rows(self, index: Any) -> Self:
+        """Some of the rows."""
         return self._select((..., index))
 
     def _select(self, index: Any) -> Self:
         shape = self.y.shape
         y, mean, trials = (pick(part, shape, index) for part in (self.y, self.mean, self.trials))
-        return replace(self, y=y, mean=mean, trials=trials, family=self.family.select(shape, index))
+        count_mean = None if self._count_mean is None else pick(self._count_mean, shape, index)
+        family = self.family.select(shape, index)
+        return replace(self, y=y, mean=mean, trials=trials, family=family, _count_mean=count_mean)
 
     def pmf(self, y: Values) -> Array:
-        return self.family.pmf(y, self.mean, self.trials)
+        """Each row's P(Y = y)."""
+        return self.family.pmf(y, self.count_mean, self.trials)
 
     def cdf(self, y: Values) -> Array:
-        return self.family.cdf(y, self.mean, self.trials)
+        """Each row's P(Y <= y)."""
+        return self.family.cdf(y, self.count_mean, self.trials)
 
     def log_cdf(self, y: Values) -> Array:
-        return self.family.log_cdf(y, self.mean, self.trials)
+        """Each row's log P(Y <= y)."""
+        return self.family.log_cdf(y, self.count_mean, self.trials)
 
     def log_sf(self, y: Values) -> Array:
-        return self.family.log_sf(y, self.mean, self.trials)
+        """Each row's log P(Y > y)."""
+        return self.family.log_sf(y, self.count_mean, self.trials)
 
     def quantile(self, q: Values) -> Array:
-        return self.family.quantile(q, self.mean, self.trials)
+        """Each row's smallest count whose cdf is at least `q`."""
+        return self.family.quantile(q, self.count_mean, self.trials)
 
     def quantile_limits(self) -> tuple[Array, Array]:
         """F(y - 1) and F(y), between which a randomised quantile residual is drawn."""
-        return self.family.cdf_step(self.y, self.mean, self.trials)
+        return self.family.cdf_step(self.y, self.count_mean, self.trials)
 
     def residuals(self, kind: str = "pearson", seed: Seed = 0) -> Array:
         """Raw, Pearson, deviance or randomised quantile residuals, the last on the normal scale."""
@@ -102,7 +159,7 @@ class Fitted:
             case "pearson":
                 values = (self.y - self.mean) / np.sqrt(self.variance)
             case "deviance":
-                deviance = self.family.deviance(self.y, self.mean, self.trials)
+                deviance = self.family.deviance(self.y, self.count_mean, self.trials)
                 values = np.sign(self.y - self.mean) * np.sqrt(deviance)
             case "quantile":
                 jitter = generator(seed, "quantile residuals").random(self.y.shape)
@@ -163,9 +220,32 @@ def residuals(
 ) -> Array:
     """Residuals of the counts `y` about `mean`, which is on the count scale.
 
-    `kind` is "raw", "pearson", "deviance" or "quantile" (randomised by `seed`, on the normal
-    scale). The binomial family is Bernoulli unless `trials` is given, and the negative binomial
-    needs `theta`. Arguments broadcast, and single numbers give a single number.
+    Parameters
+    ----------
+    y, mean : array_like
+        They broadcast. A binomial mean is the trials times the probability.
+    family : str or Family
+        As for `fit`.
+    kind : {"pearson", "raw", "deviance", "quantile"}
+        Quantile residuals are randomised, and on the normal scale.
+    trials : array_like, optional
+        A binomial family is Bernoulli without them.
+    theta : float, optional
+        For the negative binomial and the beta-binomial.
+    seed : int or Generator
+        Randomises the quantile residuals.
+
+    Returns
+    -------
+    ndarray
+        Single numbers give a single number.
+
+    Examples
+    --------
+    >>> rl.residuals([0, 1, 2, 4], 2, kind="deviance").round(3)
+    array([-2.   , -0.783,  0.   ,  1.243])
+    >>> rl.residuals(12, 10, family="binomial", trials=100).round(3).item()
+    0.667
     """
     values: Array = Fitted.of(y, mean, family, trials, theta).residuals(kind, seed)[()]
     return values

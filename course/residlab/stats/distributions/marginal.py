@@ -3,29 +3,47 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import special
 
-from residlab.stats.arrays import Array, Values
+from residlab.stats.arrays import Array, Values, pick
 from residlab.stats.distributions.discrete import first_count
-from residlab.stats.distributions.family import Family, pick
+from residlab.stats.distributions.families.base import Family
+from residlab.stats.distributions.families.quadratic import QuadraticFamily
 from residlab.stats.distributions.fitted import Fitted
 from residlab.stats.distributions.links import Link
 
 BLOCK = 4096  # rows integrated at once
+REACH = 6.4  # standard deviations that the integrals cover
+MOST_HALVINGS = 9  # of the step, for counts so large that their own spread is tiny
 TAIL = 1e-5  # smaller probabilities are integrated in logs, on a grid that seeks them out
 
 
-def _normal_rule(step: float) -> tuple[Array, Array]:
+def _normal_rule(step: float, reach: float = REACH) -> tuple[Array, Array]:
     """The trapezoid rule for a standard normal, which converges exponentially as the step falls."""
-    nodes = step * np.arange(-np.ceil(6.4 / step), np.ceil(6.4 / step) + 1)
+    nodes = step * np.arange(-np.ceil(reach / step), np.ceil(reach / step) + 1)
     weights = np.exp(-(nodes**2) / 2)
     return nodes, weights / weights.sum()
 
 
 NODES, WEIGHTS = _normal_rule(0.4)
+
+
+def _average(
+    measure: Callable[[Array], Array], link: Link, eta: Array, sd: Array
+) -> tuple[Array, Array]:
+    """The mean and variance of `measure(rate)` over the random part of the linear predictor."""
+    centre = measure(link.mean(eta))
+    first, second = np.zeros_like(centre), np.zeros_like(centre)
+    # The square of an exponential has its mass two standard deviations further out.
+    reach = REACH + 2 * min(sd.max(), 15) * (link.name == "log")
+    for node, weight in zip(*_normal_rule(0.5 / np.clip(sd.max(), 1, 50), reach), strict=True):
+        change = measure(link.mean(eta + sd * node)) - centre
+        first += weight * change
+        second += weight * change**2
+    return centre + first, np.maximum(second - first**2, 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -45,22 +63,33 @@ class Marginal(Fitted):
             mean = np.exp(eta + sd**2 / 2)
             spread = mean**2 * np.expm1(sd**2)
         else:
-            centre = link.inverse(eta)
-            first, second = np.zeros_like(eta), np.zeros_like(eta)
-            for node, weight in zip(*_normal_rule(0.5 / np.clip(sd.max(), 1, 50)), strict=True):
-                change = link.inverse(eta + sd * node) - centre
-                first += weight * change
-                second += weight * change**2
-            mean = trials * link.bound(centre + first)
-            spread = trials**2 * np.maximum(second - first**2, 0)
+            rate, spread = _average(lambda rate: rate, link, eta, sd)
+            mean, spread = trials * link.bound(rate), trials**2 * spread
+        count_mean = None
+        if family.expected(mean, trials) is not mean:
+            count_mean = mean
+            mean, spread = _average(lambda r: family.expected(trials * r, trials), link, eta, sd)
         parts: dict[str, Any] = {"link": link, "eta": eta, "sd": sd, "mean_variance": spread}
-        return Marginal(y, mean, trials, family, "marginal", True, **parts)
+        return Marginal(y, mean, trials, family, "marginal", True, count_mean, **parts)
+
+    @property
+    def mean_fixes_distribution(self) -> bool:
+        return False
+
+    @property
+    def _quadratic(self) -> QuadraticFamily | None:
+        return cast(QuadraticFamily, self.family) if self.family.is_quadratic else None
 
     @cached_property
     def variance(self) -> Array:
-        # Every variance function here is quadratic, so its average needs only two moments.
-        bend = self.family.variance_bend(self.trials)
-        within = self.family.variance(self.mean, self.trials) + bend * self.mean_variance
+        family, trials = self.family, self.trials
+        if self._quadratic:  # the average of a quadratic needs only two moments
+            bend = self._quadratic.variance_bend(trials)
+            within = family.variance(self.mean, trials) + bend * self.mean_variance
+        else:
+            within = _average(
+                lambda rate: family.variance(trials * rate, trials), self.link, self.eta, self.sd
+            )[0]
         return np.asarray(within + self.mean_variance)
 
     def _select(self, index: Any) -> Self:
@@ -73,16 +102,22 @@ class Marginal(Fitted):
         flat = whole._select(np.ones(whole.y.shape, bool))
         starts = range(0, max(flat.y.size, 1), size)
         parts = [method(flat._select(slice(start, start + size))) for start in starts]
-        return np.concatenate(parts).reshape(whole.y.shape)
+        return np.concatenate(parts, axis=-1).reshape((*parts[0].shape[:-1], *whole.y.shape))
 
     def pmf(self, y: Values) -> Array:
-        return np.asarray(np.maximum(self.cdf(y) - self.cdf(y - 1), 0))
+        lower, upper = self.at(y).quantile_limits()
+        return np.asarray(np.maximum(upper - lower, 0))
 
     def cdf(self, y: Values) -> Array:
-        return self._in_blocks(y, Marginal._bulk_cdf)
+        if self._quadratic:
+            return self._in_blocks(y, Marginal._bulk_cdf)
+        return self.at(y).quantile_limits()[1]
 
     def quantile_limits(self) -> tuple[Array, Array]:
-        return self.cdf(self.y - 1), self.cdf(self.y)
+        if self._quadratic:
+            return self.cdf(self.y - 1), self.cdf(self.y)
+        lower, upper = self._in_blocks(self.y, Marginal._summed_limits)
+        return lower, upper
 
     def log_cdf(self, y: Values) -> Array:
         return self._log_tail(y, self.cdf(y), "log_cdf")
@@ -107,6 +142,27 @@ class Marginal(Fitted):
         mean = self.link.mean(self.eta + self.sd * z, self.trials)
         return Fitted(self.y, mean, self.trials, self.family)
 
+    def _summed_limits(self) -> Array:
+        """P(Y < y) and P(Y <= y) for any family, on a grid as fine as each row needs.
+
+        As Z rises, P(Y <= y | Z) falls from 1 over about one standard deviation of the count.
+        """
+        top = self.family.largest(self.trials)
+        near = np.clip(self.y, 0.5, np.subtract(top, 0.5))
+        count_sd = np.sqrt(self.family.plain.variance(near, self.trials))
+        eta = self.link.forward(near / self.trials)
+        slope = (self.link.mean(eta + 0.01, self.trials) - near) / 0.01
+        needed = self.sd / np.minimum(count_sd / slope, 0.7) * 0.7
+        halvings = np.ceil(np.log2(np.clip(needed, 1, 2**MOST_HALVINGS)))
+        limits = np.empty((2, self.y.size))
+        for level in np.unique(halvings):
+            nodes, weights = _normal_rule(0.5 / 2**level)
+            rows = np.flatnonzero(halvings == level)
+            for some in np.array_split(rows, -(-rows.size // max(BLOCK >> int(level), 1))):
+                given = self._select(some)._given(nodes[:, None])
+                limits[:, some] = weights @ np.array(given.at(given.y).quantile_limits())
+        return np.minimum(limits, 1)
+
     def _bulk_cdf(self) -> Array:
         """P(Y <= y) is P(eta + sd Z < T), for a threshold T that depends on y.
 
@@ -128,18 +184,19 @@ class Marginal(Fitted):
 
     def _thresholds(self) -> Array:
         """T's quantiles at the nodes, computed once for each distinct distribution."""
-        second = self.trials * getattr(self.family, "theta", 1)
-        _, first, place = np.unique(self.y + 1j * second, return_index=True, return_inverse=True)
+        bend = cast(QuadraticFamily, self.family).variance_bend(self.trials)
+        _, first, place = np.unique(self.y + 1j * bend, return_index=True, return_inverse=True)
         few = self._select(first)
+        assert few._quadratic
         with np.errstate(divide="ignore", over="ignore"):
-            means = few.family.mean_with_cdf(special.ndtr(NODES)[:, None], few.y, few.trials)
+            means = few._quadratic.mean_with_cdf(special.ndtr(NODES)[:, None], few.y, few.trials)
             return self.link.forward(means / few.trials)[:, place]
 
     def _log_tail(self, y: Values, tail: Array, name: str) -> Array:
         whole = self.at(y)
         with np.errstate(divide="ignore"):
             result = np.asarray(np.log(tail))
-        possible = (whole.y >= 0) & (whole.y < self.family.largest(self.trials))
+        possible = (whole.y >= self.family.smallest) & (whole.y < self.family.largest(self.trials))
         if (far := (tail < TAIL) & possible).any():
             part = whole._select(far)
             result[far] = part._in_blocks(part.y, lambda block: block._seek(name), 256)

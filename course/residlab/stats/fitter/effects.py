@@ -12,7 +12,22 @@ from residlab.stats.fitter.structure import Structure
 
 @dataclass(frozen=True)
 class RandomEffect:
-    """One grouping's spread and correlations, and each level's mode with its uncertainty."""
+    """One grouping's random effects, on the scale of the linear predictor.
+
+    Attributes
+    ----------
+    sd : Series
+        The standard deviation of each effect between the levels.
+    correlation : DataFrame
+    modes, conditional_sd : DataFrame
+        Each level's estimated effects and their uncertainty, indexed as in the data.
+
+    Examples
+    --------
+    >>> model = rl.fit("y ~ lbase + (1 | subject)", rl.data.load("epil"))
+    >>> model.random_effects["subject"].sd.round(2).to_dict()
+    {'(Intercept)': 0.55}
+    """
 
     sd: "pd.Series[float]"
     correlation: pd.DataFrame

@@ -1,64 +1,118 @@
 """Find the maximum likelihood: once with care for the data, then quickly for simulations."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from residlab.stats.arrays import Array
-from residlab.stats.distributions.links import Link
-from residlab.stats.fitter.laplace import Laplace, Problem
-from residlab.stats.fitter.likelihoods import PoissonLog
+from residlab.stats.distributions.families.binomial import Binomial
+from residlab.stats.distributions.families.poisson import Poisson
+from residlab.stats.fitter.estimates import ONLY, Estimates
+from residlab.stats.fitter.laplace import Laplace
 from residlab.stats.fitter.optimiser import maximise, positive_inverse
+from residlab.stats.fitter.problem import Problem
 from residlab.stats.threads import one_thread
 
-ONLY = np.zeros(1, dtype=int)  # the index of a batch of one
+_TRIED_RHO = np.geomspace(1e-5, 1e3, 33)[:, None]
 
 
-@dataclass(frozen=True)
-class Estimates:
-    """Parameters and spherical modes, with one row for each response."""
-
-    parameters: Array
-    effects: Array
-    converged: Array
-
-
-def _patience(problem: Problem, size: int) -> int:
+def patience(problem: Problem) -> int:
     """Steps between measurements of the curvature, whose cost grows with the parameters."""
-    return 8 + size if problem.structure else 5 + size // 10
+    return 8 + problem.size if problem.structure else 5 + problem.size // 10
+
+
+@one_thread()
+def estimate(problem: Problem, y: Array) -> Estimates:
+    glm = estimate_glm(problem, y)
+    return estimate_mixed(problem, glm) if problem.structure else glm
 
 
 @np.errstate(all="ignore")
-def estimate_glm(problem: Problem, y: Array, link: Link) -> Estimates:
+def estimate_glm(problem: Problem, y: Array) -> Estimates:
     """Newton's method on the model without its random effects."""
     problem = replace(problem, structure=None)
-    if problem.has_theta:
-        start = estimate_glm(replace(problem, likelihood=PoissonLog), y, link).parameters
-        mean = np.exp(problem.fixed(start)[0])
-        alpha = np.sum((y - mean) ** 2 - mean) / np.sum(mean**2)
-        start = np.append(start, np.sqrt(np.clip(alpha, 0.1 / (1 + mean.mean()), 10)))[None]
-    else:
-        counts = link.name == "log"
-        eta = link.forward(y + 0.1 if counts else (y + 0.5) / (problem.trials + 1))
-        weighted = problem.basis.columns * (y + 0.1 if counts else problem.trials)
-        inverse = positive_inverse(weighted @ problem.basis.columns.T)
-        start = (inverse @ (weighted @ (eta - problem.offset)))[None]
-    objective = Laplace(problem, y[None], np.zeros((1, 0)), 0)
-    parameters, converged = maximise(objective, start, 1e-11, patience=1)
-    return Estimates(parameters, objective.effects, converged)
+    starts = np.array(list(_starts(problem, y)))
+    objective = Laplace(problem, np.tile(y, (len(starts), 1)), np.zeros((len(starts), 0)), 0)
+    parameters, converged = maximise(objective, starts, 1e-11, patience=1)
+    best = ONLY
+    if len(starts) > 1:
+        values = objective.evaluate(parameters, np.arange(len(starts)))[0]
+        best = np.nan_to_num(values + 1e-6 * converged, nan=-np.inf).argmax(0, keepdims=True)
+    return Estimates(problem, y[None], parameters[best], np.zeros((1, 0)), converged[best])
+
+
+def _starts(problem: Problem, y: Array) -> Iterator[Array]:
+    """Zero inflation can have two maxima: one where it explains many zeros, and one for few."""
+    zero, is_zero = problem.zero, y == 0
+    if not zero:
+        beta = _plain_fit(problem, y) if problem.extras else _least_squares(problem, y)
+        yield np.hstack([beta, _first_rho(problem, y, beta)])
+        return
+    share = np.clip(is_zero.mean(), 0.05, 0.95)
+    log_odds = np.clip((is_zero - share) / (share * (1 - share)), -8, 8)
+    beta, gamma = _least_squares(problem, y), zero.nearest(zero.link.forward(share) + log_odds)
+    yield np.hstack([beta, _first_rho(problem, y, beta, ~is_zero), gamma])
+    if not problem.truncated:
+        beta, gamma = _plain_fit(problem, y), zero.nearest(zero.link.forward(share / 10 + 0 * y))
+        yield np.hstack([beta, _first_rho(problem, y, beta), gamma])
+
+
+def _least_squares(problem: Problem, y: Array) -> Array:
+    """The first step of glm's iteration, which takes the counts themselves for the means."""
+    count, has_trials = problem.count, problem.family.has_trials
+    eta = count.link.forward((y + 0.5) / (problem.trials + 1) if has_trials else y + 0.1)
+    weight = problem.trials if has_trials else y + 0.1
+    weighted = count.basis.columns * (np.where(y > 0, weight, 1e-3) if problem.zero else weight)
+    inverse = positive_inverse(weighted @ count.basis.columns.T)
+    return np.asarray(inverse @ (weighted @ (eta - count.offset)))
+
+
+def _plain_fit(problem: Problem, y: Array) -> Array:
+    family = Binomial if problem.family.has_trials else Poisson
+    return np.asarray(estimate_glm(Problem(family, problem.count, problem.trials), y).parameters[0])
+
+
+def _first_rho(problem: Problem, y: Array, beta: Array, used: Array | bool = True) -> Array:
+    """The rho whose variances best match the residuals, but not zero, which no search can leave."""
+    if not problem.extras:
+        return np.empty(0)
+    rows = np.flatnonzero(used & (y >= 0))[:: len(y) // 2000 + 1]
+    trials = problem.trials[rows]
+    mean = problem.count.link.mean(problem.count.at(beta)[rows], trials)
+    family = problem.count_family(np.tile(_TRIED_RHO, len(problem.extras)))
+    variance = family.variance(mean, trials).sum(axis=1)
+    wanted = max(np.sum((y[rows] - mean) ** 2), 1.1 * variance[0])
+    wanted = min(wanted, 0.7 * variance[-1] + 0.3 * variance[0], 10 * np.sum(mean * (1 + mean)))
+    return np.repeat(_TRIED_RHO[np.abs(variance - wanted).argmin()], len(problem.extras))
+
+
+def off_boundaries(problem: Problem, parameters: Array, typical_weight: float) -> Array:
+    """No search can leave a variance of zero or an infinite log odds, so begin a little way off."""
+    start = parameters.copy()
+    _, root, rho, gamma = problem.split(start)
+    least = 0.3 / np.sqrt(1 + max(typical_weight, 0))
+    if problem.structure:
+        root[problem.structure.on_diagonal & (np.abs(root) < least)] = least
+    rho[np.abs(rho) < least] = least
+    if zero := problem.zero:
+        low, high = zero.link.forward(np.array([0.01, 0.99]))
+        gamma[:] = zero.nearest(np.clip(zero.at(gamma), low, high))
+    return start
 
 
 @np.errstate(all="ignore")
-def estimate_mixed(problem: Problem, y: Array, glm: Estimates) -> tuple[Estimates, Array]:
-    """The estimates, starting from the GLM's, and the information over all parameters."""
+def estimate_mixed(problem: Problem, glm: Estimates) -> Estimates:
+    """The estimates and their information, starting from the GLM's."""
     assert problem.structure is not None
-    weights, _, root_alpha = problem.split(glm.parameters[0])
-    start = np.hstack([weights, 0.6 * problem.structure.on_diagonal, root_alpha * 0.7])[None]
-    objective = Laplace(problem, y[None], np.zeros((1, problem.effects)), 1e-8)
+    beta, _, rho, gamma = glm.problem.split(glm.parameters[0])
+    start = np.hstack([beta, 0.6 * problem.structure.on_diagonal, 0.7 * rho, gamma])[None]
+    if not problem.expected:
+        start = off_boundaries(problem, start, glm.point().weight.mean())
+    objective = Laplace(problem, glm.y, np.zeros((1, problem.effects)), 1e-8)
     inverse = None
     for _ in range(5):
-        patience = _patience(problem, start.size)
-        parameters, converged = maximise(objective, start, 1e-11, patience, inverse)
+        parameters, converged = maximise(objective, start, 1e-11, patience(problem), inverse)
         gradient = objective.evaluate(parameters, ONLY)[1][0]
         information = np.nan_to_num(objective.information(parameters, ONLY, central=True)[0])
         values, vectors = np.linalg.eigh(information)
@@ -70,32 +124,31 @@ def estimate_mixed(problem: Problem, y: Array, glm: Estimates) -> tuple[Estimate
             break
         start = parameters + saddle * 0.2 * vectors[:, 0]
     converged &= objective.settle(parameters)
-    return Estimates(parameters, objective.effects, converged), information
+    return Estimates(problem, glm.y, parameters, objective.effects, converged, information)
 
 
 class Refitter:
-    """Refits responses simulated from a model, from its estimates and with its curvature."""
+    """Simulates from a fit, and refits from its estimates and with its curvature."""
 
-    def __init__(self, problem: Problem, y: Array, estimates: Estimates, typical_mean: float):
-        self.problem = problem
-        self.start = estimates.parameters.copy()
-        # No search can leave a variance of zero, so begin a little way off it.
-        _, entries, root_alpha = problem.split(self.start)
-        least = 0.3 / np.sqrt(1 + typical_mean)
-        if problem.structure:
-            entries[problem.structure.on_diagonal & (np.abs(entries) < least)] = least
-        root_alpha[np.abs(root_alpha) < least] = least
+    def __init__(self, fit: Estimates) -> None:
+        self.fit, self.problem = fit, fit.problem
+        self.start = off_boundaries(fit.problem, fit.parameters, fit.point().weight.mean())
         with one_thread(), np.errstate(all="ignore"):
-            objective = Laplace(problem, y[None], estimates.effects.copy(), 1e-8)
+            objective = Laplace(fit.problem, fit.y, fit.effects.copy(), 1e-8)
             self.inverse = positive_inverse(objective.information(self.start, ONLY)[0])
+
+    def draws(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+        """Responses with their random effects, as many at a time as are refitted together."""
+        for start in range(0, count, self.problem.chunk):
+            yield self.fit.draw(min(self.problem.chunk, count - start), rng, conditional=False)
 
     @one_thread()
     @np.errstate(all="ignore")
-    def refit(self, y: Array, effects: Array) -> Estimates:
+    def refit(self, y: Array, effects: Array | None = None) -> Estimates:
         """`effects` are the simulated random effects, near which the modes will lie."""
-        objective = Laplace(self.problem, y, effects.copy(), 1e-4)
-        start = np.repeat(self.start, len(y), axis=0)
-        patience = _patience(self.problem, self.start.size)
-        parameters, converged = maximise(objective, start, 1e-4, patience, self.inverse)
+        problem = self.problem
+        effects = np.zeros((len(y), problem.effects)) if effects is None else effects.copy()
+        objective, start = Laplace(problem, y, effects, 1e-4), np.repeat(self.start, len(y), axis=0)
+        parameters, converged = maximise(objective, start, 1e-4, patience(problem), self.inverse)
         converged &= objective.settle(parameters)
-        return Estimates(parameters, objective.effects, converged)
+        return Estimates(problem, y, parameters, objective.effects, converged)

@@ -9,7 +9,7 @@ from scipy import sparse
 from residlab.errors import InputError
 from residlab.stats.arrays import Array
 from residlab.stats.fitter.basis import orthonormal
-from residlab.stats.fitter.elimination import apply, effect_places, find_cells, plan
+from residlab.stats.fitter.elimination import Factor, apply, effect_places, find_cells, plan
 from residlab.stats.formulas.design import RandomTerm
 
 MAX_SLOTS = 20
@@ -18,7 +18,8 @@ MAX_SLOTS = 20
 class Structure:
     """Every method takes one `root` (Λ, slots by slots) and one row of values for each response."""
 
-    def __init__(self, terms: Sequence[RandomTerm]) -> None:
+    def __init__(self, terms: Sequence[RandomTerm], backs: list[Array] | None = None) -> None:
+        """`backs` gives the terms' columns the scales that they have in another Structure."""
         self.terms = sorted(terms, key=lambda t: (-len(t.clusters.categories), t.grouping))
         widths = [len(term.names) for term in self.terms]
         self.slots = sum(widths)
@@ -27,14 +28,15 @@ class Structure:
                 f"The random terms have {self.slots} columns; the limit is {MAX_SLOTS}."
             )
         _refuse_repeats(self.terms)
-        bases = [orthonormal(term.matrix) for term in self.terms]
-        self.backs = [basis.back for basis in bases]
+        self.backs = backs or [orthonormal(term.matrix).back for term in self.terms]
         self.term_slots = [slice(*ends) for ends in pairwise(np.cumsum([0, *widths]))]
         owner = np.repeat(np.arange(len(widths)), widths)
         self.free = np.nonzero(np.tril(owner[:, None] == owner))
         self.on_diagonal = self.free[0] == self.free[1]
 
-        self.values = np.vstack([basis.columns for basis in bases])
+        self.values = np.vstack(
+            [(t.matrix @ back).T for t, back in zip(self.terms, self.backs, strict=True)]
+        )
         levels = np.array([self.terms[index].clusters.codes for index in owner], dtype=np.int64)
         self.cells, cell = find_cells(levels)
         self.plan = plan(self.cells)
@@ -71,6 +73,15 @@ class Structure:
     def blocks(self, weight: Array) -> Array:
         """Each cell's share of Z' W Z."""
         return apply(self.to_blocks, weight).reshape(len(weight), self.slots, self.slots, -1)
+
+    def factor(self, root: Array, weight: Array) -> tuple[Factor, Array]:
+        """I + Λ' Z' W Z Λ, factorised, and the `blocks` that it was made from."""
+        blocks = self.blocks(weight)
+        return self.plan.factor(self.sandwich(root.mT, blocks)), blocks
+
+    def row_variance(self, root: Array, inverse_blocks: Array) -> Array:
+        """The diagonal of Z Λ H⁻¹ Λ' Z', from the blocks of H⁻¹."""
+        return apply(self.from_blocks, self.sandwich(root, inverse_blocks))
 
     def sandwich(self, root: Array, blocks: Array) -> Array:
         """Λ B Λ' for each cell's block B."""

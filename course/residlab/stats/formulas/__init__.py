@@ -1,1 +1,1 @@
-"""From a formula and data to arrays: syntax, terms, variables, design."""
+"""From a formula and data to arrays: syntax, terms, variables, encoding, design."""

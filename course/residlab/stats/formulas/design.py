@@ -1,7 +1,5 @@
 """Turn a formula and data into the arrays that a fit needs."""
 
-import math
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +8,12 @@ import pandas as pd
 
 from residlab.errors import InputError
 from residlab.stats.arrays import Array, counts, require, unknown
+from residlab.stats.formulas.encoding import encode
 from residlab.stats.formulas.syntax import Node
-from residlab.stats.formulas.terms import Term, Terms, read_formula
-from residlab.stats.formulas.variables import Variable, as_numbers, evaluate, factor
+from residlab.stats.formulas.terms import Term, Terms, read_formula, read_zero_formula
+from residlab.stats.formulas.variables import as_numbers, evaluate, factor
 
-MAX_COLUMNS = 1000
-MAX_ENTRIES = 200_000_000
-INTERCEPT = "(Intercept)"
+ZeroFormula = str | bool | None
 
 
 @dataclass(frozen=True)
@@ -28,41 +25,107 @@ class RandomTerm:
     levels: "pd.Index[Any]"  # of the clusters, as the data have them: numbers stay numbers
     names: list[str]
     matrix: Array
+    effects: Terms
+    variables: Term  # of the grouping
 
 
-@dataclass(frozen=True)
-class Design:
+@dataclass(frozen=True, kw_only=True)
+class Predictor:
+    """The fixed part of a linear predictor. Another fitter's may lack `terms`."""
+
     formula: str
+    terms: Terms | None
+    names: list[str]
+    matrix: Array
+    offset: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class ZeroPart(Predictor):
+    link: str = "logit"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design(Predictor):
+    """The count part's predictor, with all else. A hurdle is a zero part with truncation."""
+
     data: pd.DataFrame
     y: Array
     trials: Array
-    offset: Array
-    names: list[str]
-    matrix: Array
     covariates: tuple[str, ...]
+    response: Node | None = None
+    success: str | None = None  # the label that a text response counts
     random: tuple[RandomTerm, ...] = ()
+    zero: ZeroPart | None = None
+    truncated: bool = False
     notes: tuple[str, ...] = ()
 
 
-def build_design(formula: str, data: Any, binomial: bool) -> Design:
+def build_design(
+    formula: str,
+    data: Any,
+    has_trials: bool,
+    zero_inflation: ZeroFormula = None,
+    hurdle: ZeroFormula = None,
+    truncated: bool = False,
+) -> Design:
     frame = as_frame(data)
     response, terms = read_formula(formula, list(frame.columns))
-    frame, notes = _complete_rows(frame, [*response.names(), *terms.names()])
-    y, trials = _response(response, frame, binomial)
+    zero_formula = _zero_formula(zero_inflation, hurdle, truncated)
+    zero_terms = read_zero_formula(zero_formula, terms) if zero_formula else Terms()
+    if response in zero_terms.variables():
+        raise InputError(f"{response} is the response, so it cannot predict its own zeros.")
+    frame, notes = _complete_rows(frame, [*response.names(), *terms.names(), *zero_terms.names()])
+    y, trials, success = _response(response, frame, has_trials)
     if (empty := trials == 0).any():
         notes.append(f"Dropped {rows_in_words(empty.sum())} with no trials.")
         frame, y, trials = frame.iloc[~empty], y[~empty], trials[~empty]
     if frame.empty:
         raise InputError(" ".join(["The data have no rows to fit.", *notes]))
-    offset = np.zeros(len(frame))
-    for node in terms.offsets:
-        if (values := evaluate(node, frame)).ndim > 1:
-            raise InputError(f"{node} must be a single column.")
-        offset += values
-    names, matrix = _model_matrix(terms, frame)
-    random = tuple(_random_term(effects, grouping, frame) for effects, grouping in terms.random)
-    covariates = terms.covariates()
-    return Design(formula, frame, y, trials, offset, names, matrix, covariates, random, (*notes,))
+
+    def predictor(text: str, own: Terms) -> dict[str, Any]:
+        names, matrix, offset, _ = encode(own, frame)
+        return {"formula": text, "terms": own, "names": names, "matrix": matrix, "offset": offset}
+
+    return Design(
+        **predictor(formula, terms),
+        data=frame,
+        y=y,
+        trials=trials,
+        covariates=tuple(dict.fromkeys(terms.covariates() + zero_terms.covariates())),
+        response=response,
+        success=success,
+        random=tuple(_random_term(effects, grouping, frame) for effects, grouping in terms.random),
+        zero=ZeroPart(**predictor(zero_formula, zero_terms)) if zero_formula else None,
+        truncated=bool(truncated or hurdle),
+        notes=(*notes,),
+    )
+
+
+def _zero_formula(zero_inflation: ZeroFormula, hurdle: ZeroFormula, truncated: bool) -> str | None:
+    for name, value in {"zero_inflation": zero_inflation, "hurdle": hurdle}.items():
+        if not isinstance(value, str | bool | None):
+            raise InputError(f'{name} takes a formula such as "~ 1" or "~ x", not {value!r}.')
+    if not isinstance(truncated, bool | np.bool_):
+        raise InputError(f"truncated is True (zeros cannot occur) or False, not {truncated!r}.")
+    if sum(map(bool, (zero_inflation, hurdle, truncated))) > 1:
+        raise InputError(
+            "Choose one of zero_inflation (extra zeros), hurdle (all zeros have their own model) "
+            "and truncated (zeros cannot occur)."
+        )
+    text = zero_inflation or hurdle
+    if not isinstance(text, str):
+        return "~ 1" if text else None
+    return text if "~" in text else f"~ {text}"
+
+
+def readable_terms(part: Predictor) -> Terms:
+    if part.terms is None:
+        raise InputError(
+            f"This needs a formula that rl.fit reads as statsmodels does, unlike {part.formula!r}. "
+            "Fit the model with rl.fit."
+        )
+    return part.terms
 
 
 def rows_in_words(count: int) -> str:
@@ -98,91 +161,22 @@ def _complete_rows(frame: pd.DataFrame, used: list[str]) -> tuple[pd.DataFrame, 
     return frame, notes
 
 
-def _response(node: Node, frame: pd.DataFrame, binomial: bool) -> tuple[Array, Array]:
+def _response(node: Node, frame: pd.DataFrame, has_trials: bool) -> tuple[Array, Array, str | None]:
+    """The counts, their trials, and the label of success if the response is text."""
     values, name = evaluate(node, frame), f"The response {node}"
-    if binomial and isinstance(values, pd.Categorical) and len(values.categories) == 2:
-        values = values.codes
+    success = None
+    if has_trials and isinstance(values, pd.Categorical) and len(values.categories) == 2:
+        success, values = values.categories[1], values.codes
     values = as_numbers(values, name)
     if values.ndim == 2:
-        if not binomial or values.shape[1] != 2:
+        if not has_trials or values.shape[1] != 2:
             raise InputError(f"{name} has several columns, which needs family='binomial'.")
         y = counts(values[:, 0], f"The successes in {node}")
-        return y, y + counts(values[:, 1], f"The failures in {node}")
-    if binomial:
+        return y, y + counts(values[:, 1], f"The failures in {node}"), None
+    if has_trials:
         rule = f"{name} must be 0 or 1 (write grouped data as cbind(successes, failures))"
         require((values == 0) | (values == 1), values, rule)
-    return counts(values, name), np.ones(len(values))
-
-
-def _predictor(node: Node, frame: pd.DataFrame) -> Variable:
-    values = evaluate(node, frame)
-    if not isinstance(values, pd.Categorical):
-        return factor(values) if values.dtype == bool and values.ndim == 1 else values
-    labels = values.categories.to_series()
-    if node.kind == "name" and len(labels) > 10 and frame[node.value].dtype != "category":
-        words = labels[pd.to_numeric(labels, errors="coerce").isna()]
-        if 0 < len(words) < len(labels) / 5:
-            raise InputError(
-                f"{node} is mostly numbers but also holds text such as {words.iloc[0]!r}. Correct "
-                f"those entries, or write factor({node}) to treat every value as a category."
-            )
-    return values
-
-
-def _model_matrix(terms: Terms, frame: pd.DataFrame) -> tuple[list[str], Array]:
-    """Columns under treatment contrasts, with R's names."""
-    values = {node: _predictor(node, frame) for node in terms.variables()}
-    labels = {node: _labels(node, value) for node, value in values.items()}
-    width = sum(math.prod(len(labels[node]) for node in term) for term in terms.fixed)
-    if width > MAX_COLUMNS or width * len(frame) > MAX_ENTRIES:
-        widest = max(labels, key=lambda node: len(labels[node]))
-        raise InputError(
-            f"The model has about {width:,} columns ({widest} has {len(labels[widest]):,}); the "
-            f"limits are {MAX_COLUMNS:,} columns and {MAX_ENTRIES:,} rows times columns. A factor "
-            "with many levels can be a random term, (1 | group)."
-        )
-    if not values:
-        return [INTERCEPT] * terms.intercept, np.ones((len(frame), int(terms.intercept)))
-    return _encode(terms, values, labels)
-
-
-def _labels(node: Node, value: Variable) -> list[str]:
-    if isinstance(value, pd.Categorical):
-        if len(value.categories) < 2:
-            raise InputError(f"{node} is '{value[0]}' in every row, so it cannot be a predictor.")
-        return [f"{node}{level}" for level in value.categories]
-    width = value.size // len(value)
-    return [f"{node}{index + 1}" for index in range(width)] if width > 1 else [str(node)]
-
-
-def _encode(
-    terms: Terms, values: dict[Node, Variable], labels: dict[Node, list[str]]
-) -> tuple[list[str], Array]:
-    """formulaic sees only stand-in names and numbered levels, never the user's text."""
-    import formulaic
-
-    nodes = list(values)
-    columns, blocks = {}, {}
-    for index, value in enumerate(values.values()):
-        if isinstance(value, pd.Categorical):
-            columns[f"v{index}"] = pd.Categorical(value.codes)
-        elif value.ndim == 1:
-            columns[f"v{index}"] = value
-        else:
-            blocks[f"v{index}"] = dict(enumerate(value.T.astype(float)))
-    spelt = [":".join(f"v{nodes.index(node)}" for node in term) for term in terms.fixed]
-    table = pd.DataFrame(columns, index=pd.RangeIndex(len(values[nodes[0]])), copy=False)
-    text = " + ".join([str(int(terms.intercept)), *spelt])
-    matrix = formulaic.model_matrix(text, table, context=blocks, output="numpy", na_action="ignore")
-
-    def restore(match: re.Match[str]) -> str:
-        return labels[nodes[int(match[1])]][int(match[2] or 0)]
-
-    names = [
-        INTERCEPT if name == "Intercept" else re.sub(r"v(\d+)(?:\[\D*(\d+)\])?", restore, name)
-        for name in matrix.model_spec.column_names
-    ]
-    return names, np.asarray(matrix, dtype=float)
+    return counts(values, name), np.ones(len(values)), success
 
 
 def _random_term(effects: Terms, grouping: Term, frame: pd.DataFrame) -> RandomTerm:
@@ -204,4 +198,5 @@ def _random_term(effects: Terms, grouping: Term, frame: pd.DataFrame) -> RandomT
     if [node.kind for node in grouping] == ["name"]:
         first_rows = np.unique(clusters.codes, return_index=True)[1]
         levels = pd.Index(frame[name].iloc[first_rows].tolist())
-    return RandomTerm(name, clusters, levels, *_model_matrix(effects, frame))
+    names, matrix, _, _ = encode(effects, frame)
+    return RandomTerm(name, clusters, levels, names, matrix, effects, grouping)

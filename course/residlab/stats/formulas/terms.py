@@ -48,6 +48,23 @@ def read_formula(text: str, columns: Sequence[str]) -> tuple[Node, Terms]:
     return response, terms
 
 
+def read_zero_formula(text: str, count: Terms) -> Terms:
+    """A zero part's predictor. As in glmmTMB, a dot stands for the count part's fixed terms."""
+    if text.replace(" ", "") == "~.":
+        return Terms(count.intercept, count.fixed)
+    if not text.lstrip().startswith("~"):
+        raise InputError(f'A zero part\'s formula has no response, as in "~ x", unlike {text!r}.')
+    predictor = parse(text.lstrip()[1:])
+    if "." in predictor.names():
+        raise InputError('In a zero part a dot must stand alone: "~ ." repeats the fixed terms.')
+    terms = _Expander([]).run(predictor)
+    if terms.random:
+        raise InputError("Random effects can go in the count part only, not in the zero part.")
+    if not (terms.intercept or terms.fixed):
+        raise InputError('The zero part has nothing to fit. For one probability write "~ 1".')
+    return terms
+
+
 def _distinct(terms: Iterable[Term]) -> list[Term]:
     found: dict[frozenset[Node], Term] = {}
     for term in terms:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from residlab.errors import InputError
-from residlab.stats.arrays import Array, unknown
+from residlab.stats.arrays import Array, require, unknown
 from residlab.stats.formulas.syntax import CONSTANTS, Node
 
 MAX_DEGREE = 30
@@ -59,8 +59,42 @@ def _label(level: object) -> str:
     return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
 
 
-def _relevel(values: Any, ref: object) -> pd.Categorical:
-    levels, first = factor(values), _label(ref)
+def like_factor(known: pd.Categorical, values: Any, name: object = "it") -> pd.Categorical:
+    """`values` with the levels of `known`, which must include them."""
+    labelled = factor(values)
+    if len(unseen := labelled.categories.difference(known.categories)):
+        listed = ", ".join(known.categories[:10]) + ", ..." * (len(known.categories) > 10)
+        raise InputError(
+            f"The model has never seen the level {unseen[0]!r} of {name}, only {listed}."
+        )
+    return labelled.set_categories(known.categories)
+
+
+def _new_column(data: pd.DataFrame, new: pd.DataFrame, name: str) -> Variable:
+    """A column of `new`, read as the column of `data` was."""
+    known, values = column(data, name), column(new, name)
+    if (dates := data[name].infer_objects()).dtype.kind == "M":
+        try:
+            return as_variable(pd.to_datetime(new[name], format="ISO8601") - dates.min())
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must hold dates, as it did in the fitted data.") from None
+    if isinstance(known, pd.Categorical):
+        return like_factor(known, values, name)
+    values = as_numbers(values, name)
+    if known.dtype == bool:
+        require((values == 0) | (values == 1), values, f"{name} must be true or false")
+    return values.astype(known.dtype)
+
+
+# Each function below learns its levels, knots or scale from x, and gives its value `at` any rows.
+
+
+def _factor(x: Variable, *, at: Variable) -> pd.Categorical:
+    return factor(x) if at is x else like_factor(factor(x), at, "that factor")
+
+
+def _relevel(x: Variable, ref: object, *, at: Variable) -> pd.Categorical:
+    levels, first = _factor(x, at=at), _label(ref)
     if first not in levels.categories:
         raise unknown("level", first, levels.categories)
     return levels.reorder_categories([first, *levels.categories.drop(first)])
@@ -73,29 +107,43 @@ def _size(value: float, x: Array, least: int) -> int:
     return int(value)
 
 
-def _poly(x: Array, degree: float = 1, raw: bool = False) -> Array:
-    from formulaic.transforms import poly
+def _poly(x: Array, degree: float = 1, raw: bool = False, *, at: Array) -> Array:
+    """Polynomials that are orthonormal over x, by their three-term recurrence."""
+    size = _size(degree, x, 1)
+    if raw:
+        return np.asarray(at[:, None] ** np.arange(1, size + 1))
+    both, fitted = np.append(x, at) - x.mean(), slice(len(x))
+    columns = [0 * both, np.full(len(both), len(x) ** -0.5)]
+    for _ in range(size):
+        column = both * columns[-1]
+        for earlier in columns[-2:]:
+            column = column - column[fitted] @ earlier[fitted] * earlier
+        columns.append(column / np.linalg.norm(column[fitted]))
+    return np.column_stack(columns[2:])[len(x) :]
 
-    return np.asarray(poly(x, _size(degree, x, 1), raw=raw, _state={}))
+
+def _spline(x: Array, df: float, *, at: Array) -> Array:
+    from scipy.interpolate import BSpline
+
+    inner = np.quantile(x, np.linspace(0, 1, _size(df, x, 3) - 1))
+    knots = np.r_[[x.min()] * 4, inner[(x.min() < inner) & (inner < x.max())], [x.max()] * 4]
+    return np.asarray(BSpline(knots, np.eye(len(knots) - 4)[:, 1:], 3)(at))
 
 
-def _spline(x: Array, df: float) -> Array:
-    from formulaic.transforms import basis_spline
-
-    return np.column_stack(list(basis_spline(x, df=_size(df, x, 3), _state={}).values()))
-
-
-def _natural_spline(x: Array, df: float) -> Array:
+def _natural_spline(x: Array, df: float, *, at: Array) -> Array:
     """The curves that R's ns() spans, in the basis of their heights at the knots."""
     from scipy.interpolate import CubicSpline
 
     knots = np.unique(np.quantile(x, np.linspace(0, 1, _size(df, x, 1) + 1)))
-    return np.asarray(CubicSpline(knots, np.eye(len(knots))[:, 1:], bc_type="natural")(x))
+    curves = CubicSpline(knots, np.eye(len(knots))[:, 1:], bc_type="natural")
+    inside = np.clip(at, knots[0], knots[-1])  # beyond which they run straight
+    return np.asarray(curves(inside) + curves(inside, 1) * (at - inside)[:, None])
 
 
-def _scale(x: Array, center: bool = True, scale: bool = True) -> Array:
-    x = x - x.mean() if center else x
-    return np.asarray(x / np.sqrt(x @ x / (len(x) - 1))) if scale else x
+def _scale(x: Array, center: bool = True, scale: bool = True, *, at: Array) -> Array:
+    middle = x.mean() if center else 0
+    spread = np.sqrt(np.sum((x - middle) ** 2) / (len(x) - 1)) if scale else 1
+    return np.asarray((at - middle) / spread)
 
 
 def _numeric(x: Variable) -> Array:
@@ -108,29 +156,27 @@ def _of_one(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 _MATHS = {"log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt}
-_MORE = {"abs": np.abs, "sin": np.sin, "cos": np.cos, "qlogis": special.logit, "mean": np.mean}
+_MORE = {"abs": np.abs, "sin": np.sin, "cos": np.cos, "qlogis": special.logit}
 _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "log": lambda x, base=np.e: np.log(x) / np.log(base),
     **{name: _of_one(function) for name, function in (_MATHS | _MORE).items()},
-    "sd": lambda x: np.std(x, ddof=1),
     "pmin": lambda x, y: np.minimum(x, y),
     "pmax": lambda x, y: np.maximum(x, y),
+    "offset": lambda x: x,
+    "cbind": lambda x, y: np.column_stack([x, y]),
+}
+_LEARNED: dict[str, Callable[..., Any]] = {
+    "mean": lambda x, *, at: np.mean(x),
+    "sd": lambda x, *, at: np.std(x, ddof=1),
     "scale": _scale,
     "poly": _poly,
     "bs": _spline,
     "ns": _natural_spline,
-    "offset": lambda x: x,
-    "cbind": lambda x, y: np.column_stack([x, y]),
-}
-_OF_ANYTHING: dict[str, Callable[..., Any]] = {
-    "I": lambda x: x,
-    "factor": factor,
-    "as.factor": factor,
-    "C": factor,
+    **dict.fromkeys(["factor", "as.factor", "C"], _factor),
     "relevel": _relevel,
-    "as.numeric": _numeric,
 }
-FUNCTIONS = _OF_NUMBERS | _OF_ANYTHING
+FUNCTIONS = _OF_NUMBERS | _LEARNED | {"I": lambda x: x, "as.numeric": _numeric}
+_OF_ANYTHING = {"I", "factor", "as.factor", "C", "relevel", "as.numeric", "==", "!="}
 _OPERATORS: dict[tuple[str, int], Callable[..., Any]] = {
     ("+", 1): np.positive,
     ("-", 1): np.negative,
@@ -151,10 +197,14 @@ _OPERATORS: dict[tuple[str, int], Callable[..., Any]] = {
 }
 
 
-def evaluate(node: Node, data: pd.DataFrame) -> Variable:
-    """The expression's value in every row, which must be finite."""
+def evaluate(node: Node, data: pd.DataFrame, new: pd.DataFrame | None = None) -> Variable:
+    """The expression's value, which must be finite, in every row of `data` or else of `new`.
+
+    Levels, knots and scales always come from `data`.
+    """
     with np.errstate(all="ignore"):
-        value = _value(node, data)
+        value = _value(node, data, new)
+    data = data if new is None else new
     if isinstance(value, pd.Categorical):
         if value.isna().any():
             raise InputError(f"{node} is undefined in some rows.")
@@ -171,13 +221,15 @@ def evaluate(node: Node, data: pd.DataFrame) -> Variable:
     return value
 
 
-def _value(node: Node, data: pd.DataFrame) -> Variable:
+def _value(node: Node, data: pd.DataFrame, new: pd.DataFrame | None) -> Variable:
+    if node.kind == "name" and node.value in CONSTANTS:
+        return CONSTANTS[node.value]
     if node.kind == "name":
-        return CONSTANTS[node.value] if node.value in CONSTANTS else column(data, node.value)
+        return column(data, node.value) if new is None else _new_column(data, new, node.value)
     if node.kind in ("number", "text"):
         return float(node.value) if node.kind == "number" else node.value
     if node.operator == "(":
-        return _value(node.parts[0], data)
+        return _value(node.parts[0], data, new)
     name = node.value.removeprefix("np.")
     function = FUNCTIONS.get(name) if node.kind == "call" else None
     function = function or _OPERATORS.get((name, len(node.parts)))
@@ -185,14 +237,19 @@ def _value(node: Node, data: pd.DataFrame) -> Variable:
         raise unknown("formula function", name, FUNCTIONS)
     if function is None:
         raise InputError(f"'{node.value}' cannot be used in {node}.")
-    numeric = name not in (*_OF_ANYTHING, "==", "!=")
-    given, named = [], {}
-    for part in node.parts:
+
+    def argument(part: Node, rows: pd.DataFrame | None) -> Variable:
         if part.operator == "=":
-            named[str(part.parts[0])] = _value(part.parts[1], data)
-            continue
-        value = _value(part, data)
-        given.append(as_numbers(value, part) if numeric else value)
+            return _value(part.parts[1], data, rows)
+        value = _value(part, data, rows)
+        return value if name in _OF_ANYTHING else as_numbers(value, part)
+
+    values = [argument(part, None if name in _LEARNED else new) for part in node.parts]
+    pairs = list(zip(node.parts, values, strict=True))
+    given = [value for part, value in pairs if part.operator != "="]
+    named = {str(part.parts[0]): value for part, value in pairs if part.operator == "="}
+    if name in _LEARNED:
+        named["at"] = values[0] if new is None else argument(node.parts[0], new)
     try:
         return function(*given, **named)
     except InputError:

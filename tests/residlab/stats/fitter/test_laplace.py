@@ -8,10 +8,14 @@ from scipy import stats
 from statsmodels.tools.numdiff import approx_hess
 
 import residlab as rl
+from residlab.stats import FAMILIES, LINKS
 from residlab.stats.fitter.laplace import Laplace
+from residlab.stats.fitter.problem import Problem
+from residlab.stats.formulas.design import build_design
 from support.reference import simulated_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::residlab.stats.FitWarning")
+DATA = simulated_data()
 
 
 def test_crossed_standard_errors_match_a_dense_fit():
@@ -36,25 +40,36 @@ def test_crossed_standard_errors_match_a_dense_fit():
     assert_allclose(model.standard_errors, errors[:2], rtol=1e-4)
 
 
+@pytest.mark.parametrize("random", ["", "+ (x | h/f)", "+ (x | g) + (z | h) + (1 | g:h)"])
 @pytest.mark.parametrize(
-    "random", ["", "+ (x | g)", "+ (x | h/f)", "+ (x | g) + (z | h) + (1 | g:h)"]
-)
-@pytest.mark.parametrize(
-    ("response", "family", "link"),
+    ("response", "family", "link", "zeros"),
     [
-        ("y", "poisson", "log"),
-        ("w", "negative_binomial", "log"),
-        ("cbind(k, 6 - k)", "binomial", "logit"),
-        ("cbind(k, 6 - k)", "binomial", "probit"),
-        ("b", "binomial", "cloglog"),
+        ("y", "poisson", "log", {}),
+        ("w", "negative_binomial", "log", {}),
+        ("cbind(k, 6 - k)", "binomial", "logit", {}),
+        ("cbind(k, 6 - k)", "binomial", "probit", {}),
+        ("b", "binomial", "cloglog", {}),
+        ("w", "negative_binomial_1", "log", {}),
+        ("cbind(k, 6 - k)", "beta_binomial", "logit", {}),
+        ("cbind(k, 16 - k)", "beta_binomial", "cloglog", {"hurdle": "~ z"}),
+        ("cbind(k, 6 - k)", "binomial", "probit", {"zero_inflation": "~ 1"}),
+        ("cbind(k, 6 - k)", "binomial", "logit", {"hurdle": "~ 1"}),
+        ("y", "poisson", "log", {"zero_inflation": "~ z"}),
+        ("w", "negative_binomial", "log", {"zero_inflation": "~ z"}),
+        ("w", "negative_binomial", "log", {"hurdle": "~ z"}),
+        ("I(w + 1)", "negative_binomial_1", "log", {"truncated": True}),
     ],
 )
-def test_the_gradient_is_the_slope_of_the_value(response, family, link, random):
-    model = rl.fit(f"{response} ~ x {random}", simulated_data(), family, link)
-    size = model._estimates.parameters.size
+def test_the_gradient_is_the_slope_of_the_value(response, family, link, zeros, random):
+    family = FAMILIES[family]
+    design = build_design(f"{response} ~ x {random}", DATA, family.has_trials, **zeros)
+    problem = Problem.of(design, family, LINKS[link])
+    size = problem.size
     centre = np.random.default_rng(0).uniform(0.2, 0.6, size)
     points = centre + np.vstack([np.zeros(size), np.eye(size), -np.eye(size)]) * 1e-5
-    y, effects = np.tile(model.y, (len(points), 1)), np.zeros((len(points), model._problem.effects))
-    objective = Laplace(model._problem, y, effects, 1e-10)
-    value, gradient = objective.evaluate(points, np.arange(len(points)))
+    y, effects = np.tile(design.y, (len(points), 1)), np.zeros((len(points), problem.effects))
+    with np.errstate(all="ignore"):
+        objective = Laplace(problem, y, effects, 1e-10)
+        value, gradient = objective.evaluate(points, np.arange(len(points)))
+    assert np.isfinite(value).all()
     assert_allclose(gradient[0], (value[1 : size + 1] - value[size + 1 :]) / 2e-5, 1e-5, 1e-5)
