@@ -84,7 +84,7 @@ def copy_rows(session, model, twins):
         for notebook, notebooks in copy(NOTEBOOKS, "assignment_id", submission, submissions):
             copy(GRADES, "notebook_id", notebook, notebooks)
             copy(COMMENTS, "notebook_id", notebook, notebooks)
-    record = records.load(session, "counts", model)
+    record = records.load(session, "counts", [model])[model]
     for twin in twins:
         records.save(session, "counts", twin, record)
 
