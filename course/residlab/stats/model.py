@@ -216,8 +216,8 @@ class Model:
 
     def _coefficients(self, part: Part) -> "pd.Series[float]":
         names, contrasts = self._contrasts(part)
-        values: Array = contrasts @ self.estimates.parameters[0]
-        return pd.Series(values, names, name="estimate").astype(float)
+        values: list[float] = (contrasts @ self.estimates.parameters[0]).tolist()
+        return pd.Series(values, names, dtype=float, name="estimate")
 
     @cached_property
     def _covariance(self) -> Array:

@@ -70,10 +70,12 @@ def _end_corrections(u: Array) -> Array:
     return np.array([first, second, third])
 
 
-def by_count(function: Callable[[Array, Values], Array], y: Array, a: Values) -> Array:
-    """`function(y, a)` for one a to each response, computed once for each count."""
+def by_count(y: Array, a: Values) -> Callable[[Callable[[Array, Values], Array]], Array]:
+    """Applies a function to y and a, one a to each response, at the cost of the distinct counts."""
     size = int(y.max()) + 1
     if size >= y.shape[-1]:
-        return function(y, a)
-    table = np.atleast_2d(function(np.arange(size), a))
-    return np.asarray(table.take(y.astype(np.intp) + size * np.arange(len(table))[:, None]))
+        return lambda function: function(y, a)
+    places = y.astype(np.intp)
+    if np.ndim(a):
+        places = places + size * np.arange(np.size(a))[:, None]
+    return lambda function: function(np.arange(size), a).take(places, mode="clip")

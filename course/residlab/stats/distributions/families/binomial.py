@@ -203,14 +203,14 @@ class _BetaBinomialLikelihood(Likelihood):
 
     def rows(self) -> Array:
         both = self.counts * self.logs + log_rising(self.counts, self.shapes)
-        return np.asarray(both.sum(axis=0) - by_count(log_rising, self.trials, self.theta))
+        return np.asarray(both.sum(axis=0) - by_count(self.trials, self.theta)(log_rising))
 
     def weight_slope(self) -> Array:
         d1, d2, d3 = self.d1, self.d2, np.array(self.chances.third())
         return np.asarray(-(d1 * (self.r3 * d1**2 + 3 * self.r2 * d2) + self.r1 * d3).sum(axis=0))
 
     def extra_scores(self) -> list[Array]:
-        return [self.r1.sum(axis=0) - by_count(rising_slope, self.trials, self.theta)]
+        return [self.r1.sum(axis=0) - by_count(self.trials, self.theta)(rising_slope)]
 
     def extra_slopes(self) -> list[tuple[Values, Values]]:
         bent = self.r3 * self.d1**2 + self.r2 * self.d2

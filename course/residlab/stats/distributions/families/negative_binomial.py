@@ -93,23 +93,29 @@ class _NegativeBinomialLikelihood(Likelihood):
         self.information = self.mean * self.damping
         self.curvature = self.information * (1 + self.score / theta)
         self.weight = self.information if expected else self.curvature
-        self.log_growth: Array | None = None
+        self.parts: tuple[Any, Array] | None = None
 
-    def _log_growth(self) -> Array:
-        if self.log_growth is None:
-            self.log_growth = np.log1p(self.mean / self.theta)
-        return self.log_growth
+    def _parts(self) -> tuple[Any, Array]:
+        """Left until they are needed, which the search for the modes does not."""
+        if self.parts is None:
+            self.parts = by_count(self.y, self.theta), np.log1p(self.mean / self.theta)
+        return self.parts
 
     def rows(self) -> Array:
-        rising = by_count(log_rising, self.y, self.theta)
-        return np.asarray(rising + self.y * self.eta - (self.y + self.theta) * self._log_growth())
+        at_counts, log_growth = self._parts()
+        rows: Array = self.y * (self.eta - log_growth)
+        rows -= self.theta * log_growth
+        rows += at_counts(log_rising)
+        return rows
 
     def weight_slope(self) -> Array:
         return np.asarray(self.weight * (self.damping if self.expected else 2 * self.damping - 1))
 
     def extra_scores(self) -> list[Array]:
-        rising = by_count(rising_slope, self.y, self.theta)
-        return [rising - self.score - self.theta * self._log_growth()]
+        at_counts, log_growth = self._parts()
+        scores = at_counts(rising_slope) - self.score
+        scores -= self.theta * log_growth
+        return [scores]
 
     def extra_slopes(self) -> list[tuple[Values, Values]]:
         rest = self.information / self.theta  # 1 - damping
