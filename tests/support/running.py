@@ -14,6 +14,8 @@ from residgrade.run import Job, Limits, LocalRunner, RunOptions, Script, can_con
 needs_confinement = pytest.mark.skipif(not can_confine(), reason="needs Landlock and libseccomp")
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
+NO_LANDLOCK = "from residgrade.run.confine import landlock; landlock.abi = lambda: 0"
+
 
 def local(limits=None, jobs=1, **options):
     return LocalRunner(RunOptions(limits or Limits(), **options), jobs)

@@ -75,7 +75,8 @@ def grade_in_time(course: Course, assignment: str, runner: Runner, root: Path) -
 def grade(course: Course, assignment: str, runner: Runner, root: Path) -> Json:
     folder = course.submitted(STUDENT, assignment)
     shutil.copytree(root / "submission", folder, symlinks=True, ignore=lambda *_: RECEIPTS)
-    batch = Batch(Setup(course, assignment), runner.run, {STUDENT: own_ids(root)})
+    ids = {STUDENT: own_ids(root)}
+    batch = Batch(Setup(course, assignment), runner.run, ids, hands_in_again=True)
     batch.grade(None, 1, None)
     (result,) = iter_results(course, batch.blueprint)
     if result.graded:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from residgrade.assignment.blueprint import Blueprint
 from residgrade.assignment.sheet import Sheet
+from residgrade.assignment.titles import titles
 from residgrade.feedback.hidden import HiddenTests
 from residgrade.gradebook.results import QuestionResult, StudentResult
 from residgrade.notebooks import Json, is_failure, marks_of, output_text, read_notebook
@@ -70,7 +71,7 @@ def graded(result: StudentResult, blueprint: Blueprint, autograded: Path) -> Jso
 
 
 def _test(question: QuestionResult, sheet: Sheet, autograded: Path, several: bool) -> Json:
-    name = question.title or question.name
+    name = question.title or titles(sheet)[question.name]
     return {
         "name": f"{sheet.name}: {name}" if several else name,
         "score": question.score,

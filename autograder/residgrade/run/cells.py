@@ -1,5 +1,6 @@
 """Run one notebook's cells under the limits, so that a bad cell loses only its own work."""
 
+import copy
 import threading
 import time
 from collections.abc import Callable
@@ -25,37 +26,65 @@ class _Stop:
     fair: bool = True
 
 
+@dataclass(frozen=True)
+class HeadStart:
+    """What a script's first cells showed and used up, when a template ran them."""
+
+    template: int  # its process
+    transcript: Transcript
+    cells: int
+    seconds: float
+    written: int
+
+
 class ScriptRun:
+    """With a ``head_start``, each interpreter that ``start`` gives has run the first cells."""
+
     def __init__(
         self,
         start: Callable[[], Interpreter],
         folder: JobFolder,
         limits: Limits,
         abandoned: threading.Event,
+        head_start: HeadStart | None = None,
     ) -> None:
         self._start, self._folder, self._limits = start, folder, limits
         self._abandoned = abandoned
+        self._before = head_start or HeadStart(0, Transcript(limits), 0, 0.0, 0)
+        self._transcript = copy.deepcopy(self._before.transcript)
+        self._stops: list[_Stop | None] = [None] * self._before.cells
+        self._seconds_left = limits.notebook_seconds - self._before.seconds
         self._interpreter: Interpreter | None = None
         self._finished: list[str] = []
-        self._seconds_left = limits.notebook_seconds
         self._restarts = 0
         self._given_up: str | None = None
 
     def run(self, cells: list[str]) -> list[CellRun]:
-        transcript = Transcript(self._limits)
-        stops = []
         try:
-            for code in cells:
-                transcript.start_cell()
-                stop = self._cell(code, transcript) if code.strip() else None
-                transcript.end_cell(stop.reason if stop else None)
-                stops.append(stop)
+            for code in cells[self._before.cells :]:
+                self.succeeds(code)
         finally:
-            self._close()
+            self.close()
         return [
             CellRun(outputs, stop.reason, stop.fair) if stop else CellRun(outputs)
-            for outputs, stop in zip(transcript.cells(), stops, strict=True)
+            for outputs, stop in zip(self._transcript.cells(), self._stops, strict=True)
         ]
+
+    def succeeds(self, code: str) -> bool:
+        """Run the next cell, and say whether it came to its end without an error."""
+        transcript = self._transcript
+        transcript.start_cell()
+        stop = self._cell(code, transcript) if code.strip() else None
+        transcript.end_cell(stop.reason if stop else None)
+        self._stops.append(stop)
+        return not stop and not transcript.error
+
+    def head_start(self) -> HeadStart:
+        """The cells so far, which have all succeeded."""
+        assert self._interpreter
+        pid, seconds = self._interpreter.pid, self._limits.notebook_seconds - self._seconds_left
+        written = self._meter.written([pid])
+        return HeadStart(pid, self._transcript, len(self._stops), seconds, written)
 
     def _cell(self, code: str, transcript: Transcript) -> _Stop | None:
         limits = self._limits
@@ -76,7 +105,7 @@ class ScriptRun:
         if stop is None:
             self._finished.append(code)
         elif stop.fatal:
-            self._close()
+            self.close()
             self._folder.reset()
             self._restarts += 1
         return stop
@@ -86,7 +115,13 @@ class ScriptRun:
         if self._restarts > _MOST_RESTARTS:
             return f"more than {_MOST_RESTARTS} earlier cells had to be killed"
         self._interpreter = self._start()
-        self._meter = Meter(self._interpreter, self._folder, self._limits)
+        self._meter = Meter(
+            self._interpreter,
+            self._folder,
+            self._limits,
+            self._before.template,
+            self._before.written,
+        )
         if breach := self._meter.breach():
             raise RunFailure(f"the limits are too low: before any cell, the kernel {breach}")
         self._idle_tasks = self._meter.tasks
@@ -148,7 +183,7 @@ class ScriptRun:
                 raise RunFailure("the machine is too busy to run the code")
             due = time.monotonic() + TICK
 
-    def _close(self) -> None:
+    def close(self) -> None:
         if self._interpreter:
             self._interpreter.close()
             self._interpreter = None

@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,14 @@ from residgrade.run.model import MB, Limits, RunFailure
 
 _BLOCK = 4096
 _READ_WITHOUT_WAITING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A copy of a job's folder as some cells left it, for other jobs to start from."""
+
+    path: Path
+    room: int  # the bytes that the folder was allowed to reach
 
 
 class JobFolder:
@@ -24,11 +33,12 @@ class JobFolder:
         limits: Limits,
         fonts: Sequence[Path] = (),
         owner: int | None = None,
+        snapshot: Snapshot | None = None,
     ) -> None:
         self.root = root
         self.work, self.home = work_and_home(root)
         self._given = self._saved = {Path(name).as_posix(): data for name, data in files.items()}
-        self._fonts, self._owner = fonts, owner
+        self._fonts, self._owner, self._snapshot = fonts, owner, snapshot
         self._room = limits.disk_mb * MB
 
     def __enter__(self) -> Self:
@@ -37,7 +47,10 @@ class JobFolder:
         except OSError:
             remove(self.root)
             raise
-        self._room += sum(_cost(status) for _, status in _walk(self.root))
+        if self._snapshot:
+            self._room = self._snapshot.room
+        else:
+            self._room += sum(_cost(status) for _, status in _walk(self.root))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -46,6 +59,16 @@ class JobFolder:
     def reset(self) -> None:
         """Go back to the files that the current script started with."""
         remove(self.root)
+        if self._snapshot:
+            shutil.copytree(self._snapshot.path, self.root, symlinks=True)
+        else:
+            self._write_saved()
+        if sys.platform != "win32" and self._owner is not None:
+            # The root last: until then, no process of the owner's can put a link in our way.
+            for entry in [*(entry for entry, _ in _walk(self.root)), str(self.root)]:
+                os.lchown(entry, self._owner, self._owner)
+
+    def _write_saved(self) -> None:
         self.root.mkdir(mode=0o700)
         self.work.mkdir()
         self.home.mkdir()
@@ -57,10 +80,19 @@ class JobFolder:
             path.write_bytes(data)
             if data.startswith((b"#!", b"\x7fELF")):
                 path.chmod(0o755)
-        if self._owner is not None:
-            # The root last: until then, no process of the owner's can put a link in our way.
-            for entry in [*(entry for entry, _ in _walk(self.root)), str(self.root)]:
-                shutil.chown(entry, self._owner, self._owner)
+
+    def can_be_copied(self) -> bool:
+        """Whether a snapshot would be exact: there is no pipe, hard link or file outside."""
+        return list(self.root.parent.iterdir()) == [self.root] and all(
+            stat.S_ISDIR(status.st_mode)
+            or stat.S_ISLNK(status.st_mode)
+            or (stat.S_ISREG(status.st_mode) and status.st_nlink == 1)
+            for _, status in _walk(self.root)
+        )
+
+    def snapshot(self, path: Path) -> Snapshot:
+        shutil.copytree(self.root, path, symlinks=True)
+        return Snapshot(path, self._room)
 
     def is_full(self, unlinked: int = 0) -> bool:
         used = unlinked
@@ -80,7 +112,7 @@ class JobFolder:
 
     def save(self) -> None:
         """Read the regular files back, once the student's processes have been ended."""
-        self._saved = {}
+        self._saved, self._snapshot = {}, None
         room = self._room
         with contextlib.suppress(OSError):
             for path, status in _walk(self.root):

@@ -9,7 +9,6 @@ import signal
 import socket
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NoReturn
 
 import psutil
 
@@ -18,7 +17,9 @@ from residgrade.run.folder import JobFolder
 from residgrade.run.interpreter import MESSAGE_BYTES, Crashed, Interpreter, Message, parse
 from residgrade.run.machine import Machine
 from residgrade.run.model import MB, CannotConfine, RunFailure
+from residgrade.run.sandbox import Sandbox
 from residgrade.run.shell import Shell
+from residgrade.run.template import Template
 
 
 class Forker:
@@ -28,64 +29,83 @@ class Forker:
     """
 
     def __init__(self, machine: Machine, shell: Shell, close: socket.socket) -> None:
-        self._site = machine
+        self.machine = machine
         self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self.pid = os.fork()
-        if not self.pid:
+        if not (pid := os.fork()):
             try:
                 os.close(close.detach())
                 self._line.close()
-                _fork_on_request(theirs, machine, shell)
+                _live(theirs, machine, shell)
             finally:
                 os._exit(0)
         theirs.close()
+        self.spare = {pid}  # and each parked template
 
     def start(self, folder: JobFolder) -> "ForkedInterpreter":
-        interpreter = ForkedInterpreter(spare=[self.pid])
-        try:
-            interpreter.open(self._line, self._site, folder)
-        except BaseException:
-            interpreter.close()
-            raise
+        interpreter = ForkedInterpreter(self.spare)
+        interpreter.open(self._line, folder, self.machine.sandbox)
         return interpreter
 
+    def start_template(self, folder: JobFolder) -> "TemplateInterpreter":
+        template = TemplateInterpreter(self.spare)
+        with template.requests:
+            template.open(self._line, folder, self.machine.sandbox, template.requests.fileno())
+        return template
 
-def _fork_on_request(line: socket.socket, machine: Machine, shell: Shell) -> None:
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # children are reaped as they end
+
+def _live(line: socket.socket, machine: Machine, shell: Shell) -> None:
+    """The life of the forker. Each `_fork_on_request` returns only in the forks that it makes."""
+    sandbox = machine.sandbox
     reserved = psutil.Process().memory_info().data
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # children are reaped as they end
+    root, channel, requests = _fork_on_request(line, wait=False)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    apply_limits(machine.options.limits, reserved)
+    sandbox.enter(root, channel, template=requests is not None)
+    shell.move_in(root)
+    if requests:
+        template = Template(root, shell.loop)
+        with channel:  # its closing tells the supervisor that this process is parked
+            shell.serve(channel, template.report)
+            template.freeze()
+            sandbox.park()
+        root, channel, _ = _fork_on_request(requests, wait=True)
+        sandbox.enter_fork(root)
+        template.thaw()
+    shell.serve(channel)
+
+
+def _fork_on_request(
+    line: socket.socket, wait: bool
+) -> tuple[Path, socket.socket, socket.socket | None]:
+    """Gives the fork its folder, its channel and, if it is to be a template, its own such line."""
     while True:
-        root, descriptors, _, _ = socket.recv_fds(line, 4096, 3)
+        root, descriptors, _, _ = socket.recv_fds(line, 4096, 4)
         if not root:
-            return
-        if not os.fork():
-            line.close()
-            _become_student(Path(os.fsdecode(root)), descriptors, machine, shell, reserved)
+            os._exit(0)
+        if not (pid := os.fork()):
+            break
         for descriptor in descriptors:
             os.close(descriptor)
-
-
-def _become_student(
-    root: Path, descriptors: list[int], machine: Machine, shell: Shell, reserved: int
-) -> NoReturn:
-    try:
-        channel = socket.socket(fileno=descriptors[0])
-        channel.set_inheritable(False)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        os.setsid()
-        for number, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), *descriptors[1:]]):
-            os.dup2(descriptor, number)
-            os.close(descriptor)
-        apply_limits(machine.options.limits, reserved)
-        machine.sandbox.enter(root, channel)
-        shell.serve(channel, root)
-    finally:
-        os._exit(0)
+        if wait:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, 0)
+    line.close()
+    os.setsid()
+    for number, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), *descriptors[:2]]):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    for descriptor in descriptors[2:]:
+        os.set_inheritable(descriptor, False)
+    channel, *requests = (socket.socket(fileno=descriptor) for descriptor in descriptors[2:])
+    return Path(os.fsdecode(root)), channel, next(iter(requests), None)
 
 
 class ForkedInterpreter(Interpreter):
     """Cells go out and messages come back as lines of JSON. Two pipes carry low-level output."""
 
-    def open(self, forker: socket.socket, machine: Machine, folder: JobFolder) -> None:
+    def open(self, parent: socket.socket, folder: JobFolder, sandbox: Sandbox, *more: int) -> None:
+        """Ask for a fork, and wait until it is confined."""
         self._channel, theirs = socket.socketpair()
         pipes = {"stdout": os.pipe(), "stderr": os.pipe()}
         decoder = codecs.getincrementaldecoder("utf-8")
@@ -93,14 +113,16 @@ class ForkedInterpreter(Interpreter):
         self._unsent, self._unread = bytearray(), bytearray()
         writers = [writer for _, writer in pipes.values()]
         try:
-            socket.send_fds(forker, [os.fsencode(folder.root)], [theirs.fileno(), *writers])
-            theirs.close()
-            self.broker = machine.sandbox.attend(self._channel, folder.root, self.pids)
+            with theirs:
+                given = [*writers, theirs.fileno(), *more]
+                socket.send_fds(parent, [os.fsencode(folder.root)], given)
+            self._attend(sandbox, folder.root)
             self.pid = int(self._channel.recv(64))
-        except CannotConfine:
+        except BaseException as error:
+            self.close()
+            if isinstance(error, OSError | ValueError) and not isinstance(error, CannotConfine):
+                raise RunFailure("the warm process could not start a copy of itself") from None
             raise
-        except (OSError, ValueError):
-            raise RunFailure("the warm process could not start a copy of itself") from None
         finally:
             for writer in writers:
                 os.close(writer)
@@ -108,6 +130,9 @@ class ForkedInterpreter(Interpreter):
         for descriptor in (self._channel.fileno(), *self._raw):
             os.set_blocking(descriptor, False)
             self._poll.register(descriptor, select.POLLIN)
+
+    def _attend(self, sandbox: Sandbox, root: Path) -> None:
+        self.broker = sandbox.attend(self._channel, root, self.pids)
 
     def send(self, code: str) -> None:
         self._unsent += json.dumps(code).encode() + b"\n"
@@ -153,6 +178,65 @@ class ForkedInterpreter(Interpreter):
 
     def close(self) -> None:
         super().close()
+        self._hang_up()
+
+    def _hang_up(self) -> None:
         self._channel.close()
-        for descriptor in self._raw:
-            os.close(descriptor)
+        while self._raw:
+            os.close(self._raw.popitem()[0])
+
+
+class TemplateInterpreter(ForkedInterpreter):
+    """Runs the given cells as any other does. Once parked, it does nothing but fork."""
+
+    def __init__(self, spare: set[int]) -> None:
+        super().__init__(spare)
+        self._own = spare
+        self._line, self.requests = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._reported_forkable = self.parked = self._closed = False
+
+    def receive(self, seconds: float) -> Iterator[Message]:
+        for kind, content in super().receive(seconds):
+            if kind == "execute_reply":
+                self._reported_forkable = content.get("forkable") is True
+            yield kind, content
+
+    def is_forkable(self) -> bool:
+        return self._reported_forkable and self.pids() == [self.pid]
+
+    def park(self) -> None:
+        """Wait until it has frozen, after which it no longer needs its folder."""
+        self._channel.shutdown(socket.SHUT_WR)
+        self._channel.setblocking(True)
+        while self._channel.recv(4096):
+            pass
+        self._hang_up()
+        if self.broker:
+            self.broker.pause()
+        self._own.add(self.pid)
+        self.parked = True
+
+    def start(self, folder: JobFolder) -> ForkedInterpreter:
+        fork = _TemplatesFork(self._own)
+        fork.broker = self.broker
+        fork.open(self._line, folder, Sandbox())
+        return fork
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._own.discard(self.pid)
+            self._line.close()
+            super().close()
+
+
+class _TemplatesFork(ForkedInterpreter):
+    """It inherits the template's seccomp filter, and so borrows the template's broker."""
+
+    def _attend(self, sandbox: Sandbox, root: Path) -> None:
+        if self.broker:
+            self.broker.resume()
+
+    def close(self) -> None:
+        self._end_processes()
+        self._hang_up()

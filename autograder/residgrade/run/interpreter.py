@@ -29,6 +29,7 @@ class Interpreter(ABC):
     broker: "Broker | None" = None
 
     def __init__(self, spare: Collection[int]) -> None:
+        """``spare`` holds the runner's own processes below this one, and may change."""
         self._spare = spare
 
     @abstractmethod
@@ -47,9 +48,14 @@ class Interpreter(ABC):
         return [pid for pid in processes.descendants() if pid not in self._spare]
 
     def close(self) -> None:
-        # With no broker, no process can start a new group, so the killing cannot be outrun.
+        self._end_processes()
         if self.broker:
             self.broker.close()
+
+    def _end_processes(self) -> None:
+        # With no broker, no process can start a new group, so the killing cannot be outrun.
+        if self.broker:
+            self.broker.pause()
         processes.end_descendants(through=self._spare)
         if sys.platform != "win32" and self.pid:
             # Where orphans cannot be adopted, a dead interpreter's children are no longer our own.

@@ -2,6 +2,7 @@
 
     grader -> launcher -> supervisor (one for each job at a time; holds the job)
                             -> forker (holds no job) -> student's shell
+                                                     -> template (given cells) -> student's shell
                             -> student's kernel
 
 Each process ends when the line to its parent closes, and the launcher cleans up last.

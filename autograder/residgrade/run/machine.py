@@ -12,6 +12,7 @@ from typing import Self
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager, NoSuchKernel
 
 from residgrade.run.environment import Places
+from residgrade.run.folder import JobFolder, Snapshot
 from residgrade.run.model import RunFailure, RunOptions
 from residgrade.run.sandbox import Sandbox, choose_sandbox
 
@@ -30,6 +31,12 @@ class Machine:
     def prepare(cls, options: RunOptions, places: Places, scratch: Path) -> Self:
         fonts = _font_lists(places.cache, scratch)
         return cls(options, places, scratch, fonts, choose_sandbox(options, scratch))
+
+    def job_folder(
+        self, root: Path, files: dict[str, bytes], snapshot: Snapshot | None = None
+    ) -> JobFolder:
+        owner = self.sandbox.account
+        return JobFolder(root, files, self.options.limits, self.fonts, owner, snapshot)
 
     def kernel(self, name: str) -> KernelSpec:
         return _find_kernel(name, self.places.kernels)

@@ -75,6 +75,9 @@ class Job:
 
     scripts: list[Script]
     files: dict[str, bytes] = field(default_factory=dict)
+    # So many of the first script's cells, and all the files, are the instructor's. Those cells may
+    # be run once for many jobs, so never count in anything that a student could have written.
+    given: int = 0
 
     def __post_init__(self) -> None:
         for name in self.files:

@@ -24,8 +24,19 @@ class Sandbox:
     def take_slot(self, number: int) -> None:
         """In a supervisor, before any job. No two that run at once have the same number."""
 
-    def enter(self, root: Path, line: socket.socket, readable: Iterable[Path] = ()) -> None:
-        """Confine this process, which must have one thread, and tell the supervisor on ``line``."""
+    def enter(
+        self, root: Path, line: socket.socket, readable: Iterable[Path] = (), template: bool = False
+    ) -> None:
+        """Confine this process, which must have one thread, and tell the supervisor on ``line``.
+
+        A ``template`` keeps just the rights that its forks will need to confine themselves.
+        """
+
+    def park(self) -> None:
+        """In a template, after its cells: get out of the reach of its forks."""
+
+    def enter_fork(self, root: Path) -> None:
+        """In a template's fork: give up all that a process which entered alone would not have."""
 
     def attend(
         self, line: socket.socket, root: Path, pids: Callable[[], list[int]]

@@ -6,12 +6,14 @@ import io
 import json
 import logging
 import os
+import selectors
 import signal
 import site
 import socket
 import sys
 import tempfile
 import threading
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -25,6 +27,8 @@ from residgrade.run import tuning
 from residgrade.run.environment import home_environment
 from residgrade.run.folder import work_and_home
 from residgrade.run.model import MB, Json
+
+_NOT_RESEEDED_BY_PYTHON = ("numpy.random", "sympy.core.random", "torch")
 
 
 class _Wire:
@@ -148,29 +152,35 @@ class Shell:
         reply = loop.run_until_complete(execute())
         return {key: reply.get(key) for key in ("status", "ename", "evalue", "traceback")}
 
-    def serve(self, channel: socket.socket, root: Path) -> None:
-        """In a fresh fork: run each cell as it arrives."""
+    def move_in(self, root: Path) -> None:
+        """In a fresh fork of the warm process: take up a job's folder."""
         _move_in(*work_and_home(root))
         self.ipython.user_ns["_dh"][:] = [Path.cwd()]
         self.ipython.home_dir = os.environ["HOME"]
-        _reseed()
-        self.wire.channel = channel
+        reseed(_NOT_RESEEDED_BY_PYTHON)
         os.register_at_fork(after_in_child=self.wire.disconnect)
-        loop = asyncio.new_event_loop()
-        asyncio.set_event_loop(loop)
+        # Unlike epoll, poll keeps nothing in the kernel that a template's forks would share.
+        self.loop = asyncio.SelectorEventLoop(selectors.PollSelector())
+
+    def serve(self, channel: socket.socket, report: Callable[[], Json] = dict) -> None:
+        """Run each cell as it arrives, until the channel ends. ``report`` adds to each reply."""
+        self.wire.channel = channel
+        asyncio.set_event_loop(self.loop)
         pid = os.getpid()
         channel.sendall(b"%d" % pid)
-        for line in channel.makefile("rb"):
-            reply = self.run(loop, json.loads(line))
-            if os.getpid() != pid:  # the cell forked, and this is the copy
-                return
-            self.wire.send("execute_reply", reply)
+        with channel.makefile("rb") as lines:
+            for line in lines:
+                reply = self.run(self.loop, json.loads(line))
+                if os.getpid() != pid:  # the cell forked, and this is the copy
+                    os._exit(0)
+                self.wire.send("execute_reply", reply | report())
+        self.wire.disconnect()
 
 
 def _move_in(work: Path, home: Path) -> None:
     os.chdir(work)
     os.environ.update(home_environment(home))
-    tempfile.tempdir = None
+    tempfile.tempdir = str(home)
     sys.dont_write_bytecode = True
     # As in a kernel, the working folder comes after the standard library and before packages.
     packages = {*site.getsitepackages(), site.getusersitepackages()}
@@ -189,8 +199,8 @@ def _is_module(path: Path) -> bool:
     return False
 
 
-def _reseed() -> None:
-    """Python reseeds its own generator at a fork. These would repeat for every student."""
-    for name in ("numpy.random", "sympy.core.random", "torch"):
+def reseed(modules: Iterable[str]) -> None:
+    """Global generators would otherwise give every student the same numbers."""
+    for name in modules:
         if module := sys.modules.get(name):
             module.seed()

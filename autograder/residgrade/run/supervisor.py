@@ -5,15 +5,19 @@ import os
 import pickle
 import queue
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import IO, TYPE_CHECKING
 
+from jupyter_client.kernelspec import KernelSpec
+
+from residgrade.run import processes
 from residgrade.run.cells import ScriptRun
 from residgrade.run.folder import JobFolder
 from residgrade.run.interpreter import Interpreter
 from residgrade.run.kernel import KernelInterpreter
 from residgrade.run.machine import Machine, is_this_python
-from residgrade.run.model import CannotConfine, Job, Outcome, RunFailure, Script
+from residgrade.run.model import CannotConfine, CellRun, Job, Outcome, RunFailure, Script
 
 if TYPE_CHECKING:
     from residgrade.run.forked import Forker
@@ -35,9 +39,10 @@ def serve(
             jobs.put(None)
 
     threading.Thread(target=listen, daemon=True).start()
+    run = _Jobs(machine, forker, abandoned).run
     while job := jobs.get():
         try:
-            _reply(replies, _run(job, machine, forker, abandoned))
+            _reply(replies, run(job))
         except (RunFailure, CannotConfine) as error:
             _reply(replies, error)
         except Exception as error:
@@ -63,28 +68,52 @@ def _reply(replies: IO[bytes], reply: Outcome | Exception) -> None:
         replies.flush()
 
 
-def _run(
-    job: Job, machine: Machine, forker: "Forker | None", abandoned: threading.Event
-) -> Outcome:
-    limits = machine.options.limits
-    owner = machine.sandbox.account
-    scripts = []
-    with JobFolder(
-        machine.scratch / str(os.getpid()), job.files, limits, machine.fonts, owner
-    ) as folder:
-        for script in job.scripts:
-            start = partial(_start, script, machine, forker, folder)
-            scripts.append(ScriptRun(start, folder, limits, abandoned).run(script.cells))
-            folder.save()
-        return Outcome(scripts, folder.written())
+class _Jobs:
+    """Runs jobs one after another, each in a new folder at the same path."""
 
+    def __init__(
+        self, machine: Machine, forker: "Forker | None", abandoned: threading.Event
+    ) -> None:
+        self._machine, self._forker, self._abandoned = machine, forker, abandoned
+        self._root = machine.scratch / str(os.getpid()) / "job"
+        self._checkpoints = None
+        # A template outlasts its forks, so it must be certain that none of their processes does.
+        if forker and processes.adopt_orphans():
+            from residgrade.run.checkpoint import Checkpoints
 
-def _start(
-    script: Script, machine: Machine, forker: "Forker | None", folder: JobFolder
-) -> Interpreter:
-    if machine.options.executor == "fork" and forker and script.language.lower() == "python":
-        return forker.start(folder)
-    spec = machine.kernel(script.kernel_name or "python3")
-    if forker and is_this_python(spec) and not spec.env:
-        return forker.start(folder)
-    return KernelInterpreter(spec, machine, folder, spare=[forker.pid] if forker else [])
+            self._checkpoints = Checkpoints(forker, self._root, abandoned)
+
+    def run(self, job: Job) -> Outcome:
+        self._root.parent.mkdir(exist_ok=True)
+        self._root.parent.chmod(0o711)
+        checkpoint = None
+        if self._checkpoints and job.given and self._can_fork(job.scripts[0]):
+            checkpoint = self._checkpoints.find(job)
+        snapshot = checkpoint.snapshot if checkpoint else None
+        limits, scripts = self._machine.options.limits, list[list[CellRun]]()
+        with self._machine.job_folder(self._root, job.files, snapshot) as folder:
+            for script in job.scripts:
+                start: Callable[[], Interpreter] = partial(self._start, script, folder)
+                head_start = None
+                if checkpoint and not scripts:
+                    start = partial(checkpoint.template.start, folder)
+                    head_start = checkpoint.head_start
+                run = ScriptRun(start, folder, limits, self._abandoned, head_start)
+                scripts.append(run.run(script.cells))
+                folder.save()
+            return Outcome(scripts, folder.written())
+
+    def _can_fork(self, script: Script) -> bool:
+        if self._machine.options.executor == "fork" and script.language.lower() == "python":
+            return True
+        spec = self._kernel(script)
+        return is_this_python(spec) and not spec.env
+
+    def _kernel(self, script: Script) -> KernelSpec:
+        return self._machine.kernel(script.kernel_name or "python3")
+
+    def _start(self, script: Script, folder: JobFolder) -> Interpreter:
+        if self._forker and self._can_fork(script):
+            return self._forker.start(folder)
+        spare = self._forker.spare if self._forker else ()
+        return KernelInterpreter(self._kernel(script), self._machine, folder, spare)

@@ -17,7 +17,17 @@ _REWRITES = 8
 
 
 class Meter:
-    def __init__(self, interpreter: Interpreter, folder: JobFolder, limits: Limits) -> None:
+    """A template's fork is charged for the memory that they share, and the bytes written before."""
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        folder: JobFolder,
+        limits: Limits,
+        template: int,
+        written: int,
+    ) -> None:
+        self._template, self._written_before = template, written
         self._interpreter, self._folder, self._limits = interpreter, folder, limits
         self._schedules: dict[str, tuple[float, float]] = {}
         self._running = self._queued = 0.0
@@ -47,13 +57,16 @@ class Meter:
             self.tasks, resident = self._read(pids)
         if self.tasks > limits.processes:
             return f"started more than {limits.processes} processes or threads"
-        if resident > limits.memory_mb * MB and _shared_out(pids) > limits.memory_mb * MB:
+        memory = limits.memory_mb * MB
+        if resident > memory and _shared_out(pids) + _lent(self._template) > memory:
             return too_much_memory(limits)
-        if self._folder.is_full(_unlinked(pids)) or _written(pids) > (
-            _REWRITES * limits.disk_mb * MB
-        ):
+        rewritten = self.written(pids) > _REWRITES * limits.disk_mb * MB
+        if rewritten or self._folder.is_full(_unlinked(pids)):
             return f"wrote more than {limits.disk_mb} MB of files"
         return None
+
+    def written(self, pids: list[int]) -> int:
+        return self._written_before + _written(pids)
 
     def reserved(self) -> int:
         """The private memory that the main process has asked for, touched or not."""
@@ -96,6 +109,15 @@ def _shared_out(pids: list[int]) -> int:
                 size = getattr(process.memory_full_info(), "pss", size)
             total += size
     return total
+
+
+def _lent(template: int) -> int:
+    """The template's part of the pages that it still shares, which its fork's total leaves out."""
+    if template:
+        with contextlib.suppress(*GONE):
+            memory = psutil.Process(template).memory_full_info()
+            return int(memory.pss - memory.uss)
+    return 0
 
 
 def _unlinked(pids: list[int]) -> int:

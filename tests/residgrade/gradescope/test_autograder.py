@@ -133,8 +133,8 @@ for path, mode in [
     found = submit(archive, {"hw (1).ipynb": work.bytes()}, landlock)
     assert found["score"] == 5
     assert [(t["name"], t["score"], t["max_score"], t["visibility"]) for t in found["tests"]] == [
-        ("test_square", 0, 5, "after_published"),
-        ("test_total", 5, 5, "after_published"),
+        ("Question 1", 0, 5, "after_published"),
+        ("Question 2", 5, 5, "after_published"),
     ]
     assert "hw (1).ipynb" in found["output"]
     assert "essay" in found["output"]

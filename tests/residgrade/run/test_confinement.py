@@ -1,5 +1,6 @@
 """Each guard, tried on files, sockets and processes that the test makes for the purpose."""
 
+import ast
 import contextlib
 import ctypes
 import json
@@ -14,7 +15,7 @@ import pytest
 
 import residgrade
 import residlab
-from support.running import needs_confinement, python_for
+from support.running import NO_LANDLOCK, needs_confinement, pretend, python_for
 
 pytestmark = needs_confinement
 
@@ -210,3 +211,60 @@ def test_no_attempt_works_confined(executor, user, landlock):
     assert {name: errors[name] for name in errors if bool(errors[name]) == (name in HONEST)} == {}
     assert not {"NameError", "CellStopped"} & {name for each in errors.values() for name in each}
     assert intact
+
+
+TWO_STUDENTS = """
+import json, sys
+from concurrent.futures import ThreadPoolExecutor
+from residgrade.run import Job, LocalRunner, RunOptions, Script
+cells = json.load(sys.stdin)
+with LocalRunner(RunOptions(confined="in a container"), 2) as runner, ThreadPoolExecutor(2) as pool:
+    outcomes = list(pool.map(runner.run, [Job([Script(cells)], given=1)] * 2))
+print(json.dumps([[cell.outputs for cell in outcome.scripts[0]] for outcome in outcomes]))
+"""
+# Finds the other student of this runner: the one below the launcher's other supervisor.
+MEET = """
+def neighbours(names=('student', 'done')):
+    launcher = psutil.Process().parents()[3]
+    others = [each for each in launcher.children(recursive=True) if each.pid != os.getpid()]
+    return [each for each in others if each.name() in names]
+def wait_for(condition):
+    while not condition(): time.sleep(0.02)
+ctypes.CDLL(None).prctl(15, b'student')
+wait_for(neighbours)
+(other,) = neighbours()
+folder = f'../../../{other.parents()[2].pid}/job'
+os.getresuid(), os.stat(folder).st_uid, template == os.getppid()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="changes accounts")
+def test_without_landlock_students_reach_neither_each_other_nor_a_template(monkeypatch):
+    given = "import ctypes, os, psutil, time; time.sleep(0.11)\n"
+    given += "template = int(os.readlink('/proc/self'))"
+    attempts = [
+        "os.kill(other.pid, 0)",
+        "os.listdir(folder)",
+        "open(f'/proc/{other.pid}/mem', 'rb')",
+        "os.kill(template, 0)",
+        "open(f'/proc/{template}/mem', 'r+b')",
+        "open('../../left', 'w')",
+    ]
+    part = "ctypes.CDLL(None).prctl(15, b'done'); wait_for(lambda: not neighbours(['student']))"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        pretend(Path(folder), monkeypatch, NO_LANDLOCK)
+        installed = [Path(module.__file__).parents[1] for module in (pytest, residgrade, residlab)]
+        monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, [folder, *installed])))
+        said = subprocess.check_output(
+            [python_for(STRANGER), "-c", TWO_STUDENTS],
+            input=json.dumps([given, MEET, *attempts, part]),
+            text=True,
+        )
+    accounts = []
+    for _, (met,), *refused, _ in json.loads(said):
+        own, others, forked = ast.literal_eval(met["data"]["text/plain"])
+        assert (len(set(own)), others in own, forked) == (1, False, True)
+        assert [cell[0]["ename"] for cell in refused] == ["PermissionError"] * len(attempts)
+        accounts.append(own[0])
+    assert 0 not in accounts

@@ -15,6 +15,7 @@ from jupyter_client.kernelspec import find_kernel_specs
 from residgrade.run import CannotConfine, Job, Limits, RunFailure, Script, can_confine
 from residlab.errors import InputError
 from support.running import (
+    NO_LANDLOCK,
     errors,
     eventually,
     local,
@@ -98,7 +99,7 @@ sys.taken.add_rule(pyseccomp.NOTIFY, "acct")
 sys.taken.load()
 """
 LACKING = {
-    "lacks Landlock": "from residgrade.run.confine import landlock; landlock.abi = lambda: 0",
+    "lacks Landlock": NO_LANDLOCK,
     "networkingMode=nat": LISTENER_TAKEN,
     "libseccomp": "import sys; sys.modules['pyseccomp'] = None",
 }
@@ -209,5 +210,5 @@ def test_a_student_inherits_no_descriptor_of_the_graders():
     )
     with local(jobs=3) as runner:
         (cell,) = run(runner, listing)
-    # Input, the event loop, two outputs, the loop's own pair of sockets, and the channel.
-    assert printed(cell) == "/dev/null anon_inode pipe pipe socket socket socket\n"
+    # Input, two outputs, the event loop's pair of sockets, and the channel.
+    assert printed(cell) == "/dev/null pipe pipe socket socket socket\n"

@@ -63,12 +63,14 @@ class SeccompSandbox(Sandbox):
         self._filter = Filter(landlock_version)
         self._private = {Path(path).resolve() for path in options.private}
 
-    def _restrict(self, root: Path, extra: Iterable[Path]) -> None:
+    def _restrict(self, root: Path, extra: Iterable[Path], template: bool) -> None:
         raise NotImplementedError
 
-    def enter(self, root: Path, line: socket.socket, readable: Iterable[Path] = ()) -> None:
+    def enter(
+        self, root: Path, line: socket.socket, readable: Iterable[Path] = (), template: bool = False
+    ) -> None:
         try:
-            self._restrict(root, readable)
+            self._restrict(root, readable, template)
             listeners = self._filter.load()
             socket.send_fds(line, [_READY], listeners)
             for listener in listeners:
@@ -131,10 +133,19 @@ class LandlockSandbox(SeccompSandbox):
             (_link(loose, scratch / "packages"), landlock.READ),
         ]
 
-    def _restrict(self, root: Path, extra: Iterable[Path]) -> None:
+    def _restrict(self, root: Path, extra: Iterable[Path], template: bool) -> None:
         linux.drop_privileges()
-        own = [(root, landlock.OWN), (Path("/proc/self"), landlock.READ)]
         more = readable.without(set(extra) - self._libraries, self._private)
+        if template:  # a rule holds for one folder that exists, and each fork will have new ones
+            self._allow(root.parent, Path("/proc"), more)
+        else:
+            self._allow(root, Path("/proc/self"), more)
+
+    def enter_fork(self, root: Path) -> None:
+        self._allow(root, Path("/proc/self"), [])
+
+    def _allow(self, folder: Path, process: Path, more: readable.Rules) -> None:
+        own = [(folder, landlock.OWN), (process, landlock.READ)]
         landlock.restrict([*self._rules, *more, *own], self._version)
 
 
@@ -152,12 +163,20 @@ class AccountSandbox(SeccompSandbox):
         scratch.chmod(0o711)
 
     def take_slot(self, number: int) -> None:
-        self.account = self._spare[number]
+        self.account, self._templates_account = self._spare[2 * number : 2 * number + 2]
 
-    def _restrict(self, root: Path, extra: Iterable[Path]) -> None:
+    def park(self) -> None:
+        # A signal needs its target's real or saved id. The effective one lets a fork change over.
+        os.setresuid(self._templates_account, self.account, self._templates_account)
+
+    def enter_fork(self, root: Path) -> None:
+        os.setresuid(self.account, self.account, self.account)
+
+    def _restrict(self, root: Path, extra: Iterable[Path], template: bool) -> None:
         os.setgroups([])
         os.setresgid(self.account, self.account, self.account)
-        os.setresuid(self.account, self.account, self.account)
+        saved = self._templates_account if template else self.account
+        os.setresuid(self.account, self.account, saved)
         cap = 2 * self._limits.processes
         resource.setrlimit(resource.RLIMIT_NPROC, (cap, cap))
         linux.drop_privileges()

@@ -53,14 +53,24 @@ class Broker:
     ) -> None:
         self._listener, self._names, self._root, self._pids = listener, names, root, pids
         self._largest_file = largest_file
+        self._thread: threading.Thread | None = None
+        self.resume()
+
+    def resume(self) -> None:
         self._stop = os.eventfd(0)
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
+    def pause(self) -> None:
+        """Brokered calls wait from now on."""
+        if self._thread:
+            os.eventfd_write(self._stop, 1)
+            self._thread.join()
+            os.close(self._stop)
+            self._thread = None
+
     def close(self) -> None:
-        os.eventfd_write(self._stop, 1)
-        self._thread.join()
-        os.close(self._stop)
+        self.pause()
         os.close(self._listener)
 
     def _serve(self) -> None:

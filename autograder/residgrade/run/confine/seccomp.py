@@ -74,6 +74,8 @@ class Filter:
             if (number := _number(name)) >= 0:  # not every architecture has every call
                 rules.add_rule(action, number, *conditions)
                 self.names[number] = name
+        for number in landlock.CALLS:  # they only take rights away, as a template's fork must
+            rules.add_rule(ALLOW, number)
         with tempfile.TemporaryFile() as file:
             rules.export_bpf(file)
             file.seek(0)
