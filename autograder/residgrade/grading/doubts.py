@@ -10,6 +10,7 @@ from residgrade.submission.repair import Cell, Rebuilt
 from residgrade.submission.statements import EVERY_NAME, statements
 from residgrade.wording import some
 
+DOWNLOADS = re.compile(r"^! ?(?:wget|curl|gdown|git clone)\b", re.MULTILINE)  # they raise nothing
 NAMED_IN_ERROR = re.compile(r"named? '(\w+)")  # by a NameError, or a ModuleNotFoundError
 # Code may also act through a file that it writes, or through what importing it registers.
 INDIRECT = re.compile(f"FileNotFoundError|OSError|AttributeError|{OFFLINE.pattern}")
@@ -34,7 +35,7 @@ def require_fair_run(notebooks: Sequence[Rebuilt], marks: Marks | None) -> None:
                 given = some(sorted(cell.withheld - {EVERY_NAME})) or "what it gives"
                 sentence = f"lines added to a locked cell change {given}, which the answers use"
                 raise Held(Reason.CHANGED_GIVEN, sentence)
-        offline = (index for index, cell in enumerate(cells) if _raised(cell, OFFLINE))
+        offline = (index for index, cell in enumerate(cells) if _wants_network(cell))
         if (start := next(offline, None)) is not None and _could_cost(cells[start:], [], scored):
             raise Held(Reason.NEEDS_OUTSIDE, "it reads from the network, and the grader has none")
 
@@ -53,6 +54,10 @@ def _could_cost(cells: Sequence[Cell], names: Iterable[str], marks: dict[str, Ma
         elif marks is None or marks[cell.origin.name].score != cell.origin.points:
             return True
     return False
+
+
+def _wants_network(cell: Cell) -> bool:
+    return _raised(cell, OFFLINE) or (cell.is_own_work and bool(DOWNLOADS.search(cell.source)))
 
 
 def _raised(cell: Cell, kinds: re.Pattern[str]) -> bool:

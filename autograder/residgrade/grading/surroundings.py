@@ -28,6 +28,7 @@ BACKENDS = re.compile(
 )
 EXTENSION = re.compile(r"%(?:re)?load_ext +(\w+)")
 MOVES = re.compile(r"%cd\b|cd (?!=)|(?:os\.)?chdir\(")
+HOME_FOLDER = re.compile(r"[A-Za-z]:[/\\]|/(?:content|Users|home)\b|~/")
 MOST_LIBRARIES = 5  # each may take a run to find
 OFFLINE = re.compile("URLError|ConnectionError|gaierror")
 # What a file in the wrong place raises. InputError is that of homework without its cases.
@@ -167,6 +168,8 @@ def _with_local_paths(files: Collection[str]) -> Edit:
                 local = by_name.get(PureWindowsPath(path).name.casefold())  # splits at / too
                 if local and path not in files:
                     part.value, changed = local, True
+                elif HOME_FOLDER.match(path) and not PureWindowsPath(path).suffix:
+                    part.value, changed = "./", True
         return ast.unparse(node) if changed else None
 
     return edit

@@ -13,7 +13,7 @@ from residgrade.notebooks import Json, is_folded
 from residgrade.submission.additions import find_additions
 from residgrade.submission.match import Places, match_cells, same_text
 from residgrade.submission.parse import SubmittedCell
-from residgrade.submission.statements import statements
+from residgrade.submission.statements import same_code, statements
 
 
 @dataclass(eq=False)
@@ -107,6 +107,8 @@ def _was_edited(cell: SubmittedCell, released: ReleasedCell) -> bool:
     """A cell that differs but still has its own checksum is from an earlier release."""
     if same_text(cell.source, released.source):
         return False
+    if released.is_locked and cell.cell_type == "code" and same_code(cell.source, released.source):
+        return False  # an editor formats it on saving
     node = {
         "source": cell.source,
         "cell_type": cell.cell_type,

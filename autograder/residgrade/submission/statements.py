@@ -75,6 +75,12 @@ def statements(source: str) -> list[Statement] | None:
     return None
 
 
+def same_code(first: str, second: str) -> bool:
+    """Whether two cells differ only in layout and comments."""
+    one, other = ([part.meaning for part in statements(code) or []] for code in (first, second))
+    return bool(one) and one == other
+
+
 def library(module: str) -> str:
     return module.partition(".")[0]
 

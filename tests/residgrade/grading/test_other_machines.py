@@ -37,6 +37,8 @@ CASES = {
     "chdir": ({"total": f"import os; os.chdir(r'C:\\Users\\é'); {READ}"}, REPAIRED, 10),
     "cd_up": ({"square": f"%cd ..\n{ANSWERS['square']}", "total": READ}, REPAIRED, 10),
     "laptop_path": ({"total": READ.replace("'n.", r"r'C:\Users\N.")}, REPAIRED, 10),
+    "drive_folder": ({"total": "at = '/content/drive/MyDrive/'\n" + READ.replace("('", "(at + '")}, REPAIRED, 10),
+    "formatted": ({"setup": "import math\n\nlimit=(100)", "test_total": "assert math.isclose(total,5050,)"}, GRADED, 10),
     "needless_move": ({"total": "import os\nos.chdir('.')\ntotal = open('gone')"}, GRADED, 5),
     "import_added": ({"setup": f"import json\n{SETUP}", "total": "total = json.loads('5050')"}, REPAIRED, 10),
     "working_added": ({"setup": f"{SETUP}\nn = limit + 1", "total": "total = 50 * n"}, REPAIRED, 10),
