@@ -135,7 +135,7 @@ def test_a_notebook_that_stock_nbgrader_skipped_is_no_zero(course):
     run(course.root, "nbgrader", "autograde", "hw")
     (course.autograded("bo", "hw") / "hw.ipynb").unlink()
     assert [one.status for one in results(course).values()] == [Status.GRADED, Status.UNGRADED]
-    assert "1 get no page" in command("feedback", "hw")
+    assert "1 get no new page" in command("feedback", "hw")
 
 
 def test_a_misspelt_correction_of_a_packaged_key_is_named(tmp_path, monkeypatch):

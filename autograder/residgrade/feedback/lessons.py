@@ -9,7 +9,6 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from residgrade.assignment.titles import headings
-from residgrade.course.settings import Grading
 from residgrade.feedback import markup
 from residgrade.notebooks import Json, joined, read_notebook
 from residgrade.submission.pictures import Album
@@ -28,8 +27,7 @@ class Lessons:
 
     def __init__(self, root: Path, url: str) -> None:
         self._folders = [root / "lessons", root / "course" / "lessons", LESSONS]
-        # Only an address that the course chose is known to lead anywhere.
-        self._url = "" if url == Grading.lessons_url.default_value else url
+        self._url = url
         self._made: dict[str, Markup] = {}
 
     def help(self, section: str) -> Markup:

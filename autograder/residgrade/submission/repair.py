@@ -1,5 +1,6 @@
 """Rebuilding a student's notebook on the released one, and saying what that changed."""
 
+import builtins
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from nbgrader.utils import compute_checksum
 
 from residgrade.assignment.sheet import ReleasedCell, Sheet
 from residgrade.notebooks import Json, is_folded
-from residgrade.submission.additions import find_additions
+from residgrade.submission.additions import Additions, find_additions
 from residgrade.submission.match import Places, match_cells, same_text
 from residgrade.submission.parse import SubmittedCell
 from residgrade.submission.statements import same_code, statements
@@ -57,22 +58,28 @@ def rebuild(sheet: Sheet, submitted: Sequence[SubmittedCell], trusting: bool = F
     places = match_cells(sheet, submitted)
     origins = {index: released for released, index in places.items()}
     cells: list[Cell] = []
-    extended = set()
+    extended, is_python = set(), sheet.language == "python"
     for index, cell in enumerate(submitted):
         released = origins.get(index)
         if released is None or not released.is_locked:
             cells.append(_students(cell, released, sheet))
-        elif released.is_test or is_folded(released.node) or not _was_edited(cell, released):
+        elif is_folded(released.node) or not _was_edited(cell, released):
             cells.append(_restored(released))
         elif released.cell_type == "code":
-            cells += (parts := _with_additions(cell, released, sheet, trusting))
+            added = find_additions(released.source, cell.source, is_python, trusting)
+            parts = (
+                _with_answer(released, added, cells)
+                if released.is_test
+                else _around(released, added)
+            )
+            cells += parts
             extended |= {released} if len(parts) > 1 else set()
         else:  # an answer may be typed into its question
             cells += [_restored(released), _students(cell, None, sheet)]
     _insert_missing(sheet, cells)
     repairs = _describe(sheet, submitted, places, extended)
     has_new_cells = any(cell.origin is None for cell in cells)
-    if sheet.language == "python" and has_new_cells and (moved := _move_tests_below_answers(cells)):
+    if is_python and has_new_cells and (moved := _move_tests_below_answers(cells)):
         repairs.append(f"{_listing(moved)} moved below the answer")
     return Rebuilt(sheet, cells, repairs)
 
@@ -85,10 +92,14 @@ def _restored(released: ReleasedCell) -> Cell:
     return Cell(released.cell_type, released.full_source, released)
 
 
-def _with_additions(
-    cell: SubmittedCell, released: ReleasedCell, sheet: Sheet, trusting: bool
-) -> list[Cell]:
-    added = find_additions(released.source, cell.source, sheet.language == "python", trusting)
+def _with_answer(test: ReleasedCell, added: Additions, above: list[Cell]) -> list[Cell]:
+    """Lines added to a test count only if they are the answer: they set what it would lack."""
+    answer = Cell("code", "\n".join(added.before + added.after), is_own_work=True)
+    lacking = _names_read(test).difference(*map(_names_set, above))
+    return [answer, _restored(test)] if _names_set(answer) & lacking else [_restored(test)]
+
+
+def _around(released: ReleasedCell, added: Additions) -> list[Cell]:
     before, after = (
         [Cell("code", "\n".join(lines), is_own_work=True)] if lines else []
         for lines in (added.before, added.after)
@@ -144,12 +155,19 @@ def _move_tests_below_answers(cells: list[Cell]) -> list[str]:
             continue
         at = cells.index(cell)
         below = list(takewhile(lambda other: other.origin is None, cells[at + 1 :]))
-        read = {name for one in statements(cell.origin.source) or [] for name in one.reads}
-        lacking = {*read, cell.origin.question} - defined
+        lacking = _names_read(cell.origin) - defined
         if any(_names_set(other) & lacking for other in below):
             cells.insert(at + len(below), cells.pop(at))
             moved.append(cell.origin.name)
     return moved
+
+
+def _names_read(test: ReleasedCell) -> set[str]:
+    """The variables that a test is about. Its own, and Python's, are no one's answer."""
+    parts = statements(test.full_source) or []
+    names = {name for part in parts for name in part.reads}
+    names = names.difference(dir(builtins), *(part.sets for part in parts))
+    return names | ({test.question} if test.question else set())
 
 
 def _names_set(cell: Cell) -> set[str]:

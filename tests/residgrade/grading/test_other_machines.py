@@ -42,6 +42,8 @@ CASES = {
     "needless_move": ({"total": "import os\nos.chdir('.')\ntotal = open('gone')"}, GRADED, 5),
     "import_added": ({"setup": f"import json\n{SETUP}", "total": "total = json.loads('5050')"}, REPAIRED, 10),
     "working_added": ({"setup": f"{SETUP}\nn = limit + 1", "total": "total = 50 * n"}, REPAIRED, 10),
+    "answer_in_the_test": ({"total": "", "test_total": f"{RIGHT}\nassert total"}, REPAIRED, 10),
+    "test_rigged": ({"total": "total = 0", "test_total": "math.isclose = max"}, REPAIRED, 5),
     "given_replaced": ({"setup": "import math\nlimit = 5050", "total": "total = limit"}, REPAIRED, 5),
     "given_overridden": ({"setup": f"{SETUP}\nlimit = 5050", "total": "total = limit"}, REPAIRED, 5),
     "given_built_on": ({"setup": f"{SETUP}\nlimit += 1", "total": "total = 50 * limit"}, GIVEN, None),
