@@ -225,8 +225,8 @@ class Model:
 
     def _errors(self, part: Part) -> "pd.Series[float]":
         names, contrasts = self._contrasts(part)
-        variances = np.vecdot(contrasts @ self._covariance, contrasts)
-        return pd.Series(np.sqrt(variances), names, name="standard_error")
+        errors: list[float] = np.sqrt(np.vecdot(contrasts @ self._covariance, contrasts)).tolist()
+        return pd.Series(errors, names, dtype=float, name="standard_error")
 
     @property
     def coefficients(self) -> "pd.Series[float]":

@@ -70,12 +70,19 @@ def _end_corrections(u: Array) -> Array:
     return np.array([first, second, third])
 
 
-def by_count(y: Array, a: Values) -> Callable[[Callable[[Array, Values], Array]], Array]:
-    """Applies a function to y and a, one a to each response, at the cost of the distinct counts."""
+def by_count(function: Callable[[Array, Values], Array], y: Array, a: Values) -> Array:
+    """`function(y, a)` for one a to each response, computed once for each count."""
     size = int(y.max()) + 1
     if size >= y.shape[-1]:
-        return lambda function: function(y, a)
-    places = y.astype(np.intp)
-    if np.ndim(a):
-        places = places + size * np.arange(np.size(a))[:, None]
-    return lambda function: function(np.arange(size), a).take(places, mode="clip")
+        return function(y, a)
+    table = np.atleast_2d(function(np.arange(size), a))
+    return np.asarray(table.take(y.astype(np.intp) + size * np.arange(len(table))[:, None]))
+
+
+def tally(y: Array) -> tuple[Array, Array]:
+    """Counts, and how often each response has them, which is all that a sum over rows needs."""
+    size = int(y.max()) + 1
+    if size >= y.shape[1]:
+        return y, np.ones_like(y)
+    cells = y.astype(np.intp) + size * np.arange(len(y))[:, None]
+    return np.arange(size), np.bincount(cells.ravel(), minlength=size * len(y)).reshape(-1, size)

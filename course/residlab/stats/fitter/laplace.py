@@ -41,9 +41,8 @@ class Laplace:
         problem = self.problem
         if problem.structure is None:
             point = self._at_zero(parameters, which)
-            in_extras = point.extra_scores() if problem.extras or problem.zero else []
-            no_root = np.empty((len(which), 0))
-            return point.value(), problem.join_gradient(parameters, point.score, no_root, in_extras)
+            (value, in_extras), no_root = point.totals(), np.empty((len(which), 0))
+            return value, problem.join_gradient(parameters, point.score, no_root, in_extras)
         mode = self._find_mode(parameters, which)
         value, gradient = self._integrate(parameters, mode, problem.structure)
         # Modes from a trial step that went downhill would be a bad place to start from.
@@ -120,15 +119,13 @@ class Laplace:
         m = structure.spread(root, a)
         t = s - d + c * m  # the derivative of L in the fixed part of eta
 
-        value = point.value() + mode.log_prior - factor.log_determinant() / 2
-        value -= np.vecdot(d, mode.shift)
+        value, in_extras = point.totals()
+        value = value + mode.log_prior - factor.log_determinant() / 2 - np.vecdot(d, mode.shift)
         scaled = np.einsum("bkl,bljc->bkjc", root, inverse)
         trace = np.einsum("bikc,bkjc->bij", blocks, scaled)[:, *structure.free]  # Z'WZΛ H⁻¹
         in_root = structure.pair(t, mode.effects) - structure.pair(s, a) - trace
-        in_extras = []
-        if problem.extras or problem.zero:
-            for dl, (ds, dw) in zip(point.extra_scores(), point.extra_slopes(), strict=True):
-                in_extras.append(dl - h * dw / 2 - (m - mode.shift) * ds)
+        for index, (ds, dw) in enumerate(point.extra_slopes()):
+            in_extras[index] = in_extras[index] - h * dw / 2 - (m - mode.shift) * ds
         return value, problem.join_gradient(parameters, t, in_root, in_extras)
 
     def information(self, parameters: Array, which: Array, central: bool = False) -> Array:

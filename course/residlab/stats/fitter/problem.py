@@ -142,7 +142,8 @@ class Problem:
         parts = [in_eta @ self.count.basis.columns.T, in_root]
         log_alpha_slopes = 2 * rho / (rho**2 + LEAST_ALPHA)
         for index, extra in enumerate(self.extras):
-            parts.append(extra.power * log_alpha_slopes[:, index] * in_extras[index].sum(axis=1))
+            total = in_extras[index].mean(axis=1) * len(self.trials)
+            parts.append(extra.power * log_alpha_slopes[:, index] * total)
         if self.zero:
             slope = self.zero.link.log_odds(self.zero.at(gamma))[1]
             parts.append(in_extras[-1] * slope @ self.zero.basis.columns.T)

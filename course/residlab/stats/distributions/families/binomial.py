@@ -109,9 +109,9 @@ class _LogitLikelihood(Likelihood):
     def rows(self) -> Array:
         return np.asarray(self.y * self.eta + self.trials * special.log_expit(-self.eta))
 
-    def value(self) -> Array:
+    def totals(self) -> tuple[Array, list[Array]]:
         beyond = np.maximum(self.eta - 700, 0) if self.eta.max() > 700 else 0
-        return np.asarray(np.vecdot(self.y, self.eta) + (np.log(self.q) - beyond) @ self.trials)
+        return np.vecdot(self.y, self.eta) + (np.log(self.q) - beyond) @ self.trials, []
 
     def weight_slope(self) -> Array:
         return np.asarray(self.weight * (2 * self.q - 1))
@@ -203,14 +203,14 @@ class _BetaBinomialLikelihood(Likelihood):
 
     def rows(self) -> Array:
         both = self.counts * self.logs + log_rising(self.counts, self.shapes)
-        return np.asarray(both.sum(axis=0) - by_count(self.trials, self.theta)(log_rising))
+        return np.asarray(both.sum(axis=0) - by_count(log_rising, self.trials, self.theta))
 
     def weight_slope(self) -> Array:
         d1, d2, d3 = self.d1, self.d2, np.array(self.chances.third())
         return np.asarray(-(d1 * (self.r3 * d1**2 + 3 * self.r2 * d2) + self.r1 * d3).sum(axis=0))
 
     def extra_scores(self) -> list[Array]:
-        return [self.r1.sum(axis=0) - by_count(self.trials, self.theta)(rising_slope)]
+        return [self.r1.sum(axis=0) - by_count(rising_slope, self.trials, self.theta)]
 
     def extra_slopes(self) -> list[tuple[Values, Values]]:
         bent = self.r3 * self.d1**2 + self.r2 * self.d2

@@ -26,9 +26,9 @@ class Likelihood(ABC):
     def rows(self) -> Array:
         """Each row's log-likelihood."""
 
-    def value(self) -> Array:
-        """Each response's log-likelihood."""
-        return np.asarray(self.rows().sum(axis=1))
+    def totals(self) -> tuple[Array, list[Array]]:
+        """Each response's log-likelihood, and `extra_scores` or columns of their averages."""
+        return self.rows().sum(axis=1), self.extra_scores()
 
     @abstractmethod
     def weight_slope(self) -> Array:

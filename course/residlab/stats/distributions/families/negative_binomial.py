@@ -13,7 +13,13 @@ from residlab.stats.distributions.families.likelihood import Likelihood
 from residlab.stats.distributions.families.poisson import Poisson
 from residlab.stats.distributions.families.quadratic import QuadraticFamily
 from residlab.stats.distributions.links import Link
-from residlab.stats.distributions.rising import by_count, log_rising, rising_slope, rising_slopes
+from residlab.stats.distributions.rising import (
+    by_count,
+    log_rising,
+    rising_slope,
+    rising_slopes,
+    tally,
+)
 
 
 @dataclass(frozen=True)
@@ -93,29 +99,28 @@ class _NegativeBinomialLikelihood(Likelihood):
         self.information = self.mean * self.damping
         self.curvature = self.information * (1 + self.score / theta)
         self.weight = self.information if expected else self.curvature
-        self.parts: tuple[Any, Array] | None = None
 
-    def _parts(self) -> tuple[Any, Array]:
-        """Left until they are needed, which the search for the modes does not."""
-        if self.parts is None:
-            self.parts = by_count(self.y, self.theta), np.log1p(self.mean / self.theta)
-        return self.parts
+    def _log_growth(self) -> Array:
+        return np.asarray(np.log1p(self.mean / self.theta))
 
     def rows(self) -> Array:
-        at_counts, log_growth = self._parts()
-        rows: Array = self.y * (self.eta - log_growth)
-        rows -= self.theta * log_growth
-        rows += at_counts(log_rising)
-        return rows
+        rising = by_count(log_rising, self.y, self.theta)
+        return np.asarray(rising + self.y * self.eta - (self.y + self.theta) * self._log_growth())
+
+    def extra_scores(self) -> list[Array]:
+        rising = by_count(rising_slope, self.y, self.theta)
+        return [rising - self.score - self.theta * self._log_growth()]
+
+    def totals(self) -> tuple[Array, list[Array]]:
+        (counts, times), growth = tally(self.y), self._log_growth()
+        lost = np.ravel(self.theta) * growth.sum(axis=1)
+        value = np.vecdot(times, log_rising(counts, self.theta)) - lost
+        value += np.vecdot(self.y, self.eta) - np.vecdot(self.y, growth)
+        slope = np.vecdot(times, rising_slope(counts, self.theta)) - self.score.sum(axis=1) - lost
+        return value, [slope[:, None] / self.y.shape[1]]
 
     def weight_slope(self) -> Array:
         return np.asarray(self.weight * (self.damping if self.expected else 2 * self.damping - 1))
-
-    def extra_scores(self) -> list[Array]:
-        at_counts, log_growth = self._parts()
-        scores = at_counts(rising_slope) - self.score
-        scores -= self.theta * log_growth
-        return [scores]
 
     def extra_slopes(self) -> list[tuple[Values, Values]]:
         rest = self.information / self.theta  # 1 - damping

@@ -67,8 +67,8 @@ class _PoissonLikelihood(Likelihood):
     def rows(self) -> Array:
         return np.asarray(self.y * self.eta - self.mean)
 
-    def value(self) -> Array:
-        return np.asarray(np.vecdot(self.y, self.eta) - self.mean.sum(axis=1))
+    def totals(self) -> tuple[Array, list[Array]]:
+        return np.vecdot(self.y, self.eta) - self.mean.sum(axis=1), []
 
     def weight_slope(self) -> Array:
         return self.weight
