@@ -2,6 +2,7 @@ from . import style as style
 from . import summaries as summaries
 from .distribution import predictive as predictive
 from .distribution import rootogram as rootogram
+from .effects import effect as effect
 from .lineups import Lineup as Lineup
 from .lineups import lineup as lineup
 from .quantiles import qq as qq

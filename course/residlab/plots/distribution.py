@@ -31,12 +31,36 @@ def rootogram(
     """Hang a bar for how often each count occurs from how often the model expects it.
 
     Both are square roots. A bar that ends below zero is a count that occurs too often.
+
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result.
+    target : {"conditional", "marginal"}, optional
+        Which means to use. A mixed model needs it.
+    seed : int, default 0
+        Fixes the random numbers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> model = rl.fit("y ~ x", rl.simulate(200, excess_zeros=0.2).data)
+    >>> rl.plots.rootogram(model).get_xlabel()
+    'Count'
     """
     model = stats.as_model(model)
     fitted = model.fitted(target)
     chunks = reference.simulations(model, fitted, seed)
     first = next(chunks)
     starts = _bar_starts(fitted.y, first)
+    if fitted.family.smallest and starts[1] == 1:  # no bar for a zero that cannot occur
+        starts = starts[1:]
     simulated = np.vstack([_frequencies(chunk, starts) for chunk in chain([first], chunks)])
     observed, expected = _frequencies(fitted.y[None], starts)[0], simulated.mean(axis=0)
     allowed = summaries.pointwise_range(simulated)
@@ -94,7 +118,7 @@ def _bar_starts(y: Array, simulated: Array) -> Array:
 
 def _frequencies(samples: Array, starts: Array) -> Array:
     """For each sample, how many of its counts fall in each bar."""
-    if starts[-1] == len(starts) - 1:
+    if starts[0] == 0 and starts[-1] == len(starts) - 1:
         bar = np.minimum(samples, starts[-1]).astype(int)
     else:
         bar = np.searchsorted(starts, samples, side="right") - 1
@@ -107,7 +131,7 @@ def _bar_names(starts: Array, fitted: stats.Fitted) -> list[str]:
         str(start) if start == end else f"{start}–{end}"
         for start, end in zip(starts, starts[1:] - 1, strict=False)
     ]
-    is_most = fitted.family.name == "binomial" and starts[-1] >= fitted.trials.max()
+    is_most = fitted.family.has_trials and starts[-1] >= fitted.trials.max()
     return [*names, str(starts[-1]) + "+" * (not is_most)]
 
 
@@ -122,8 +146,33 @@ def predictive(
 ) -> Axes:
     """Place a statistic of the observed counts among its values in simulated data sets.
 
-    ``statistic`` is a function of the counts, or "zeros", "max", "mean" or "variance". Nothing is
-    refitted, so the p-value errs on the large side; ``diagnose`` gives a calibrated one.
+    Nothing is refitted, so the p-value errs on the large side; ``diagnose`` gives a calibrated one.
+
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result.
+    statistic : callable or {"zeros", "max", "mean", "variance"}
+        A function of the counts that gives one number.
+    name : str, optional
+        The label of the horizontal axis.
+    target : {"conditional", "marginal"}, optional
+        Which means to use. A mixed model needs it.
+    seed : int, default 0
+        Fixes the random numbers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> model = rl.fit("y ~ x", rl.simulate(200).data)
+    >>> rl.plots.predictive(model, lambda y: (y > 5).sum(), name="Above 5").get_xlabel()
+    'Above 5'
     """
     if callable(statistic):
         own_name = getattr(statistic, "__name__", "<lambda>").replace("_", " ").capitalize()

@@ -80,11 +80,11 @@ def horizontal(fitted: Fitted, against: Any, data: pd.DataFrame | None = None) -
 
 def fitted_values(fitted: Fitted) -> Array:
     """Fitted means, or probabilities for a binomial, whose means would mostly show its trials."""
-    return fitted.mean / fitted.trials if fitted.family.name == "binomial" else fitted.mean
+    return fitted.mean / fitted.trials if fitted.family.has_trials else fitted.mean
 
 
 def _fitted_axis(fitted: Fitted) -> Horizontal:
-    values, is_binomial = fitted_values(fitted), fitted.family.name == "binomial"
+    values, is_binomial = fitted_values(fitted), fitted.family.has_trials
     # Rounding errors must not split rows that share a mean.
     values = values if is_binomial else values.astype(np.float32).astype(float)
     values = values.round(10) if is_binomial else np.maximum(values, 1e-30)

@@ -50,7 +50,36 @@ def lineup(
     panels: int = 9,
     seed: int | None = None,
 ) -> Lineup:
-    """Hide the model's residual plot among those of simulated and refitted data sets."""
+    """Hide the model's residual plot among those of simulated and refitted data sets.
+
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result.
+    against : str or array_like, optional
+        A column of the data, or one value a row. By default, the fitted means.
+    kind : {"pearson", "raw", "deviance", "quantile"}
+        The kind of residual.
+    target : {"conditional", "marginal"}, optional
+        Which means to use. A mixed model needs it.
+    panels : int, default 9
+        How many plots, from 2 to 25.
+    seed : int, optional
+        Fixes the simulations and the hiding place. By default they are new each time.
+
+    Returns
+    -------
+    Lineup
+        It shows itself in a notebook, and has ``figure``, ``answer`` and ``guess(panel)``.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> model = rl.fit("y ~ x", rl.simulate(100).data)
+    >>> lineup = rl.plots.lineup(model, panels=4)
+    >>> lineup.guess(lineup.answer)[:3]
+    'Yes'
+    """
     panels, rng = whole_number(panels, "panels", 2, 25), generator(seed, "lineup")
     model = stats.as_model(model)
     real = model.fitted(target)

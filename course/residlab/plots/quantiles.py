@@ -25,8 +25,30 @@ def qq(
 ) -> Axes:
     """Plot sorted quantile residuals against normal quantiles, in an envelope from refits.
 
-    Under a true model, all the points stay inside a simultaneous envelope 95% of the time. A
-    pointwise one promises that only of each point alone.
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result.
+    target : {"conditional", "marginal"}, optional
+        Which means to use. A mixed model needs it.
+    envelope : {"simultaneous", "pointwise"}
+        Under a true model, all the points stay inside a simultaneous envelope 95% of the time. A
+        pointwise one promises that only of each point alone.
+    seed : int, default 0
+        Fixes the random numbers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> model = rl.fit("y ~ x", rl.simulate(200, overdispersion=0.5).data)
+    >>> rl.plots.qq(model).get_ylabel()
+    'Quantile residual'
     """
     if envelope not in _ENVELOPES:
         raise unknown("envelope", envelope, _ENVELOPES)
@@ -60,7 +82,7 @@ def _is_integrated(fitted: stats.Fitted) -> bool:
 
 
 def _sorted_quantile_residuals(
-    model: stats.Model, fitted: stats.Fitted, seed: int
+    model: stats.Model | stats.Simulations, fitted: stats.Fitted, seed: int
 ) -> tuple[Array, Array, Array]:
     """The observed ones, those of each refit, and the normal quantiles of their ranks."""
     rng, size = generator(seed, "Q-Q envelope"), len(fitted.y)
@@ -71,11 +93,14 @@ def _sorted_quantile_residuals(
         if size > _MOST_INTEGRATED_ROWS:
             rows, size = rng.choice(size, _MOST_INTEGRATED_ROWS, False), _MOST_INTEGRATED_ROWS
     ranks = _ranks(size)
+    # The jitter of `model.residuals("quantile")` serves the refits too, so that a seed that is
+    # unlucky for the data is just as unlucky for them.
+    jitter = generator(seed, "quantile residuals").random(size)
     simulated: list[Array] = []
     for chunk in reference.refits(model, fitted.target, seed):
         if len(simulated) * size < budget:
-            simulated.extend(np.sort(chunk.rows(rows).residuals("quantile", rng))[:, ranks])
-    observed = np.sort(fitted.rows(rows).residuals("quantile", seed))[ranks]
+            simulated.extend(np.sort(chunk.rows(rows).normal_scores(jitter))[:, ranks])
+    observed = np.sort(fitted.rows(rows).normal_scores(jitter))[ranks]
     return observed, np.array(simulated), special.ndtri((ranks + 0.5) / size)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from residlab.plots import summaries
 from residlab.plots.frames import Horizontal, fitted_values
-from residlab.stats import Fitted, Model
+from residlab.stats import Fitted, Model, Simulations
 from residlab.stats.arrays import Array, generator
 
 _REFITTED_CELLS = 3_000_000
@@ -21,7 +21,7 @@ _CHUNK_CELLS = 1_000_000
 
 
 @lru_cache(maxsize=1)  # several plots of one model share their refits
-def refits(model: Model, target: str, seed: int) -> tuple[Fitted, ...]:
+def refits(model: Model | Simulations, target: str, seed: int) -> tuple[Fitted, ...]:
     """Data sets simulated from the model and then refitted, in chunks."""
     size = len(model.y)
     count = int(np.clip(_REFITTED_CELLS // size, 10, 199))
@@ -30,7 +30,9 @@ def refits(model: Model, target: str, seed: int) -> tuple[Fitted, ...]:
     return tuple(model.replicates(count, target, seed=seed))
 
 
-def refitted_pearson(model: Model, fitted: Fitted, axis: Horizontal, seed: int) -> Iterator[Array]:
+def refitted_pearson(
+    model: Model | Simulations, fitted: Fitted, axis: Horizontal, seed: int
+) -> Iterator[Array]:
     """Chunks of refitted Pearson residuals, each in the row where the axis would put it."""
     for chunk in refits(model, fitted.target, seed):
         residuals = chunk.residuals("pearson")
@@ -40,11 +42,15 @@ def refitted_pearson(model: Model, fitted: Fitted, axis: Horizontal, seed: int) 
         yield residuals[:, axis.rows]
 
 
-def simulations(model: Model, fitted: Fitted, seed: int) -> Iterator[Array]:
+def simulations(model: Model | Simulations, fitted: Fitted, seed: int) -> Iterator[Array]:
     """Chunks of new responses, for the same clusters if the target is conditional."""
     size, rng = len(model.y), generator(seed, "simulations behind a plot")
     count = int(np.clip(_SIMULATED_CELLS // size, 39, 999))
     step = max(1, _CHUNK_CELLS // size)
+    if isinstance(model, Simulations):  # drawing chunk by chunk would repeat some
+        given = model.simulate(count, seed=rng)
+        yield from (given[done : done + step] for done in range(0, len(given), step))
+        return
     for done in range(0, count, step):
         batch = min(step, count - done)
         yield model.simulate(batch, seed=rng, conditional=fitted.target == "conditional")

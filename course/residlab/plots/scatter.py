@@ -31,10 +31,38 @@ def residuals(
     seed: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot residuals against fitted means, a column of the data, or any values, one a row.
+    """Plot every residual against the fitted means, or against a column.
 
-    ``target`` chooses both the residuals and the means of a mixed model. Bands and the floor are
-    drawn wherever the horizontal axis fixes them; elsewhere zeros get a marker of their own.
+    Bands and the floor are drawn wherever the horizontal axis fixes them; elsewhere zeros get a
+    marker of their own. Above 5,000 rows, shading replaces the dots.
+
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result.
+    against : str or array_like, optional
+        A column of the data, or one value a row. By default, the fitted means.
+    kind : {"pearson", "raw", "deviance", "quantile"}
+        The kind of residual.
+    target : {"conditional", "marginal"}, optional
+        Which means to use. A mixed model needs it.
+    bands : bool, default True
+        Whether to draw the curves on which each count must lie.
+    seed : int, default 0
+        Fixes the random numbers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> model = rl.fit("y ~ x", rl.simulate(200).data)
+    >>> rl.plots.residuals(model, "x", kind="deviance").get_ylabel()
+    'Deviance residual'
     """
     model = stats.as_model(model)
     fitted = model.fitted(target)
@@ -54,7 +82,39 @@ def points(
     seed: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
-    """The plot of ``residuals``, from plain counts and their fitted means."""
+    """Plot residuals from plain counts and their fitted means, with no model.
+
+    Parameters
+    ----------
+    y, mean : array_like
+        The counts, and their means on the count scale.
+    family : str, default "poisson"
+        The distribution of each count.
+    kind : {"pearson", "raw", "deviance", "quantile"}
+        The kind of residual.
+    trials : array_like, optional
+        For the binomial. By default, one.
+    theta : float, optional
+        For the negative binomial.
+    against : array_like, optional
+        One value a row. By default, the means.
+    bands : bool, default True
+        Whether to draw the curves on which each count must lie.
+    seed : int, default 0
+        Fixes the random numbers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.plots.points([0, 1, 2, 4], [0.5, 1, 2, 3]).get_xlabel()
+    'Fitted mean'
+    """
     fitted = Fitted.of(np.ravel(y), mean, family, trials, theta)
     return _plot(fitted, frames.horizontal(fitted, against), kind, bands, seed, ax)
 
@@ -142,9 +202,9 @@ def _band_curves(fitted: Fitted, axis: Horizontal) -> tuple[Array, Fitted] | Non
         return None
     straight = axis.straighten(axis.values)
     low, high = straight.min(), straight.max()
-    if axis.is_fitted and not (fitted.is_mixed and fitted.target == "marginal"):
+    if axis.is_fitted and fitted.mean_fixes_distribution:
         if low == high:
-            margin = 0.1 * (min(low, 1 - low) if fitted.family.name == "binomial" else low)
+            margin = 0.1 * (min(low, 1 - low) if fitted.family.has_trials else low)
             low, high = low - margin, high + margin
         x = axis.unstraighten(np.linspace(low, high, _BAND_POINTS))
         one = fitted.rows(np.zeros(len(x), dtype=int))
@@ -168,10 +228,11 @@ def _is_curve(x: Array, values: Array) -> bool:
 
 def _draw_bands(ax: Axes, x: Array, along: Fitted, kind: str, largest: int) -> str:
     """Draw the lowest bands that pass among the points, and say what was drawn."""
-    is_binomial = along.family.name == "binomial"
+    is_binomial = along.family.has_trials
     last = int(along.trials.max()) if is_binomial else largest + 1
     heights = ax.dataLim.intervaly.copy()
-    counts = range(1 + (last if last <= _MOST_BANDS else 10))
+    floor = along.family.smallest
+    counts = range(floor, 1 + (last if last <= _MOST_BANDS else 10))
     curves = {count: along.at(count).residuals(kind) for count in counts}
     margin = 0.05 * np.ptp(heights) or np.inf
     in_view = [
@@ -179,12 +240,14 @@ def _draw_bands(ax: Axes, x: Array, along: Fitted, kind: str, largest: int) -> s
         for count, curve in curves.items()
         if curve.max() >= heights[0] - margin and curve.min() <= heights[1] + margin
     ]
-    bands = [count for count in in_view if count]
-    if 0 in in_view:
-        ax.plot(x, curves[0], **style.FLOOR, zorder=1.5, label="Floor (count of 0)")
+    bands = [count for count in in_view if count > floor]
+    if floor in in_view:
+        ax.plot(x, curves[floor], **style.FLOOR, zorder=1.5, label=f"Floor (count of {floor})")
     for count in bands:
         name = f"Bands (counts of {count} to {bands[-1]})" if bands[1:] else f"Count of {count}"
         ax.plot(x, curves[count], **style.BANDS, zorder=1, label=name * (count == bands[0]))
     ax.dataLim.intervaly = heights  # the points set the scale, and the curves run off it
-    floor = ", and the lowest band is the floor of zeros" * (0 in in_view)
-    return f" Each lies on the band of its count{floor}." * bool(in_view)
+    lowest = f", and the lowest band is the floor of {('zeros', 'ones')[floor]}" * (
+        floor in in_view
+    )
+    return f" Each lies on the band of its count{lowest}." * bool(in_view)

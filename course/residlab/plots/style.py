@@ -64,10 +64,30 @@ def subplots(
     pyplot: bool = True,
     **options: Any,
 ) -> tuple[Figure, Any]:
-    """``plt.subplots`` in the house style, leaving Matplotlib's global settings alone.
+    """Make a figure in the course's style, leaving Matplotlib's global settings alone.
 
-    With ``pyplot=False`` the figure does not show by itself at the end of a cell, which is what
-    widgets and reports need.
+    Parameters
+    ----------
+    rows, columns : int, default 1
+        The grid of panels.
+    size : tuple of float, optional
+        Width and height in inches.
+    pyplot : bool, default True
+        If false, the figure does not show by itself at the end of a cell, as widgets need.
+    **options
+        For Matplotlib's ``Figure.subplots``, such as ``sharey=True``.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+    axes : matplotlib.axes.Axes, or an array of them
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> figure, (left, right) = rl.plots.subplots(1, 2)
+    >>> len(figure.axes)
+    2
     """
     import matplotlib as mpl
     from matplotlib.figure import Figure
@@ -90,7 +110,23 @@ def axes(ax: Axes | None = None) -> Axes:
 
 
 def describe(target: Axes | Figure, text: str) -> None:
-    """Give a panel, or a whole figure, the alternative text that a screen reader speaks."""
+    """Give a panel, or a whole figure, the alternative text that a screen reader speaks.
+
+    Parameters
+    ----------
+    target : matplotlib.axes.Axes or matplotlib.figure.Figure
+        What the text describes.
+    text : str
+        What a sighted reader would take from it.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> figure, ax = rl.plots.subplots()
+    >>> rl.plots.describe(ax, "Counts rise with the dose.")
+    >>> rl.plots.style.alt_text(figure)
+    'Counts rise with the dose.'
+    """
     figure = target.get_figure(root=True)
     vars(target)["_residlab_alt"] = text
     # JupyterLab drops the alt text of a PNG output, so the figure shows itself as HTML.

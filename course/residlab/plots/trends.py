@@ -70,7 +70,36 @@ def averages(
     seed: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot the average Pearson residual in ``groups`` ordered groups, or at each category."""
+    """Plot the average Pearson residual in ordered groups, or at each category.
+
+    Each average stands beside the range in which 95% of refitted simulations put it.
+
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result.
+    against : str or array_like, optional
+        A column of the data, or one value a row. By default, the fitted means.
+    groups : int, optional
+        How many groups. By default 6 to 15, with more for more rows.
+    target : {"conditional", "marginal"}, optional
+        Which means to use. A mixed model needs it.
+    seed : int, default 0
+        Fixes the random numbers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> model = rl.fit("y ~ x", rl.simulate(200, curvature=0.3).data)
+    >>> rl.plots.averages(model, "x", groups=8).get_ylabel()
+    'Average Pearson residual'
+    """
     trend = _Trend(model, against, target, seed)
     axis, size = trend.axis, len(trend.residuals)
     if axis.levels is not None:
@@ -96,7 +125,32 @@ def averages(
 def clusters(
     model: Any, by: Any, *, target: str | None = None, seed: int = 0, ax: Axes | None = None
 ) -> Axes:
-    """Plot each cluster's average Pearson residual, in order. ``by`` need not be in the model."""
+    """Plot each cluster's average Pearson residual, in order, beside its 95% range.
+
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result.
+    by : str or array_like
+        The column that names the clusters. It need not be in the model.
+    target : {"conditional", "marginal"}, optional
+        Which means to use. A mixed model needs it.
+    seed : int, default 0
+        Fixes the random numbers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> model = rl.fit("y ~ x", rl.simulate(200, clusters=20, cluster_sd=0.5).data)
+    >>> rl.plots.clusters(model, "cluster").get_xlabel()
+    'cluster, in order of the average'
+    """
     model = stats.as_model(model)
     if by is None:
         raise InputError("Say which column holds the clusters.")
@@ -177,9 +231,34 @@ def smooth(
 ) -> Axes:
     """Plot Pearson residuals under a smoother, dashed where few rows or clusters support it.
 
-    ``span`` is the share of the rows behind each point of the curve. Under a true model, the
-    whole curve stays in its envelope 95% of the time. Categories, and covariates with
-    only a few values, have no curve to follow, so they get ``averages``.
+    Under a true model, the whole curve stays in its envelope 95% of the time. Categories, and
+    covariates with only a few values, have no curve to follow, so they get ``averages``.
+
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result.
+    against : str or array_like, optional
+        A column of the data, or one value a row. By default, the fitted means.
+    span : float, default 0.5
+        The share of the rows behind each point of the curve.
+    target : {"conditional", "marginal"}, optional
+        Which means to use. A mixed model needs it.
+    seed : int, default 0
+        Fixes the random numbers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> model = rl.fit("y ~ x", rl.simulate(200, curvature=0.3).data)
+    >>> rl.plots.smooth(model, "x", span=0.7).get_xlabel()
+    'x'
     """
     if not isinstance(span, int | float) or not 0 < span <= 1:
         raise InputError(f"span is a share of the rows, above 0 and at most 1, not {span!r}.")

@@ -243,3 +243,65 @@ def test_a_legend_lists_only_what_can_be_seen():
     assert "Floor" in legend(rl.plots.residuals, fitted())
     assert not re.search("Floor|Bands", legend(rl.plots.residuals, fitted(intercept=6)))
     assert "range" not in legend(rl.plots.averages, fitted("y ~ factor(cluster)"), "cluster")
+
+
+@pytest.fixture(scope="module", params=["inflated", "hurdle", "truncated", "beta", "simulations"])
+def further_model(request):
+    data = rl.simulate(90, clusters=9, cluster_sd=0.5, overdispersion=0.3, excess_zeros=0.2).data
+    plain = rl.fit("y ~ x", data)
+    return {
+        "inflated": lambda: plain.refit(formula="y ~ x + (1 | cluster)", zero_inflation="~ z"),
+        "hurdle": lambda: plain.refit(family="nbinom1", hurdle="~ 1"),
+        "truncated": lambda: plain.refit(data=data.query("y > 0"), truncated=True),
+        "beta": lambda: rl.fit("cbind(y, 40 - y) ~ x", data, "beta_binomial"),
+        "simulations": lambda: rl.from_simulations(data.y, plain.simulate(120), data=data),
+    }[request.param]()
+
+
+def test_every_plot_describes_the_further_families(further_model):
+    for target in ["conditional", "marginal"][: 1 + further_model.is_mixed]:
+        for plot in PLOTS.values():
+            ax = draw(plot, further_model, target=target)
+            assert np.isfinite(ax.dataLim.get_points()).all()
+            assert len(words(ax)) > 40 and "nan" not in words(ax)
+        assert rl.plots.lineup(further_model, target=target, panels=2).answer in (1, 2)
+
+
+def test_a_truncated_models_floor_and_first_bar_are_at_one():
+    model = rl.fit("y ~ x", rl.simulate(200).data.query("y > 0"), truncated=True)
+    assert "Floor (count of 1)" in draw(rl.plots.residuals, model).get_legend_handles_labels()[1]
+    ax = draw(rl.plots.rootogram, model)
+    assert ax.get_xticklabels()[0].get_text() == "1"
+    assert ax.patches[0].get_height() ** 2 == pytest.approx(np.sum(model.y == 1))
+
+
+def test_an_effect_is_statsmodels_prediction_with_the_other_columns_held():
+    data = rl.simulate(101, exposure_spread=0.5).data
+    ax = draw(rl.plots.effect, rl.fit("y ~ x + z + offset(log(exposure))", data), "x", at={"z": 1})
+    x, mean = ax.lines[-1].get_data()
+    theirs = smf.poisson("y ~ x + z", data, exposure=data.exposure).fit(disp=0)
+    new, exposure = pd.DataFrame({"x": x, "z": 1}), np.full(len(x), data.exposure.median())
+    expected = theirs.get_prediction(new, exposure=exposure)
+    np.testing.assert_allclose(mean, expected.predicted, rtol=1e-5)
+    points, band = ax.collections
+    heights = band.get_paths()[0].vertices[:, 1]
+    np.testing.assert_allclose(heights.min(), expected.conf_int().min(), rtol=1e-4)
+    assert points.get_offsets()[:, 1].max() == pytest.approx(
+        max(data.y / data.exposure) * exposure[0]
+    )
+
+
+def test_an_effect_of_numbered_categories_and_of_a_mixed_model():
+    cbpp = rl.data.load("cbpp")
+    model = rl.fit("cbind(incidence, size - incidence) ~ factor(period)", cbpp, "binomial")
+    totals = cbpp.groupby("period")[["incidence", "size"]].sum()
+    shares = draw(rl.plots.effect, model, "period").lines[-1].get_ydata()
+    np.testing.assert_allclose(shares, totals["incidence"] / totals["size"], rtol=1e-6)
+    mixed = fitted("y ~ x + (1 | cluster)", cluster_sd=1)
+    assert "marginal mean" in words(draw(rl.plots.effect, mixed, "x"))
+    for column, options, cause in [
+        ("z", {}, "no column"),
+        ("x", {"target": "conditional"}, "which"),
+    ]:
+        with pytest.raises(rl.InputError, match=cause):
+            draw(rl.plots.effect, mixed, column, **options)
