@@ -12,6 +12,7 @@ from .stats import compare as compare
 from .stats import diagnose as diagnose
 from .stats import fit as fit
 from .stats import from_simulations as from_simulations
+from .stats import remedies as remedies
 from .stats import residuals as residuals
 from .stats import simulate as simulate
 from .trainer import train as train

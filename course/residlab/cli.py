@@ -66,8 +66,23 @@ def html(folder: Path) -> None:
 @main.command()
 @click.argument("data", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("formula")
-@click.option("--family", required=True, help="poisson, binomial or negative_binomial.")
-@click.option("--link", help="For binomial: logit (the default), probit or cloglog.")
+@click.option(
+    "--family",
+    required=True,
+    help="poisson, negative_binomial, negative_binomial_1, binomial or beta_binomial. R's "
+    "spellings, such as nbinom1, work too.",
+)
+@click.option("--link", help="For the binomials: logit (the default), probit or cloglog.")
+@click.option(
+    "--zero-inflation",
+    "--ziformula",
+    metavar="FORMULA",
+    help='A formula for extra zeros, such as "~ 1" or "~ z".',
+)
+@click.option("--hurdle", metavar="FORMULA", help="A formula for whether a count is zero at all.")
+@click.option("--truncated", is_flag=True, help="Zeros could not be observed.")
+@click.option("--drop", multiple=True, type=int, metavar="LINE", help="Leave out this line's row.")
+@click.option("--exclude", multiple=True, metavar="COLUMN", help="Never propose it in a remedy.")
 @click.option(
     "-o",
     "--output",
@@ -91,7 +106,7 @@ def report(
     decimal: str | None,
     **options: Any,
 ) -> None:
-    """Fit a model to DATA and read its residuals.
+    """Fit a model to DATA, read its residuals, and look for remedies.
 
     DATA is a CSV, TSV or xlsx file of up to 100 MB. FORMULA is written as in R:
 
@@ -107,12 +122,16 @@ def report(
     if output:
         report.check_destination(output)
     also = [*options["covariates"], *filter(None, [options["order"]])]
+    zero_parts = filter(None, [options["zero_inflation"], options["hurdle"]])
+    every_term = " + ".join([formula, *(part.rpartition("~")[2] for part in zero_parts)])
+    reading = {"sheet": sheet, "decimal": decimal}
     with terminal.progress_bar("Reading"):
-        table = report.read_data(
-            data, formula, also, options["groups"], sheet=sheet, decimal=decimal
+        table = report.read_data(data, every_term, also, options["groups"], **reading)
+    arguments = [str(data), *(f"--{name}={value}" for name, value in reading.items() if value)]
+    with terminal.progress_bar("Fitting, refitting and trying remedies") as progress:
+        analysis = report.analyse(
+            table, formula, source=data.name, file_arguments=arguments, progress=progress, **options
         )
-    with terminal.progress_bar("Fitting and refitting") as progress:
-        analysis = report.analyse(table, formula, source=data.name, progress=progress, **options)
     with terminal.progress_bar("Drawing") as progress:
         text = report.to_json(analysis) if as_json else report.to_html(analysis, progress)
     for note in analysis.model.notes:
@@ -121,5 +140,6 @@ def report(
         click.echo(text, nl=False)
     else:
         output.write_text(text, encoding="utf-8")
-        lines = (analysis.diagnosis.verdict, report.advice_from(analysis.leads), f"Wrote {output}")
-        click.echo("\n".join(filter(None, lines)))
+        lines = [analysis.success, analysis.diagnosis.verdict]
+        lines += [f"{repair.heading}:\n  {repair.command}" for repair in analysis.repairs]
+        click.echo("\n".join(filter(None, [*lines, *analysis.remedies.notes, f"Wrote {output}"])))

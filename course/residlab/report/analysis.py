@@ -1,20 +1,39 @@
 """Read the data that a formula needs, fit the model, and test it."""
 
 import re
+import shlex
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from residlab import stats, tables
-from residlab.report.leads import Lead, advice_from, find
+from residlab.errors import InputError
+from residlab.stats.diagnosis.reading import NEXT_STEPS
 from residlab.stats.formulas.syntax import Node, parse
 from residlab.stats.formulas.terms import read_formula
+from residlab.stats.repair.changes import arguments_of
+from residlab.stats.repair.result import outcome
 
 _MAKES_CATEGORIES = ("factor", "as.factor", "C")
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A remedy, with the command that reports on it and the same tests as the original had."""
+
+    remedy: stats.Remedy
+    heading: str
+    command: str
+    diagnosis: stats.Diagnosis
+
+    @property
+    def account(self) -> str:
+        return f"{self.remedy.finding} {outcome(self.remedy.gain, self.diagnosis.flagged)}"
 
 
 @dataclass(frozen=True)
@@ -24,11 +43,18 @@ class Analysis:
     source: str
     model: stats.Model
     diagnosis: stats.Diagnosis
-    leads: list[Lead]
-    untried: int
+    remedies: stats.Remedies
+    repairs: list[Repair]
     covariates: tuple[str, ...]
     groups: tuple[str, ...]
     seed: int
+
+    @property
+    def success(self) -> str:
+        """For a response of two labels, the sentence that says which way round it is."""
+        if self.model.success is None:
+            return ""
+        return f"Success is '{self.model.success}': a positive coefficient makes it more likely."
 
 
 def read_data(
@@ -79,42 +105,77 @@ def analyse(
     link: str | None = None,
     *,
     source: str = "data",
+    file_arguments: Sequence[str] = ("DATA",),
+    drop: Sequence[int] = (),
+    exclude: Sequence[str] = (),
     covariates: Sequence[str] = (),
     groups: Sequence[str] = (),
     order: str | None = None,
     refits: int = 249,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
+    **zero_part: Any,
 ) -> Analysis:
-    """Fit, diagnose, and look for terms that the model lacks."""
+    """Fit, diagnose, and search for remedies. ``file_arguments`` start the commands proposed."""
+    if absent := [line for line in drop if line not in data.index]:
+        raise InputError(f"Line {absent[0]} of {source} holds no row to drop.")
     with warnings.catch_warnings(action="ignore", category=stats.FitWarning):  # kept as notes
-        model = stats.fit(formula, data, family, link)
-        diagnosis = stats.diagnose(
-            model,
-            seed=seed,
-            refits=refits,
-            covariates=list(covariates) or None,
-            groups=list(groups) or None,
-            order=order,
-            progress=progress,
+        model = stats.fit(formula, data.drop(index=list(drop)), family, link, **zero_part)
+    if drop:
+        model.notes += (f"Left out by --drop: line {', '.join(map(str, drop))}.",)
+    diagnose = partial(
+        stats.diagnose,
+        covariates=list(covariates),
+        groups=list(groups),
+        order=order,
+        seed=seed,
+        refits=refits,
+        progress=progress,
+    )
+    diagnosis = diagnose(model)
+    remedies = stats.remedies(model, exclude=list(exclude), seed=seed)
+    repairs = [
+        Repair(
+            remedy,
+            remedies.heading(remedy),
+            _command(file_arguments, remedy.model, [*drop, *remedy.rows]),
+            diagnose(remedy.model),
         )
-        used = {*parse(formula).names(), *model.covariates}
-        leads, untried = find(
-            model, [name for name in model.data.columns if name not in used], seed
-        )
+        for remedy in remedies
+    ]
     reading = {
         heading: [_in_command_words(sentence) for sentence in sentences]
         for heading, sentences in diagnosis.reading.items()
     }
-    if advice := advice_from(leads):
-        reading["What to try next"].insert(0, advice)
+    if remedies:  # they settle what the tests' own advice can only list
+        causes = [repair.heading for repair in repairs]
+        reading[NEXT_STEPS] = [f"{'. '.join(causes)}. The remedies give the commands."]
     diagnosis = replace(diagnosis, reading=reading)
     return Analysis(
-        source, model, diagnosis, leads, untried, tuple(covariates), tuple(groups), seed
+        source, model, diagnosis, remedies, repairs, tuple(covariates), tuple(groups), seed
     )
+
+
+def _command(file_arguments: Sequence[str], model: stats.Model, lines: Sequence[Any]) -> str:
+    words = ["residlab", "report", *file_arguments, model.formula]
+    for name, value in ({"family": "poisson"} | arguments_of(model)).items():
+        words += [f"--{name.replace('_', '-')}", *[value] * (value is not True)]
+    words += [f"--drop={line}" for line in lines]
+    return " ".join(map(_shell_word, words))
+
+
+def _shell_word(word: str) -> str:
+    """Double quotes work in every shell, Windows' too, unless it would expand something."""
+    quoted = shlex.quote(word)
+    return f'"{word}"' if quoted != word and not re.search(r'[$`"!%\\]', word) else quoted
 
 
 def _in_command_words(advice: str) -> str:
     """Advice names Python's arguments, and this reader types options."""
+    advice = advice.replace("rl.remedies(model)", "The search for remedies")
+    advice = advice.replace("zero_inflation=", "zero-inflation=").replace(
+        "truncated=True", "--truncated"
+    )
     advice = re.sub(r"\b(family|link)='(\w+)'", r"--\1 \2", advice)
+    advice = re.sub(r"\b(zero-inflation|hurdle)='([^']*)'", r'--\1 "\2"', advice)
     return re.sub(r"\b(group|order|covariate)s?=", r"--\1", advice)

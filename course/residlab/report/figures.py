@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 from residlab import plots
 from residlab.plots import style
 from residlab.report.analysis import Analysis
+from residlab.stats import Model, Remedy
+from residlab.stats.repair.changes import Cause
 
 _MOST_COVARIATES = 12
-_MOST_LEADS = 6
+_MOST_COMPARED = 3
 _SIZE = (5.2, 3.6)
 
 
@@ -30,9 +32,7 @@ def sections(analysis: Analysis) -> list[Section]:
     tested = (*model.covariates, *analysis.covariates)
     covariates = list(dict.fromkeys([*(name for name in trends.index if name in tested), *tested]))
     more = len(covariates) > _MOST_COVARIATES
-    clear = [lead for lead in reversed(analysis.leads) if lead.stands_out and lead.column]
-    leads = list({lead.column: lead for lead in clear}.values())[::-1][:_MOST_LEADS]
-    is_binary = model.family.name == "binomial" and model.trials.max() == 1
+    is_binary = _is_binary(model)
 
     def along(name: str) -> Callable[..., Any]:
         # The fit all but zeroes the averages of its own categories, so show their spread.
@@ -57,11 +57,6 @@ def sections(analysis: Analysis) -> list[Section]:
             [along(name) for name in covariates[:_MOST_COVARIATES]],
         ),
         Section(
-            "Columns that the model leaves out",
-            "Only those that stand out are drawn.",
-            [panel(plots.clusters if x.is_grouping else plots.smooth, x.column) for x in leads],
-        ),
-        Section(
             "The shape of the distribution",
             "Under a true model, all the points of the Q-Q plot stay in the envelope 95% of the "
             + (
@@ -82,6 +77,46 @@ def sections(analysis: Analysis) -> list[Section]:
         ),
     ]
     return [section for section in found if section.panels]
+
+
+def _is_binary(model: Model) -> bool:
+    return model.family.has_trials and bool(model.trials.max() == 1)
+
+
+def comparison(analysis: Analysis) -> Section:
+    """Pairs of plots, before and after the best remedy of each step, that show what it mends."""
+    best = {remedy.step: remedy for remedy in reversed(analysis.remedies)}
+    views = [_view(best[step], analysis.model) for step in sorted(best)]
+    views = list(dict.fromkeys(views))[:_MOST_COMPARED]
+    views += [(plots.qq,)] * (bool(views) and not _is_binary(analysis.model))
+    models = {"As fitted": analysis.model, "Repaired": analysis.remedies.model}
+
+    def panel(title: str, plot: Any, *arguments: Any, ax: Any) -> None:
+        ax.set_title(title, loc="left", fontweight="bold")
+        plot(models[title], *arguments, target="conditional", seed=analysis.seed, ax=ax)
+
+    return Section(
+        "Before and after",
+        "The model as fitted, beside the model with the best remedy"
+        + " of every step" * (len(best) > 1)
+        + ". Each plot has its own scale, so compare how much lies outside the blue ranges.",
+        [partial(panel, title, *view) for view in dict.fromkeys(views) for title in models],
+    )
+
+
+def _view(remedy: Remedy, original: Model) -> tuple[Any, ...]:
+    """The plot, with its column, in which this cause shows most plainly."""
+    new = [name for name in remedy.columns if name not in original.covariates]
+    match remedy.cause:
+        case Cause.CURVATURE | Cause.EXPOSURE | Cause.OMITTED:
+            return plots.smooth, remedy.columns[0]
+        case Cause.CLUSTERS:
+            return plots.clusters, new[0]
+        case Cause.OVERDISPERSION | Cause.EXCESS_ZEROS | Cause.MISSING_ZEROS:
+            return (plots.rootogram,)
+        case Cause.OUTLIER | Cause.RANDOM_SLOPE:
+            return (plots.residuals,)
+    return (plots.averages,)
 
 
 def draw(panel: Callable[..., Any]) -> str:

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,9 @@ import pandas as pd
 
 from residlab.errors import InputError
 from residlab.report.analysis import Analysis
+from residlab.stats.repair.result import NOTHING
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SIGNATURES = (b'<meta name="generator" content="residlab', b'"format": "residlab report"')
 
 
@@ -47,6 +47,10 @@ def to_json(analysis: Analysis) -> str:
             "formula": model.formula,
             "family": model.family.name,
             "link": model.link.name,
+            "zero_inflation": model.zero_inflation,
+            "hurdle": model.hurdle,
+            "truncated": model.truncated,
+            "success": model.success,
             "rows": len(model.y),
             "converged": model.converged,
             "notes": model.notes,
@@ -55,8 +59,21 @@ def to_json(analysis: Analysis) -> str:
             **_plain(pd.Series({"theta": model.theta, "loglik": model.loglik, "aic": model.aic})),
         },
         "diagnosis": analysis.diagnosis.to_dict(),
-        "leads": [asdict(lead) for lead in analysis.leads],
-        "untried_terms": analysis.untried,
+        "remedies": [
+            {
+                "step": repair.remedy.step,
+                "cause": repair.remedy.cause,
+                "finding": repair.remedy.finding,
+                "columns": repair.remedy.columns,
+                "lines_dropped": repair.remedy.rows,
+                "gain": repair.remedy.gain,
+                "alarms": repair.diagnosis.flagged,
+                "call": repair.remedy.call,
+                "command": repair.command,
+            }
+            for repair in analysis.repairs
+        ],
+        "remedy_notes": analysis.remedies.notes,
     }
     return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
@@ -73,8 +90,10 @@ def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = No
 
     from residlab.report import figures
 
-    sections = figures.sections(analysis)
+    sections, comparison = figures.sections(analysis), figures.comparison(analysis)
     panels = [panel for section in sections for panel in section.panels]
+    # Plots of one model and target share their refits only while they follow each other.
+    panels = [*comparison.panels[::2], *panels, *comparison.panels[1::2]]
     pictures = {}
     for done, panel in enumerate(panels, 1):
         pictures[panel] = figures.draw(panel)
@@ -88,6 +107,8 @@ def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = No
     return environment.get_template("page.html.j2").render(
         analysis=analysis,
         sections=sections,
+        comparison=comparison,
+        nothing=NOTHING,
         pictures=pictures,
         version=metadata.version("residlab"),
     )

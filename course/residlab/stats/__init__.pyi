@@ -23,6 +23,9 @@ from .fitter.effects import RandomEffect as RandomEffect
 from .fitting import FitWarning as FitWarning
 from .fitting import fit as fit
 from .model import Model as Model
+from .repair.procedure import remedies as remedies
+from .repair.result import Remedies as Remedies
+from .repair.result import Remedy as Remedy
 from .simulations import Simulations as Simulations
 from .simulations import from_simulations as from_simulations
 from .simulator import DEFECTS as DEFECTS

@@ -36,12 +36,36 @@ def read_table(
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx file, indexed by its line numbers.
+    """Read a CSV, TSV or xlsx file as people really save it.
 
-    The ``needed`` columns (all, by default) are found in any letter case and take the spelling
-    asked for. An unclear cell in one of them is an error; any other unclear column is left out.
-    Columns in ``groups`` are categories even if they look like numbers. So are those in
-    ``labels``, whose categories may also differ by letter case alone.
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        The file, of up to 100 MB. Its content decides its format, not its name.
+    needed : collection of str, optional
+        Columns to find in any letter case, which take the spelling asked for. An unclear cell in
+        one is an error, and any other unclear column is left out. By default all are needed.
+    groups : collection of str, optional
+        Columns that are categories even if they look like numbers.
+    labels : collection of str, optional
+        The same, where categories may also differ by letter case alone.
+    decimal : {".", ","}, optional
+        The decimal mark, for numbers such as 1.234 that read both ways.
+    sheet : str, optional
+        The sheet, if a workbook holds several tables.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Numbers, dates and categories, indexed by the file's line numbers.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from residlab.tables import read_table
+    >>> _ = Path("doses.csv").write_text("dead;dose\\n3;0,5\\n7;1,5\\n")
+    >>> read_table("doses.csv")["dose"].tolist()
+    [0.5, 1.5]
     """
     grid = read_grid(path, sheet=sheet)
     try:

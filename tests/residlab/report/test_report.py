@@ -1,5 +1,7 @@
 import json
 import re
+import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import statsmodels.formula.api as smf
 from click.testing import CliRunner
 
 import residlab as rl
-from residlab import cli, report
+from residlab import cli
 
 
 @pytest.fixture(autouse=True)
@@ -19,10 +21,6 @@ def run(*arguments, family="poisson"):
     result = CliRunner().invoke(cli.main, ["report", *arguments, "--family", family])
     assert isinstance(result.exception, SystemExit | None), result.exception
     return result
-
-
-def standing_out(data, formula):
-    return [lead.term for lead in report.analyse(data, formula, "poisson").leads if lead.stands_out]
 
 
 def test_json_is_the_same_for_every_way_of_saving_the_data(tmp_path):
@@ -39,7 +37,7 @@ def test_json_is_the_same_for_every_way_of_saving_the_data(tmp_path):
         np.testing.assert_allclose(estimates, expected.params, rtol=1e-6)
         p_values.append(content["diagnosis"]["p_values"])
     assert p_values[0] == p_values[1] == p_values[2]
-    assert content["version"] == 1
+    assert content["version"] == 2
 
 
 def test_the_page_is_self_contained_and_keeps_text_as_text(tmp_path):
@@ -59,26 +57,44 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(tmp_path):
     assert all(start == "data:image/png;base64," and len(alt) > 40 for start, alt in pictures)
 
 
+def test_the_proposed_command_mends_the_model_and_the_advice_agrees():
+    data = rl.simulate(300, intercept=1.5, excess_zeros=0.25).data.rename(columns={"x": "my x"})
+    data.loc[17, "y"] = 90
+    data.to_csv("my data.csv", index=False)
+    first = json.loads(run("my data.csv", "y ~ `my x`", "--json").stdout)
+    assert {remedy["cause"] for remedy in first["remedies"]} == {"excess zeros", "outlier"}
+    assert "negative_binomial" not in str(first["diagnosis"]["reading"])
+    last = first["remedies"][-1]
+    assert (last["lines_dropped"], last["alarms"]) == ([19], [])
+    again = CliRunner().invoke(cli.main, [*shlex.split(last["command"])[1:], "--json"])
+    second = json.loads(again.stdout)
+    assert (second["model"]["rows"], second["model"]["zero_inflation"]) == (299, "~ 1")
+    assert second["remedies"] == second["diagnosis"]["flagged"] == []
+
+
 @pytest.mark.parametrize(
-    ("dials", "formula", "terms"),
+    ("formula", "family", "options"),
     [
-        ({}, "y ~ x + z", []),
-        ({"overdispersion": 1}, "y ~ x + z", []),
-        ({"interaction": 0.3}, "y ~ x + z", ["x:z"]),
-        ({"cluster_sd": 0.7}, "y ~ x + z", ["(1 | cluster)"]),
-        ({}, "y ~ z", ["x"]),
+        ("y ~ x", "nbinom1", ["--hurdle", "~ z"]),
+        ("I(y + 1) ~ x", "poisson", ["--truncated"]),
+        ("cbind(y, 30 - y) ~ x", "betabinomial", []),
     ],
 )
-def test_the_leads_name_the_missing_term_and_no_other(dials, formula, terms):
-    data = rl.simulate(300, clusters=30, **dials).data
-    data["cluster"] = "site " + data["cluster"].astype(str)
-    assert standing_out(data, formula) == terms
+def test_a_page_is_made_for_the_further_families(tmp_path, formula, family, options):
+    data = rl.simulate(80, overdispersion=0.3).data.rename(columns={"z": "Z"})
+    data.to_csv("data.csv", index=False)
+    assert run("data.csv", formula, "--refits=39", *options, family=family).exit_code == 0
+    assert "rootogram" in (tmp_path / "data-report.html").read_text(encoding="utf-8")
 
 
-def test_a_column_with_gaps_is_judged_on_its_own_rows():
-    data = rl.simulate(300).data
-    data.loc[:100, "z"] = np.nan
-    assert standing_out(data, "y ~ x") == []
+def test_the_report_says_which_label_is_success():
+    data = rl.simulate(200, "binomial", slope=2).data
+    data.assign(fate=np.where(data.y, "Died", "Survived")).to_csv("fates.csv", index=False)
+    result = run("fates.csv", "fate ~ x", "-o", "out.json", family="binomial")
+    model = json.loads(Path("out.json").read_text())["model"]
+    assert "Success is 'Survived'" in result.stdout
+    assert model["success"] == "Survived"
+    assert model["coefficients"]["x"]["estimate"] < 0
 
 
 def test_further_tests_and_dropped_rows_are_reported():
@@ -98,6 +114,8 @@ def test_further_tests_and_dropped_rows_are_reported():
         (["Dyas ~ Age"], "Did you mean 'Days'"),
         (["Days Age"], "formula"),
         (["Eth ~ Age"], "Eth"),
+        (["Days ~ Age", "--drop", "1"], "Line 1 of quine.csv"),
+        (["Days ~ Age", "--hurdle", "~ Aeg"], "Did you mean 'Age'"),
         (["Days ~ Age", "--link", "probit"], "link"),
         (["Days ~ Age", "-o", "quine.csv"], "not an earlier report"),
         (["Days ~ Age", "-o", "nowhere/page.html"], "no folder"),
@@ -112,8 +130,14 @@ def test_a_mistake_names_its_cause_and_writes_nothing(tmp_path, arguments, cause
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
-def test_an_earlier_report_is_replaced(tmp_path):
+def test_a_released_report_is_replaced_by_one_that_keeps_its_fields(tmp_path):
+    released = (Path(__file__).parent / "version-1.json").read_text()
+    (tmp_path / "out.json").write_text(released)
     rl.data.load("quine").to_csv("quine.csv", index=False)
-    for formula in ["Days ~ Age", "Days ~ ."]:
-        assert run("quine.csv", formula, "-o", "out.json").exit_code == 0
-    assert "LrnSL" in json.loads((tmp_path / "out.json").read_text())["model"]["coefficients"]
+    assert run("quine.csv", "Days ~ .", "-o", "out.json").exit_code == 0
+    old, new = json.loads(released), json.loads((tmp_path / "out.json").read_text())
+    assert old.keys() - new.keys() == {"leads", "untried_terms"}
+    assert all(old[part].keys() <= new[part].keys() for part in ("model", "diagnosis"))
+    assert new["model"]["coefficients"]["LrnSL"] == pytest.approx(
+        old["model"]["coefficients"]["LrnSL"], rel=1e-4
+    )

@@ -47,8 +47,8 @@ class Grouping(Probe):
         advice = (
             f"The effects of {self.label} may not be normal. Plot its cluster averages."
             if self.in_model
-            else f"Rows that share a level of {self.label} are not independent. Try adding "
-            f"(1 | {self.label})."
+            else f"Rows that share a level of {self.label} are not independent. Either they need "
+            f"(1 | {self.label}), or a variable that differs between its levels is missing."
         )
         return check.saying(check.statistic - check.expected, "excess correlation", reading, advice)
 

@@ -8,16 +8,10 @@ import numpy as np
 
 from residlab.errors import InputError
 from residlab.stats.arrays import Array, numbers
+from residlab.stats.diagnosis import advice
 from residlab.stats.diagnosis.calibration import Alignment
 from residlab.stats.diagnosis.checks import Check, PositiveProbe, Probe, number
 from residlab.stats.diagnosis.evidence import Evidence, Subject
-
-_WIDER = {
-    "poisson": "try family='negative_binomial', or a random effect for any grouping left out",
-    "binomial": "try a random effect for any grouping left out, or one for each row",
-    "negative_binomial": "look for outliers, or for a grouping left out",
-    None: "try a family with more variance, or a random effect for any grouping left out",
-}
 
 
 class Dispersion(PositiveProbe):
@@ -26,7 +20,7 @@ class Dispersion(PositiveProbe):
 
     def __init__(self, subject: Subject) -> None:
         self.df = subject.df
-        self.family = subject.model.family.name if subject.model else None
+        self.model = subject.model
         if subject.binary:
             self.skipped = (
                 "A 0/1 outcome's variance follows from its mean, so overdispersion cannot be seen "
@@ -42,21 +36,21 @@ class Dispersion(PositiveProbe):
             f"The residuals have {number(ratio)} times the variance of a true model's (Pearson "
             f"statistic over degrees of freedom {number(check.statistic)}; {check.usual})."
         )
-        advice = (
-            f"The counts vary more than the model allows, so its standard errors are too small: "
-            f"{_WIDER[self.family]}."
-            if check.above
-            else "The counts vary less than the model allows. Look for duplicated rows, a ceiling "
-            "on the counts, or more terms than the data support."
+        return check.saying(
+            ratio, "variance ratio", reading, advice.on_dispersion(self.model, check.above)
         )
-        return check.saying(ratio, "variance ratio", reading, advice)
 
 
 class Zeros(Probe):
     name = "zeros"
 
     def __init__(self, subject: Subject) -> None:
-        if subject.binary:
+        self.model = model = subject.model
+        if model and model.truncated:
+            self.skipped = "A truncated model has no zeros."
+        elif model and model.hurdle:
+            self.skipped = "A hurdle's own part has already matched the number of zeros."
+        elif subject.binary:
             self.skipped = (
                 "In 0/1 data the number of zeros is the number of failures, which the fit has "
                 "already matched."
@@ -83,17 +77,11 @@ class Zeros(Probe):
             f"{seen:,.0f} of the counts {'is' if seen == 1 else 'are'} zero; a true model with "
             f"these means usually gives {span}."
         )
-        advice = (
-            "There are more zeros than the model expects. Plain overdispersion does that too, so "
-            "allow for it first; if they remain, ask whether some rows could never have had an "
-            "event (a zero-inflated or hurdle model)."
-            if check.above
-            else "There are fewer zeros than the model expects. Ask whether rows with no events "
-            "went unrecorded (a zero-truncated model)."
+        excess, next_step = (
+            round(seen - usual, 1) + 0.0,
+            advice.on_zeros(self.model, check.above, seen),
         )
-        return check.saying(
-            round(seen - usual, 1) + 0.0, "zeros, observed - expected", reading, advice
-        )
+        return check.saying(excess, "zeros, observed - expected", reading, next_step)
 
 
 class Uniformity(PositiveProbe):
@@ -110,11 +98,11 @@ class Uniformity(PositiveProbe):
             f"The quantile residuals stray from uniform by up to {number(check.statistic)} in "
             f"cumulative probability; {check.usual}."
         )
-        advice = (
+        next_step = (
             "The distribution has the wrong shape. A QQ plot and a rootogram show which counts "
             "are too common."
         )
-        return check.saying(check.statistic, "largest gap from uniform", reading, advice)
+        return check.saying(check.statistic, "largest gap from uniform", reading, next_step)
 
 
 class Outliers(PositiveProbe):
@@ -122,7 +110,7 @@ class Outliers(PositiveProbe):
     two_sided = False
 
     def __init__(self, subject: Subject) -> None:
-        self.labels = subject.data.index
+        self.model, self.labels = subject.model, subject.data.index
         self.kind = "quantile" if subject.model else "Pearson"
 
     def measure(self, evidence: Evidence) -> Array:
@@ -138,11 +126,8 @@ class Outliers(PositiveProbe):
             f"{number(mean)}. Its Pearson residual is {number(pearson)}. Its {self.kind} residual, "
             f"which the test uses, has a size of {number(check.statistic)}; {check.usual}."
         )
-        advice = (
-            f"Check row {row} for a recording error, and refit without it to see whether it "
-            "matters. Overdispersion also makes outliers, so do not delete it for being extreme."
-        )
-        return check.saying(check.statistic, f"largest {self.kind} residual", reading, advice)
+        next_step = advice.on_outlier(self.model, row)
+        return check.saying(check.statistic, f"largest {self.kind} residual", reading, next_step)
 
 
 class Own(Probe):
@@ -171,7 +156,7 @@ class Own(Probe):
 
     def word(self, check: Check, measured: Array) -> Check:
         reading = f"{self.name} is {number(check.statistic)}; {check.usual}."
-        advice = f"The model does not reproduce {self.name}. Ask which assumption governs it."
+        next_step = f"The model does not reproduce {self.name}. Ask which assumption governs it."
         return check.saying(
-            check.statistic - check.expected, "observed - expected", reading, advice
+            check.statistic - check.expected, "observed - expected", reading, next_step
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from residlab.errors import InputError
-from residlab.stats.adapters import FEWEST_SIMULATIONS, Simulations, as_model
+from residlab.stats.adapters import as_model
 from residlab.stats.arrays import Array, Seed, generator, whole_number
 from residlab.stats.diagnosis.calibration import Alignment, combine
 from residlab.stats.diagnosis.checks import Probe, skipped
@@ -22,6 +22,7 @@ from residlab.stats.diagnosis.result import Diagnosis
 from residlab.stats.diagnosis.trend import Trend
 from residlab.stats.formulas.variables import Variable, column, factor
 from residlab.stats.model import MAX_REPLICATES
+from residlab.stats.simulations import FEWEST_SIMULATIONS, Simulations
 from residlab.stats.threads import one_thread
 from residlab.tables.dates import to_dates
 
@@ -44,14 +45,55 @@ def diagnose(
 ) -> Diagnosis:
     """Test dispersion, zeros, trend, uniformity and outliers against refitted simulations.
 
-    `model` comes from `fit` or statsmodels. It can also be a `Simulations`, or the observed counts
-    with another fitter's `simulations`. `groups` and `order` name columns in which to look for
-    left-over dependence, and `covariates` adds columns to the trend test. `statistics` maps names
-    to your own functions f(y) or f(y, mean). `progress(done, total)` is called as refits finish.
+    Each p-value is the rank of the data's statistic among those of data sets that were simulated
+    from the model and refitted. The verdict allows for the number of tests.
+
+    Parameters
+    ----------
+    model : Model
+        From ``rl.fit`` or ``rl.from_simulations``, or a statsmodels result. With `simulations`,
+        the observed counts.
+    seed : int, default 0
+        Fixes the simulations.
+    refits : int, default 249
+        How many simulations. The smallest possible p-value is 1 / (refits + 1).
+    groups : str or list of str, optional
+        Columns within whose levels to look for left-over dependence.
+    order : str or list of str, optional
+        Columns, such as time, along which to look for serial correlation. Where rows form
+        several series, neighbours are sought within each, and the result says within what.
+    covariates : str or list of str, optional
+        Columns to add to the trend test.
+    statistics : dict, optional
+        Your own tests, by name: functions ``f(y)`` or ``f(y, mean)`` that give one number.
+    simulations : array_like, optional
+        Responses simulated by another fitter, one data set a row.
+    level : float, default 0.05
+        A test is flagged when its adjusted p-value is at most this.
+    progress : callable, optional
+        Called as ``progress(done, total)`` while the refits finish.
+
+    Returns
+    -------
+    Diagnosis
+        It shows as a short reading, and has ``p_values``, ``flagged`` and ``verdict``.
+
+    See Also
+    --------
+    remedies : Says which cause the data support, and fits its cure.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> data = rl.simulate(300, overdispersion=0.5).data
+    >>> "dispersion" in rl.diagnose(rl.fit("y ~ x", data)).flagged
+    True
+    >>> rl.diagnose(rl.fit("y ~ x", data, "negative_binomial")).flagged
+    ()
     """
     if simulations is not None:
         model = Simulations(model, simulations)
-    subject = Subject(model if isinstance(model, Simulations) else as_model(model))
+    subject = Subject(as_model(model))
     count = whole_number(refits, "refits", FEWEST_SIMULATIONS, MAX_REPLICATES)
     count = len(model.simulated) if isinstance(model, Simulations) else count
     if not isinstance(level, float) or not 1 / (count + 1) <= level < 1:
@@ -61,9 +103,9 @@ def diagnose(
     if subject.df < 1:
         raise InputError("The model has a parameter for every row, which leaves nothing to test.")
 
-    trend = Trend(subject, _names(covariates, "covariates"))
+    trend = Trend(subject, column_names(covariates, "covariates"))
     probes = [Dispersion(subject), Zeros(subject), trend, Uniformity(), Outliers(subject)]
-    probes += _dependence(subject, _names(groups, "groups"), _names(order, "order"))
+    probes += _dependence(subject, column_names(groups, "groups"), column_names(order, "order"))
     probes += _own(statistics, [probe.name for probe in probes])
     rng = generator(seed, "diagnosis")
     measured, features = _measure(subject, probes, count, rng, progress)
@@ -96,7 +138,7 @@ def diagnose(
     )
 
 
-def _names(given: Names, argument: str) -> list[str]:
+def column_names(given: Names, argument: str) -> list[str]:
     if given is None or isinstance(given, str):
         return [] if given is None else [given]
     if not isinstance(given, list | tuple) or not all(isinstance(name, str) for name in given):

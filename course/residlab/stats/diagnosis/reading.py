@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from residlab.stats.diagnosis.advice import has_dispersion
 from residlab.stats.diagnosis.checks import Check, number
 from residlab.stats.diagnosis.evidence import Subject
 
-# A wrong mean or ignored dependence also disturbs the tests of shape, so mend those first.
+NEXT_STEPS = "What to try next"
+# A wrong mean or ignored dependence also disturbs the tests of shape, so read those first.
 _MEND_ORDER = ("trend", "group", "order", "dispersion", "zeros", "outliers", "uniformity")
 
 
@@ -46,7 +48,7 @@ def read(subject: Subject, checks: dict[str, Check], level: float) -> dict[str, 
     return {
         "What discreteness explains": list(_explained(subject, checks)),
         "What is left": left,
-        "What to try next": list(_next_steps(flagged, checks)),
+        NEXT_STEPS: list(_next_steps(subject, flagged, checks)),
         "What this cannot prove": list(_limits(subject, bool(flagged))),
     }
 
@@ -73,7 +75,7 @@ def _explained(subject: Subject, checks: dict[str, Check]) -> Iterator[str]:
                 f"The zeros ({np.mean(y == 0):.0%} of the rows) form a curved floor that no "
                 "residual can fall below, which makes the plot lopsided at small means."
             )
-        if model and model.family.name == "binomial" and np.any(y == model.trials):
+        if model and model.family.has_trials and np.any(y == model.trials):
             yield "Rows in which every trial succeeded form a matching ceiling."
     if model and model.is_mixed and not checks["dispersion"].skipped:
         yield (
@@ -83,10 +85,13 @@ def _explained(subject: Subject, checks: dict[str, Check]) -> Iterator[str]:
         )
 
 
-def _next_steps(flagged: list[Check], checks: dict[str, Check]) -> Iterator[str]:
+def _next_steps(subject: Subject, flagged: list[Check], checks: dict[str, Check]) -> Iterator[str]:
     yield from (check.advice for check in flagged)
-    if len(flagged) > 1:
-        yield "One defect can set off several tests. Mend them in this order, one at a time."
+    if flagged and subject.model:
+        yield (
+            "One defect can set off several tests. rl.remedies(model) fits each of these repairs, "
+            "and says which the data support."
+        )
     if not flagged:
         yield "Plot the residuals against any variable that the model leaves out."
         if not any(name.startswith(("group: ", "order: ")) for name in checks):
@@ -106,8 +111,8 @@ def _limits(subject: Subject, flagged: bool) -> Iterator[str]:
         )
     if subject.binary:
         yield "With 0/1 data the uniformity test has little power; the trend test matters most."
-    if model and model.theta is not None:
-        yield "theta absorbs extra variance from any source, so a fitting dispersion says little."
+    if has_dispersion(model):
+        yield "This family absorbs extra variance of any cause, so its dispersion says little."
     for name, clusters in subject.clusters.items():
         if len(clusters.categories) == rows:
             yield (

@@ -18,7 +18,25 @@ _LEFT = 'style="text-align:left;padding:.25em .7em"'
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis:
-    """`p_value` is the overall one, and `flagged` names the tests that reject after adjustment."""
+    """What `diagnose` found.
+
+    Attributes
+    ----------
+    p_value : float
+        The overall one, which allows for the number of tests.
+    flagged : tuple of str
+        The tests that reject after that allowance.
+    verdict : str
+        The same in a sentence.
+    tests : dict of Check
+        Each test's statistic, usual range, effect size and reading, by name.
+    trends : pandas.DataFrame
+        The trend test for the fitted mean and for each covariate singly.
+    reading : dict
+        Lists of sentences, by heading.
+    refits : int
+        How many simulations the p-values rest on.
+    """
 
     title: str
     tests: dict[str, Check]
@@ -37,6 +55,7 @@ class Diagnosis:
         return pd.Series({name: test.p_value for name, test in self.tests.items()}, name="p_value")
 
     def table(self) -> pd.DataFrame:
+        """One row for each test: its p-values, effect, statistic and usual range."""
         columns = ["p_value", "adjusted_p_value", "effect", "effect_label"]
         columns += ["statistic", "expected", "low", "high", "skipped"]
         rows = [[getattr(test, column) for column in columns] for test in self.tests.values()]

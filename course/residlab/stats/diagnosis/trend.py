@@ -64,6 +64,7 @@ class Trend(Probe):
 
     def __init__(self, subject: Subject, further: Iterable[str]) -> None:
         self.rows, self.in_model = len(subject.y), subject.covariates if subject.model else ()
+        self.has_links = bool(subject.model and len(subject.model.family.links) > 1)
         names = dict.fromkeys([*subject.covariates, *further])
         self.covariates = {name: Covariate(column(subject.data, name)) for name in names}
         self.table = pd.DataFrame(
@@ -105,17 +106,18 @@ class Trend(Probe):
             "of the residuals' standard deviation."
         )
         if not self.strongest:
-            remedy = "Try another link, an interaction, or an offset for unequal exposure."
+            cause = "a missing curve, interaction or offset" + ", or the link" * self.has_links
         elif name not in self.in_model:
-            remedy = f"Try adding {name} to the model, as an offset if it measures exposure."
+            cause = f"leaving {name} out of the model (as an offset, if it measures exposure)"
         elif self.covariates[name].curves is None or len(self.covariates[name].root_sizes) < 3:
             # The fit has already matched a weighted average at each level.
             reading = f"Within the levels of {name}, small and large means are missed differently."
-            advice = (
-                f"Plot each level of {name} against the fitted mean. Try an interaction with it."
-            )
-            return check.saying(effect, _EFFECT, reading, advice)
+            cause = f"a missing interaction with {name}"
         else:
-            remedy = f"Try a curve such as poly({name}, 2), a transformation, or another link."
-        advice = f"Plot the residuals against {against}, with group averages. {remedy}"
+            cause = f"a missing curve such as poly({name}, 2), or an interaction with {name}"
+            cause += ", or the link" * self.has_links
+        advice = (
+            f"Plot the residuals against {against}, with group averages. The trend may come from "
+            f"{cause}. A left-out grouping or a few extreme counts can also imitate one."
+        )
         return check.saying(effect, _EFFECT, reading, advice)

@@ -22,7 +22,7 @@ def fitted(rows=300, family="poisson", terms="", **settings):
         ({"overdispersion": 0.5}, {}, "dispersion", "negative_binomial"),
         ({"excess_zeros": 0.2}, {}, "zeros", "zero-inflated"),
         ({"curvature": 0.25}, {}, "trend", "poly(x, 2)"),
-        ({"exposure_spread": 0.5}, {"covariates": "exposure"}, "trend", "adding exposure"),
+        ({"exposure_spread": 0.5}, {"covariates": "exposure"}, "trend", "leaving exposure out"),
         (
             {"clusters": 30, "cluster_sd": 0.5},
             {"groups": "cluster"},
@@ -54,6 +54,33 @@ def test_true_sparse_mixed_models_are_rejected_at_the_stated_rate():
     found = [rl.diagnose(fitted(150, seed=s, **settings), refits=79, seed=s) for s in range(120)]
     p_values = np.array([[*diagnosis.p_values, diagnosis.p_value] for diagnosis in found])
     assert_allclose((p_values <= 0.3).mean(axis=0), 0.3, atol=0.13)
+
+
+def test_true_models_are_rejected_one_time_in_twenty():
+    """Of 300, a rate of 5% passes 25 once in 100 runs, and a rate of 12% stays below 3 in 100."""
+    rng, data = np.random.default_rng(5), rl.simulate(60).data
+    model, rejected = rl.fit("y ~ x", data), 0
+    for y in rng.poisson(np.exp(0.5 + 0.5 * data.x), (300, 60)):
+        diagnosis = rl.diagnose(model.refit(data=data.assign(y=y)), refits=39, seed=rng)
+        rejected += np.array([*diagnosis.p_values, diagnosis.p_value]) <= 0.05
+    assert rejected.max() <= 25
+    assert rejected.mean() >= 8
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "listed", "absent"),
+    [
+        ("poisson", {}, "family='negative_binomial'", "beta_binomial"),
+        ("negative_binomial", {}, "zero_inflation=", "overdispersion"),
+        ("poisson", {"zero_inflation": "~ 1"}, "family='negative_binomial'", "zero_inflation="),
+    ],
+)
+def test_advice_heeds_what_was_fitted(family, options, listed, absent):
+    data = rl.simulate(400, intercept=2.5, excess_zeros=0.3, overdispersion=0.15).data
+    diagnosis = rl.diagnose(rl.fit("y ~ x", data, family, **options), refits=99)
+    advice = " ".join(diagnosis.reading["What to try next"])
+    assert listed in advice and "rl.remedies(model)" in advice
+    assert absent not in advice and "duplicated" not in advice
 
 
 def test_an_outlier_is_named_by_its_row_label():

@@ -1,0 +1,110 @@
+"""`remedies`: which repairs to a model its data support."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from residlab.errors import InputError
+from residlab.stats.adapters import as_fit
+from residlab.stats.arrays import Seed, unknown
+from residlab.stats.diagnosis.procedure import Names, column_names
+from residlab.stats.formulas.design import readable_terms
+from residlab.stats.model import Model
+from residlab.stats.repair.candidates import unused_columns
+from residlab.stats.repair.changes import arguments_of, call_to_fit, dropped_rows
+from residlab.stats.repair.disguises import by_suspicion, disguises, explains_too_much
+from residlab.stats.repair.result import Remedies, Remedy
+from residlab.stats.repair.search import Search, Steps, Trial
+from residlab.stats.threads import one_thread
+
+
+@one_thread()
+def remedies(model: Any, *, exclude: Names = None, level: float = 0.05, seed: Seed = 0) -> Remedies:
+    """Try repairs to a model, and return those that the data support, best first.
+
+    The search adds curves, interactions, offsets, the data's other columns, random terms, wider
+    families and zero parts, and leaves out extreme rows. It is exploratory: p-values from a model
+    that it chose are too small.
+
+    Parameters
+    ----------
+    model : Model or statsmodels result
+        The fit to repair.
+    exclude : str or list of str, optional
+        Columns never to propose, such as results of the response. Columns that were computed from
+        the response are recognised without this.
+    level : float, default 0.05
+        The most often that a true model may get a remedy.
+    seed : int, default 0
+        For the tests behind each remedy's ``clears``. The search draws no random numbers.
+
+    Returns
+    -------
+    Remedies
+        A list, empty if no repair is supported. Each item has a ``cause``, the ``call`` to copy,
+        the refitted ``model``, the ``gain`` in AIC, and whether it ``clears`` the alarms.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> data = rl.simulate(300, curvature=0.3).data
+    >>> best = rl.remedies(rl.fit("y ~ x", data))[0]
+    >>> best.cause, best.clears
+    ('curvature', True)
+    >>> print(best.call)
+    rl.fit("y ~ x + I(x^2)", data)
+    >>> len(rl.remedies(best.model))
+    0
+    """
+    if not isinstance(level, float) or not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, not {level!r}.")
+    model, table = as_fit(model), "data"
+    readable_terms(model.design)  # which refuses a statsmodels model that has no such formula
+    if not model.data.index.is_unique:  # a row to leave out needs a label of its own
+        model = model.refit(data=model.data.reset_index(drop=True))
+        table = "model.data.reset_index(drop=True)"
+    excluded = column_names(exclude, "exclude")
+    for name in excluded:
+        if name not in model.data:
+            raise unknown("column", name, model.data.columns)
+    unused = [name for name in unused_columns(model) if name not in excluded]
+    disguised = disguises(model, unused)
+    while True:
+        unused = [name for name in unused if name not in disguised]
+        search = Search(model, unused, level)
+        steps = search.run()
+        if not (suspects := _too_good(steps, unused)):
+            return Remedies(_describe(model, steps, table, seed), model, disguised, search.untried)
+        disguised.append(by_suspicion(model.data, suspects)[0])
+
+
+def _too_good(steps: list[list[Trial]], unused: list[str]) -> list[str]:
+    """The new columns so far, as soon as a step fits better than counts can."""
+    new: list[str] = []
+    for trial, *_ in steps:
+        # A random term shrinks the residuals in good faith.
+        if trial.model.clusters.keys() == trial.before.clusters.keys():
+            new += [name for name in unused if name in trial.change.columns]
+            if new and explains_too_much(trial.before, trial.model):
+                return new
+    return []
+
+
+def _describe(model: Model, steps: list[list[Trial]], table: str, seed: Seed) -> Iterator[Remedy]:
+    earlier: Steps = ()
+    for number, trials in enumerate(steps, 1):
+        for trial in trials:
+            change, made = trial.change, (*earlier, trial.change)
+            options = arguments_of(trial.model)
+            yield Remedy(
+                cause=change.cause,
+                finding=change.finding,
+                call=call_to_fit(trial.model.formula, table, dropped_rows(made), options),
+                model=trial.model,
+                gain=trial.gain,
+                step=number,
+                rivals=tuple(other.change.cause for other in trials if other is not trial),
+                columns=tuple(sorted(change.columns)),
+                rows=tuple(dropped_rows(made)),
+                seed=seed,
+            )
+        earlier += (trials[0].change,)
