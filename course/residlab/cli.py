@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from residlab import terminal
+from residlab.version import VERSION
 
 
 @click.group(cls=terminal.Group, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="residlab")
+@click.version_option(VERSION)
 def main() -> None:
     """Learn to read residual plots for count and binary models, and check your own."""
 

@@ -88,7 +88,9 @@ def time_pages(page, desk, stage):
             if name == "mark":
                 page.wait_for_selector("#answer, #finished:visible")
             seconds.append(time.perf_counter() - started)
-        print(f"{stage:<10}{name or 'overview':<10} first {seconds[0]:.2f} s, then {min(seconds[1:]):.2f} s")
+        print(
+            f"{stage:<10}{name or 'overview':<10} first {seconds[0]:.2f} s, then {min(seconds[1:]):.2f} s"
+        )
 
 
 def time_desk(page, desk, presses=30):
@@ -153,7 +155,9 @@ def main():
         mark_all(None)
         theirs = statistics.median(time_formgrader(page, course))
         median = statistics.median(ours)
-        print(f"Next answer: desk {median:.0f} ms (slowest {max(ours):.0f}), Formgrader {theirs:.0f} ms")
+        print(
+            f"Next answer: desk {median:.0f} ms (slowest {max(ours):.0f}), Formgrader {theirs:.0f} ms"
+        )
         print(f"{theirs / median:.0f} times as fast")
 
 

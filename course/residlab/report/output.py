@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 from residlab.errors import InputError
 from residlab.report.analysis import Analysis
 from residlab.stats.repair.result import NOTHING
+from residlab.version import VERSION
 
 FORMAT_VERSION = 2
 _SIGNATURES = (b'<meta name="generator" content="residlab', b'"format": "residlab report"')
@@ -110,5 +110,5 @@ def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = No
         comparison=comparison,
         nothing=NOTHING,
         pictures=pictures,
-        version=metadata.version("residlab"),
+        version=VERSION,
     )
