@@ -184,4 +184,20 @@ def group(
         show_next_step(course, assignment)
 
 
-COMMANDS = [import_, export, group]
+@click.command()
+@click.argument("assignment")
+@json_option
+def likeness(assignment: str, as_json: bool) -> None:
+    """List the pairs who share unusual code or prose. No grade changes."""
+    from residgrade.course import Course
+
+    course = Course.open()
+    assignment = course.find_assignment(assignment)
+    with progress_bar(f"Comparing {assignment}") as progress:
+        from residgrade.likeness import describe, find_likeness
+
+        found = find_likeness(course, assignment, progress)
+    show(found, describe(found), as_json)
+
+
+COMMANDS = [import_, export, group, likeness]

@@ -148,7 +148,8 @@ class Register:
             rows[old].student_id = new
             session.flush()
         if has_work or old in rows:
-            records.rename_student(session, assignment, old, new)
+            is_student = old in self.roster.people  # who keeps their extension or excuse
+            records.rename_student(session, assignment, old, new, is_student=is_student)
 
     def save(self) -> None:
         # The roster comes first, so that no provisional id in the gradebook passes for a student's.
