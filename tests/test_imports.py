@@ -12,9 +12,9 @@ DISPLAY = ["matplotlib", "ipywidgets", "IPython", "sympy"]
 # Each part may import only those before it.
 LAYERS = {
     "residgrade": """files wording reasons notebooks sanitise run course assignment submission
-        gradebook feedback lms grading release authoring marking likeness insights status gradescope
+        gradebook feedback lms grading release authoring handout marking likeness insights status gradescope
         stock demo desk cli __main__""",
-    "residlab": """errors cores locations terminal typeset tables data stats derive plots questions
+    "residlab": """version errors cores locations terminal typeset tables data stats derive plots questions
         explore practice trainer report site start cli __main__""",
 }
 FORBIDDEN = {

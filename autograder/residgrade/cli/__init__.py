@@ -1,5 +1,6 @@
 """The ``residgrade`` command."""
 
+import gc
 import sys
 
 import click
@@ -17,3 +18,6 @@ def main() -> None:
     # jsonschema, under nbgrader, spends a second building this optional grammar for a format that
     # no notebook uses. Marked as absent, it is passed over.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    # A large class's results are many small objects and no cycles. Looking for cycles among them
+    # as often as Python does would take a third of the time.
+    gc.set_threshold(100_000)

@@ -4,6 +4,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
+from markupsafe import Markup
+
 from residgrade.assignment.blueprint import NotReleased
 from residgrade.course.roster import sections
 from residgrade.desk.files import files_of
@@ -20,14 +22,32 @@ from residgrade.marking.questions import written_questions
 from residgrade.status import Step, standing
 from residlab.errors import InputError
 
+MOST_AT_ONCE = 1000  # submissions that the overview reads before it is shown
 MOST_SHOWN = 100  # of one kind on "Needs you". Settling these brings up the next.
 
 
 def overview(visit: Visit) -> str:
+    """The latest release comes first. In a large course, each card is fetched by itself."""
     course = visit.course
-    standings = [standing(course, name) for name in course.assignments()]
-    standings.sort(key=lambda one: (not one.counts, one.step is None))
-    return render(visit, "overview", standings=standings, Step=Step, services=SERVICES)
+
+    def released(assignment: str) -> float:
+        folder = course.release(assignment)
+        return folder.stat().st_mtime if folder.exists() else 0.0
+
+    cards, submissions = {}, 0
+    for name in sorted(course.assignments(), key=released, reverse=True):
+        submissions += len(course.submitters(name)) if submissions <= MOST_AT_ONCE else 0
+        cards[name] = _card(visit, name) if submissions <= MOST_AT_ONCE else None
+    return render(visit, "overview", cards=cards, assignment="")
+
+
+def card(visit: Visit) -> str:
+    return _card(visit, visit.assignment)
+
+
+def _card(visit: Visit, assignment: str) -> Markup:
+    one = standing(visit.course, assignment)
+    return Markup(render(visit, "card", one=one, Step=Step, services=SERVICES))
 
 
 def needs_you(visit: Visit) -> str:

@@ -18,6 +18,7 @@ from residlab.errors import InputError
 # What only reads, and what changes something. Each is a function of a Visit.
 GET = {
     "": "pages:overview",
+    "card": "pages:card",
     "needs": "pages:needs_you",
     "students": "pages:students",
     "student": "pages:student",

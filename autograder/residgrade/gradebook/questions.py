@@ -1,7 +1,7 @@
 """The stored scores, marks and comments of some submissions, as a result for each question."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
@@ -14,6 +14,14 @@ from residgrade.gradebook.results import QuestionResult
 from residgrade.gradebook.tables import COMMENTS, GRADES, NOTEBOOKS, Layout, Session
 
 REWRITTEN = "The answer changed after it was marked, and waits to be marked again."
+
+
+class Grade(NamedTuple):
+    id: str
+    auto_score: float | None
+    manual_score: float | None
+    extra_credit: float | None
+    needs_manual_grade: bool
 
 
 class StoredMarks:
@@ -34,10 +42,9 @@ class StoredMarks:
             ids = [id for by_name in cells.values() for id in by_name.values()]
             return table.c.cell_id.in_(ids), table.c.notebook_id.in_(self._notebooks.values())
 
-        grades = sql.select(GRADES).where(*among(GRADES, layout.graded))
-        self._grades = {
-            (row.notebook_id, row.cell_id): row for row in session.execute(grades).all()
-        }
+        grades = sql.select(GRADES.c.notebook_id, GRADES.c.cell_id, *GRADES.c[Grade._fields])
+        rows = session.connection().execute(grades.where(*among(GRADES, layout.graded))).all()
+        self._grades = {row[:2]: row[2:] for row in rows}
         comments = sql.select(COMMENTS.c.notebook_id, COMMENTS.c.cell_id, COMMENTS.c.manual_comment)
         comments = comments.where(
             *among(COMMENTS, layout.commented), COMMENTS.c.manual_comment != ""
@@ -75,14 +82,16 @@ class StoredMarks:
             question = QuestionResult(sheet.name, name, cell.points, None, not cell.is_test, **said)
             question.title = question.title or self._titles[sheet][name]
             if grade := self._grades.get((notebook, graded[name])):
-                self._score(question, grade, outdated.get(name))
+                self._score(question, graded[name], Grade._make(grade), outdated.get(name))
             question.comment, remarks = "\n\n".join(remarks), []
             questions.append(question)
         if remarks and questions:
             questions[-1].comment = "\n\n".join([questions[-1].comment, *remarks]).strip()
         return questions
 
-    def _score(self, question: QuestionResult, grade: Any, earlier_mark: float | None) -> None:
+    def _score(
+        self, question: QuestionResult, cell: str, grade: Grade, earlier_mark: float | None
+    ) -> None:
         automatic, mark, extra = grade.auto_score, grade.manual_score, grade.extra_credit or 0.0
         if mark is None:
             question.score = None if automatic is None else automatic + extra
@@ -94,4 +103,4 @@ class StoredMarks:
                 question.message = "Your marker set this score."
                 question.mistake = question.lesson = question.answer = None
             if ticks := self._ticks.get(grade.id):
-                question.rubric, question.ticked = tuple(self._rubrics[grade.cell_id]), ticks.items
+                question.rubric, question.ticked = tuple(self._rubrics[cell]), ticks.items

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from residgrade.course import Course
-from residgrade.grading.workers import open_runner
+from residgrade.grading.workers import open_runner, sharing_given_cells
 from residlab.terminal import Progress
 
 if TYPE_CHECKING:
@@ -35,5 +35,5 @@ def grade(
 
         setup = Setup(course, assignment)
         aliases = known_ids(course) if setup.blueprint.keys.personal else {}
-        batch = Batch(setup, runner.run, aliases, accept, force)
+        batch = Batch(setup, sharing_given_cells(runner, setup.blueprint), aliases, accept, force)
         return batch.grade(students, runner.jobs, progress)

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from residgrade.course import Course
@@ -225,7 +226,9 @@ def _read_rows(path: Path) -> list[Row]:
                 "It must be a file that `residgrade marks -o` wrote."
             )
     rows = []
-    for line, cells in zip(grid.line_numbers, grid.rows, strict=True):
+    # An answer may take many lines of a CSV file, and is still one row in a spreadsheet.
+    numbers = grid.line_numbers if grid.dialect.sheet else count(len(grid.title_rows) + 2)
+    for line, cells in zip(numbers, grid.rows, strict=False):
         row = dict(zip(header, map(str.strip, cells), strict=True))
         comment = row["comment"].replace("\r\n", "\n")
         if comment.startswith("'") and inert(comment[1:]) == comment:

@@ -33,7 +33,7 @@ document.addEventListener("submit", async (event) => {
   }
 });
 
-for (const line of document.querySelectorAll("[data-progress]")) {
+function follow(line) {
   const [bar, words] = line.children;
   const look = async () => {
     const state = await fetch(line.dataset.progress).then((reply) => reply.json()).catch(() => null);
@@ -52,14 +52,25 @@ for (const line of document.querySelectorAll("[data-progress]")) {
   look();
 }
 
-for (const zone of document.querySelectorAll(".drop")) {
-  for (const name of ["dragover", "dragleave", "drop"]) {
-    zone.addEventListener(name, (event) => {
-      event.preventDefault();
-      zone.classList.toggle("over", name === "dragover");
-      if (name === "drop") zone.querySelector("input").files = event.dataTransfer.files;
-    });
+document.querySelectorAll("[data-progress]").forEach(follow);
+
+(async () => {
+  for (const waiting of document.querySelectorAll("[data-card]")) {
+    const holder = document.createElement("div");
+    holder.innerHTML = await fetch(waiting.dataset.card).then((reply) => reply.text());
+    holder.querySelectorAll("[data-progress]").forEach(follow);
+    waiting.replaceWith(holder);
   }
+})();
+
+for (const name of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(name, (event) => {
+    const zone = event.target.closest?.(".drop");
+    if (!zone) return;
+    event.preventDefault();
+    zone.classList.toggle("over", name === "dragover");
+    if (name === "drop") zone.querySelector("input").files = event.dataTransfer.files;
+  });
 }
 
 for (const field of document.querySelectorAll("[data-filter]")) {
