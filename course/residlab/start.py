@@ -1,5 +1,6 @@
 """Give a student their own copy of the course, and open it in JupyterLab."""
 
+import importlib.util
 import os
 import sysconfig
 from collections.abc import Iterator, Sequence
@@ -68,6 +69,11 @@ def gather_assignments(folder: Path) -> list[str]:
 
 def open_lab(folder: Path, *, first_visit: bool, options: Sequence[str] = ()) -> None:
     """Run JupyterLab in this interpreter until the student stops it."""
+    if not importlib.util.find_spec("jupyterlab"):
+        raise InputError(
+            "The lessons are copied, but this Python has no JupyterLab. Open them in your own "
+            "editor, or run: python -m pip install jupyterlab"
+        )
     # Its kernels and terminals must find this environment, even if it was never activated.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")

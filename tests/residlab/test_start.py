@@ -78,6 +78,12 @@ def test_work_in_the_old_place_moves_to_where_submit_looks_unless_that_is_taken(
     assert found == {"counts": "my work", "assignments/mixed": "early work", "mixed": "fetched"}
 
 
+def test_without_jupyterlab_the_lessons_are_still_copied(course, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jupyterlab", None)
+    result = CliRunner().invoke(cli.main, ["start"])
+    assert "pip install jupyterlab" in result.output and (course / "01-bands.ipynb").exists()
+
+
 def test_a_file_in_place_of_the_folder_is_named(course):
     course.write_text("notes")
     result = start()
