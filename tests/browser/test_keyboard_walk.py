@@ -4,8 +4,8 @@ import getpass
 
 from playwright.sync_api import expect
 
+from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import scaffold
-from residgrade.demo.simulated import SimulatedClass
 from residgrade.feedback import write_feedback
 from residgrade.grading import grade
 from residgrade.release import Options, release
@@ -67,10 +67,10 @@ def test_personal_homework_by_keyboard_alone(tmp_path, start_lab):
         page.keyboard.insert_text(code)
         page.keyboard.press("Escape")
 
-    solutions = SimulatedClass(course, NAME).solutions
-    first = next(name for name in solutions if name.startswith("answer_"))
+    blueprint = load_blueprint(course, NAME)
+    first, key = next(iter(blueprint.keys.keys_for(blueprint.secret, student).items()))
     answer("student_id", f"student_id = {student!r}")
-    answer(first.removeprefix("answer_"), solutions[first])
+    answer(f"Set {first}", key.solution(first))
     from_the_palette(page, "Run All Cells")
     expect(page.locator(".jp-OutputArea", has_text="These belong to")).to_contain_text(student)
     expect(page.locator(".jp-OutputArea", has_text="has the right form")).to_have_count(1)

@@ -2,6 +2,7 @@
 see" against its explorer. What they say of a cell's output is checked in test_lessons.py."""
 
 from itertools import pairwise, product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -119,6 +120,22 @@ def test_worked_dispersion_and_clusters():
         f"= {(6 - spread.mean()) / variance**0.5:.3f}",
     )
     says(7, f"= {lognorm(1, scale=np.e).mean():.3f}")
+
+
+def test_worked_remedies():
+    above = poisson.expect(args=(1.5,), lb=1, conditional=True)
+    says(
+        9,
+        f"= {above:.3f}",
+        f"= {0.6 * above:.3f}",
+        f"= {0.6 * poisson.pmf(1, 1.5) / poisson.sf(0, 1.5):.3f}",
+    )
+    zero = 0.2 + 0.8 * poisson.pmf(0, 1)
+    says(9, f"= {zero:.3f}", f"= {0.2 / zero:.3f}")
+    says(
+        9,
+        *(f"= {ratio:.3f}" for ratio in lognorm(0.2, scale=np.exp(-0.5)).ppf([0.025, 0.5, 0.975])),
+    )
 
 
 def test_what_students_are_asked_to_try():
@@ -417,3 +434,43 @@ def mystery_model(seen):
             assert (
                 np.corrcoef(before, drawn(seen.right, color=style.INK, marker="o")[1])[0, 1] > 0.95
             )
+
+
+@sees(
+    9,
+    "explore-mending",
+    "about two thirds",
+    "doubling the width",
+    "nearly twice as wide",
+    "centre near 0.55",
+    "Very little",
+)
+def mended_model(seen):
+    def result(defect, remedy):
+        """How many intervals cover, the average estimate, their width, and the worst bar."""
+        numbers = seen.at(defect=defect, remedy=remedy).read(
+            "intervals, # cover.*average #, .* are # wide"
+        )
+        return SimpleNamespace(
+            covered=numbers[0],
+            slope=numbers[1],
+            width=numbers[2],
+            worst=abs(bar_ends(seen.left)).max(),
+        )
+
+    poisson, scaled, wide, *two_part = (
+        result("variance", remedy) for remedy in seen.explorer.controls["remedy"].values
+    )
+    assert 23 <= poisson.covered <= 30 and all(fit.covered <= poisson.covered for fit in two_part)
+    assert all(
+        fit.covered >= 36 and 1.8 < fit.width / poisson.width < 2.2 for fit in (scaled, wide)
+    )
+    assert wide.worst < 1.5 < 3 < scaled.worst
+    wide, inflated = (result("zeros", remedy) for remedy in ("negative_binomial", "zero_inflation"))
+    assert min(wide.covered, inflated.covered) >= 36 and 1.7 < wide.width / inflated.width < 2
+    for remedy in ("scaled", "negative_binomial"):
+        fit = result("sloping_zeros", remedy)
+        assert fit.covered <= 2 and abs(fit.slope - 0.55) < 0.03
+    assert result("sloping_zeros", "hurdle").covered >= 36
+    plain, needless = (result("none", remedy) for remedy in ("none", "hurdle"))
+    assert needless.covered >= 36 and needless.width < 1.15 * plain.width

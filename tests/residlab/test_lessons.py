@@ -50,6 +50,18 @@ QUOTED = [
         r"dispersion 0.43.*from -1.93 to 0.87",
         "every residual lies between -2 and 2",
     ),
+    (9, "two-fits", r"2.29 +AIC 1993.*0.68 +AIC 1741", "the AIC is far lower"),
+    (9, "inflated", r"pi = 0.32;.*2.983 by hand, 2.983", "close to the true 0.3"),
+    (9, "truncated", r"slope 0.27.*slope 0.51", "much too flat"),
+    (9, "compare", r"inflation: 1576.1.*1740.5.*1576.1.*1577.8.*0.005", "0.005 is the smallest"),
+    (9, "students-poisson", r"275 times, where the model expects 19[012]", "expects 191"),
+    (9, "students-candidates", r"3314.*322[78].*3136 +zeros expected 278.*3125", "another 11"),
+    (9, "students-bend", r"log': 3119.*log': 3122", "now makes it worse"),
+    (9, "students-recheck", r"Flagged: dispersion; dispersion 1.07", "7% more variance"),
+    (9, "ratios-table", r"NB, log +0.84 +0.76 +0.93", "(95% interval 0.76 to 0.93)"),
+    (9, "search-lake", r"^Excess zeros", "It names the lake's zeros"),
+    (9, "search-students", r"^Overdispersion(?!.*zero_infl).*I\(ment\^2\)", "with a square"),
+    (9, "search-fooled", r"cleaning\. The AIC falls", "a model that was right"),
 ]
 
 
@@ -73,7 +85,7 @@ def shown(cell):
 
 
 def test_the_lessons_are_numbered_without_a_gap():
-    assert [int(path.name[:2]) for path in PATHS] == list(range(1, 9))
+    assert [int(path.name[:2]) for path in PATHS] == list(range(1, 10))
 
 
 @every_lesson

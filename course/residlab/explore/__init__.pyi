@@ -3,6 +3,7 @@ from .binary import stripes as stripes
 from .counts import bands as bands
 from .counts import correct_model as correct_model
 from .dispersion import dispersion_and_zeros as dispersion_and_zeros
+from .mending import mended_model as mended_model
 from .mixed import clusters as clusters
 from .mixed import two_means as two_means
 from .mystery import mystery_model as mystery_model

@@ -2,17 +2,15 @@
 
 import warnings
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from residlab import stats
 from residlab.explore.controls import Choice, Redraw, Slider
 from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import OPEN_POINTS, Cloud, Strokes, legend_below
+from residlab.explore.parts import OPEN_POINTS, Cloud, Rootogram, legend_below
 from residlab.plots import style
 
 _ROWS = 400
-_COUNTS = np.arange(17)
 _FAMILIES = {"Poisson": "poisson", "Negative binomial": "negative_binomial"}
 
 
@@ -59,20 +57,10 @@ def dispersion_and_zeros(
 def _scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2)
     left.set(xlim=(0, 10), ylim=(-4, 8), xlabel="Fitted mean", ylabel="Pearson residual")
-    right.set(xlim=(-0.7, 16.7), ylim=(-11.5, 17.5), xticks=_COUNTS[::2], xlabel="Count")
-    right.set_ylabel("Square root of frequency")
     left.axhline(0, **style.ZERO)
     zeros, others = Cloud(left, OPEN_POINTS), Cloud(left)
-    bars = Strokes(right, color="#B5B5B5", lw=10)
-    Strokes(right, **style.ZERO).set([-1, 17], [0, 0])
-    curve = Strokes(right, **style.SUMMARY)
-    legend_below(
-        left,
-        ("y > 0", style.POINTS),
-        ("y = 0", OPEN_POINTS),
-        ("Expected frequency", style.SUMMARY),
-        ("Observed frequency", {"color": "#B5B5B5", "marker": "s", "ms": 8, "ls": "none"}),
-    )
+    rootogram = Rootogram(right, (-11.5, 17.5))
+    legend_below(left, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS), *Rootogram.LEGEND)
 
     def update(overdispersion: float, excess_zeros: float, family: str, seed: int) -> str:
         data, _, formula = stats.simulate(
@@ -90,12 +78,9 @@ def _scene(figure: Figure) -> Update:
         values, zero = fitted.residuals(), fitted.y == 0
         zeros.set(fitted.mean[zero], values[zero])
         others.set(fitted.mean[~zero], values[~zero])
-        expected = fitted.pmf(_COUNTS[:, None]).sum(axis=1)
-        observed = (_COUNTS[:, None] == fitted.y).sum(axis=1)
-        bars.between(_COUNTS, np.sqrt(expected), _COUNTS, np.sqrt(expected) - np.sqrt(observed))
-        curve.set(_COUNTS, np.sqrt(expected))
+        observed, expected = rootogram.set(fitted)
         return (
-            f"The dispersion statistic is {model.pearson_chi2 / model.df_residual:.2f}. There are "
+            f"The dispersion statistic is {model.dispersion:.2f}. There are "
             f"{observed[0]} zeros, where the fitted model expects {expected[0]:.0f}, and "
             f"{observed[1]} ones, where it expects {expected[1]:.0f}. The slope, truly 0.25, is "
             f"estimated as {model.coefficients['x']:.2f} with standard error "

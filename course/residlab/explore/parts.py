@@ -11,8 +11,10 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
+from residlab import stats
 from residlab.explore.controls import Choice
 from residlab.plots import style
+from residlab.stats.arrays import Array
 
 KIND_NAMES = {"raw": "Raw", "pearson": "Pearson", "deviance": "Deviance"}
 OPEN_POINTS: dict[str, Any] = style.POINTS | {"color": style.VERMILION, "mfc": "none", "mew": 0.8}
@@ -86,6 +88,33 @@ class Area:
     def set(self, x: ArrayLike, low: ArrayLike, high: ArrayLike) -> None:
         x, low, high = np.broadcast_arrays(x, low, high)
         self.patch.set_xy(np.column_stack([np.r_[x, x[::-1]], np.r_[low, high[::-1]]]))
+
+
+class Rootogram:
+    """A hanging rootogram of the counts from 0 to 16."""
+
+    _COUNTS = np.arange(17)
+    _BAR = "#B5B5B5"
+    LEGEND = (
+        ("Expected frequency", style.SUMMARY),
+        ("Observed frequency", {"color": _BAR, "marker": "s", "ms": 8, "ls": "none"}),
+    )
+
+    def __init__(self, ax: Axes, limits: tuple[float, float]) -> None:
+        ax.set(xlim=(-0.7, 16.7), ylim=limits, xticks=self._COUNTS[::2], xlabel="Count")
+        ax.set_ylabel("Square root of frequency")
+        self._bars = Strokes(ax, color=self._BAR, lw=10)
+        Strokes(ax, **style.ZERO).set([-1, 17], [0, 0])
+        self._curve = Strokes(ax, **style.SUMMARY)
+
+    def set(self, fitted: stats.Fitted) -> tuple[Array, Array]:
+        """Draw it, and return the observed and expected frequencies."""
+        counts = self._COUNTS
+        observed = (counts[:, None] == fitted.y).sum(axis=1)
+        expected = fitted.pmf(counts[:, None]).sum(axis=1)
+        self._bars.between(counts, np.sqrt(expected), counts, np.sqrt(expected) - np.sqrt(observed))
+        self._curve.set(counts, np.sqrt(expected))
+        return observed, expected
 
 
 class Labels:

@@ -62,6 +62,15 @@ LINES = {
         "Worked example with one clinic": _practice("marginal-mean"),
     },
     "08-reading-a-model": {"": _MYSTERY, "Five ways to misread a plot": _TRENDS},
+    "09-mending-a-model": {
+        "": "rl.explore.mended_model()",
+        "Zero inflation or a hurdle": _practice("inflated-zeros"),
+        "Counts that cannot be zero": _practice("truncated-mean", "hurdle-mean"),
+        "Worked example with a hurdle": _practice("hurdle-mean"),
+        "Comparing models": _practice("aic"),
+        "Checking the remedy": _MYSTERY,
+        "Intervals, ratios and predictions": _practice("rate-ratio"),
+    },
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from numpy.random import Generator
 
-from residlab.practice import binary, counts, summaries
+from residlab.practice import binary, counts, mending, summaries
 from residlab.practice.problem import Problem
 
 TOPICS: dict[str, Callable[[Generator], Problem]] = {
@@ -25,6 +25,11 @@ TOPICS: dict[str, Callable[[Generator], Problem]] = {
     "dispersion": summaries.dispersion,
     "moments": summaries.moments,
     "marginal-mean": summaries.marginal_mean,
+    "inflated-zeros": mending.inflated_zeros,
+    "truncated-mean": mending.truncated_mean,
+    "hurdle-mean": mending.hurdle_mean,
+    "aic": mending.aic,
+    "rate-ratio": mending.rate_ratio,
 }
 
 

@@ -31,7 +31,8 @@ def practice(*topics: str, seed: int | None = None) -> "Practice":
     *topics
         Topics, which take turns. With none you get them all: raw, pearson, deviance, spacing,
         zeros, expected-zeros, exposure, bernoulli, upper-stripe, binomial, averages,
-        standard-errors, quantile-limits, quantile-residual, dispersion, moments and marginal-mean.
+        standard-errors, quantile-limits, quantile-residual, dispersion, moments, marginal-mean,
+        inflated-zeros, truncated-mean, hurdle-mean, aic and rate-ratio.
     seed
         Fixes the numbers, so that a class can work on the same problems.
 

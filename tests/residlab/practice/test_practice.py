@@ -18,6 +18,10 @@ def cdf(y, mean):
     return sum(math.exp(-mean) * mean**k / math.factorial(k) for k in range(int(y) + 1))
 
 
+def mean_above_zero(mean):
+    return np.average(range(1, 40), weights=np.diff([cdf(y, mean) for y in range(40)]))
+
+
 def averages(*numbers):
     groups = np.reshape(numbers, (2, -1))
     return [(np.mean(counts) - mean) / math.sqrt(mean) for _, mean, *counts in groups]
@@ -53,6 +57,11 @@ BY_HAND = {
         (1 - pi) * (rate + rate**2) - ((1 - pi) * rate) ** 2,
     ],
     "marginal-mean": lambda eta, sd: [math.exp(eta + sd**2 / 2)],
+    "inflated-zeros": lambda pi, rate: [zero := pi + (1 - pi) * cdf(0, rate), pi / zero],
+    "truncated-mean": lambda rate: [mean_above_zero(rate)],
+    "hurdle-mean": lambda _, zero, rate: [(1 - zero) * mean_above_zero(rate)],
+    "aic": lambda count, zero, loglik, theta=0: [2 * (count + zero + theta - loglik)],
+    "rate-ratio": lambda beta, error, _: [math.exp(beta + z * error) for z in (0, -1.96, 1.96)],
 }
 
 
@@ -61,7 +70,9 @@ def test_the_statement_the_key_and_the_worked_solution_agree(topic):
     session, statements = practice(topic, seed=0), set()
     for _ in range(25):
         problem = session.problem
-        answer = BY_HAND[topic](*map(float, re.findall(r"-?\d+\.?\d*", problem.statement)))
+        numbers = re.findall(r"-?\d+\.?\d*", problem.statement)
+        theta = [1] * ("negative binomial model" in problem.statement)
+        answer = BY_HAND[topic](*map(float, numbers), *theta)
         assert len(answer) == len(problem.boxes)
         assert session.answer(*(f"{value:.3f}" for value in answer)).score == 1
         worked = list(map(float, re.findall(r"(?:=|approx) (-?[\d.]+)\$", " ".join(problem.steps))))
@@ -160,6 +171,13 @@ def test_widgets_are_built_only_for_a_live_reader(variable, formats, monkeypatch
 
 def test_help_names_every_topic():
     assert [topic for topic in TOPICS if topic not in practice.__doc__] == []
+
+
+@pytest.mark.parametrize("topic", ["spacing", "marginal-mean", "dispersion", "upper-stripe"])
+def test_a_wrong_sign_is_not_blamed_on_a_residual_that_was_not_asked_for(topic):
+    session = practice(topic, seed=0)
+    message = session.answer(*-session.problem.key.values).message
+    assert "sign" in message and "residual" not in message
 
 
 def test_an_unknown_topic_lists_the_real_ones():
