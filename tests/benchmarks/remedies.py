@@ -1,6 +1,6 @@
 """How often `rl.remedies` names a planted cause, as the Markdown tables of docs/remedies.md.
 
-python tests/benchmarks/remedies.py [--sets 100] [--only single|pairs|time] [--match TEXT]
+python tests/benchmarks/remedies.py [--sets 100] [--only PART] [--match TEXT]
 """
 
 import argparse
@@ -9,7 +9,7 @@ import time
 import warnings
 import zlib
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,18 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.causes import SETTINGS, causes_of, planted
 
 ROWS = (300, 400, 600, 1000)
+REAL = [
+    ("insurance", "Claims ~ factor(District) + Group + Age", "poisson"),
+    ("quine", "Days ~ Eth + Sex + Age + Lrn", "poisson"),
+    ("grouseticks", "TICKS ~ factor(YEAR) + height100", "poisson"),
+    ("epil", "y ~ lbase + trt", "poisson"),
+    ("cbpp", "cbind(incidence, size - incidence) ~ factor(period)", "binomial"),
+    ("biochemists", "art ~ fem + mar + kid5 + phd + ment", "poisson"),
+    ("menarche", "cbind(Menarche, Total - Menarche) ~ Age", "binomial"),
+    ("horse_kicks", "deaths ~ 1", "poisson"),
+    ("birthwt", "low ~ age + lwt + smoke", "binomial"),
+    ("bacteria", "present ~ trt + late", "binomial"),
+]
 TRUE_MODELS = 4  # times as many sets, since the rate to measure is small
 
 
@@ -65,6 +77,27 @@ def pairs(sets):
         row(" and ".join(pair), *(f"{share:.0f}" for share in 100 * tally / sets))
 
 
+def small_true_models(sets):
+    """With few rows and few columns, where the chi-squared tests are least safe."""
+    print()
+    row("True model", "Rows", "Gets a remedy, %")
+    row(*["---"] * 3)
+    for family, rows in product(["poisson", "binomial"], [30, 100]):
+        tables = (rl.simulate(rows, family, seed=seed).data for seed in range(sets))
+        found = [bool(rl.remedies(rl.fit("y ~ x", data, family))) for data in tables]
+        row(family, rows, f"{100 * np.mean(found):.1f}")
+
+
+def real_data():
+    print()
+    row("Data", "Fitted", "Remedies")
+    row(*["---"] * 3)
+    for name, formula, family in REAL:
+        found = rl.remedies(rl.fit(formula, rl.data.load(name), family))
+        steps = "; ".join(f"{r.step}. {r.cause} {list(r.columns)}" for r in found)
+        row(name, formula, f"{steps}: {found[-1].call}" if found else "none")
+
+
 def timings():
     print()
     row("Model", "Rows", "Search, CPU s", "With the tests of its remedies")
@@ -84,7 +117,7 @@ def timings():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", type=int, default=100, help="data sets for each cause")
-    parser.add_argument("--only", choices=["single", "pairs", "time"])
+    parser.add_argument("--only", choices=["single", "pairs", "small", "real", "time"])
     parser.add_argument("--match", default="", help="run the settings whose name ends so")
     given = parser.parse_args()
     warnings.simplefilter("ignore", rl.stats.FitWarning)
@@ -94,6 +127,10 @@ def main():
                 confusion(setting, given.sets)
     if given.only in (None, "pairs"):
         pairs(given.sets // 2)
+    if given.only in (None, "small"):
+        small_true_models(TRUE_MODELS * given.sets)
+    if given.only in (None, "real"):
+        real_data()
     if given.only in (None, "time"):
         timings()
 

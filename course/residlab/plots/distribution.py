@@ -84,7 +84,7 @@ def rootogram(
     step = -(-len(x) * (max(map(len, names)) + 2) // 48)
     ticks = [*x[: max(len(x) - step, 1) : step], x[-1]]  # the last bar is always named
     ax.set_xticks(ticks, [names[tick] for tick in ticks])
-    largest = f"Largest count: {fitted.y.max():,.0f}, in the last bar"
+    largest = f"Largest count: {fitted.y.max():,.0f}"
     if is_pooled := fitted.y.max() > starts[-1]:
         ax.plot([], [], " ", label=largest)
     label = "√expected − √observed" if is_tall else "Square root of frequency"

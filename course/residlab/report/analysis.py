@@ -13,7 +13,7 @@ import pandas as pd
 
 from residlab import stats, tables
 from residlab.errors import InputError
-from residlab.stats.diagnosis.reading import NEXT_STEPS
+from residlab.stats.diagnosis.reading import NEXT_STEPS, SEE_REMEDIES
 from residlab.stats.formulas.syntax import Node, parse
 from residlab.stats.formulas.terms import read_formula
 from residlab.stats.repair.changes import arguments_of
@@ -143,17 +143,22 @@ def analyse(
         )
         for remedy in remedies
     ]
-    reading = {
-        heading: [_in_command_words(sentence) for sentence in sentences]
-        for heading, sentences in diagnosis.reading.items()
-    }
-    if remedies:  # they settle what the tests' own advice can only list
-        causes = [repair.heading for repair in repairs]
-        reading[NEXT_STEPS] = [f"{'. '.join(causes)}. The remedies give the commands."]
-    diagnosis = replace(diagnosis, reading=reading)
+    steps = list(map(_in_command_words, _next_steps(diagnosis, repairs)))
+    diagnosis = replace(diagnosis, reading=diagnosis.reading | {NEXT_STEPS: steps})
     return Analysis(
         source, model, diagnosis, remedies, repairs, tuple(covariates), tuple(groups), seed
     )
+
+
+def _next_steps(diagnosis: stats.Diagnosis, repairs: list[Repair]) -> Iterator[str]:
+    """The remedies settle what the tests' own advice can only list."""
+    if repairs:
+        yield f"{'. '.join(repair.heading for repair in repairs)}. The remedies give the commands."
+        diagnosis = next(r.diagnosis for r in repairs if r.remedy.step == repairs[-1].remedy.step)
+    if diagnosis.flagged:
+        yield f"No repair that was tried mends what {'then remains' if repairs else 'is left'}."
+    if diagnosis.flagged or not repairs:
+        yield from (advice for advice in diagnosis.reading[NEXT_STEPS] if advice != SEE_REMEDIES)
 
 
 def _command(file_arguments: Sequence[str], model: stats.Model, lines: Sequence[Any]) -> str:
@@ -172,7 +177,6 @@ def _shell_word(word: str) -> str:
 
 def _in_command_words(advice: str) -> str:
     """Advice names Python's arguments, and this reader types options."""
-    advice = advice.replace("rl.remedies(model)", "The search for remedies")
     advice = advice.replace("zero_inflation=", "zero-inflation=").replace(
         "truncated=True", "--truncated"
     )

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from residlab.errors import InputError
 from residlab.stats.arrays import Array
 from residlab.stats.diagnosis.calibration import Alignment, Ranking, combine, rank
 from residlab.stats.diagnosis.checks import Check, Probe, number
@@ -73,6 +75,15 @@ class Neighbours:
         return np.asarray(products.mean(axis=1))
 
 
+def readable_columns(data: pd.DataFrame) -> dict[str, Variable]:
+    """Every column but those that hold lists and the like, or that share a name."""
+    found = {}
+    for name in data.columns:
+        with suppress(InputError, TypeError):
+            found[name] = column(data, name)
+    return found
+
+
 def _series_in_model(subject: Subject, groups: Mapping[str, pd.Categorical]) -> dict[str, Array]:
     """The groupings, the model's factors, and those factors together."""
     columns = {name: column(subject.data, name) for name in subject.covariates}
@@ -103,7 +114,8 @@ def _choose_series(
     is_panel = 2 * len(whole.root_sizes) <= np.sum(times >= 0)
     if is_panel and all(each.is_pooled for each in options.values()):
         # Any column under which no time repeats must be what tells the series apart.
-        others = usable({str(name): pd.factorize(v)[0] for name, v in subject.data.items()})
+        columns = readable_columns(subject.data)
+        others = usable({name: pd.factorize(values)[0] for name, values in columns.items()})
         options |= {name: each for name, each in others.items() if each.root_sizes.max() == 1}
     if not options:
         return {"": whole}

@@ -9,6 +9,10 @@ from residlab.stats.diagnosis.checks import Check, number
 from residlab.stats.diagnosis.evidence import Subject
 
 NEXT_STEPS = "What to try next"
+SEE_REMEDIES = (
+    "One defect can set off several tests. rl.remedies(model) fits each of these repairs, and says "
+    "which the data support."
+)
 # A wrong mean or ignored dependence also disturbs the tests of shape, so read those first.
 _MEND_ORDER = ("trend", "group", "order", "dispersion", "zeros", "outliers", "uniformity")
 
@@ -88,10 +92,7 @@ def _explained(subject: Subject, checks: dict[str, Check]) -> Iterator[str]:
 def _next_steps(subject: Subject, flagged: list[Check], checks: dict[str, Check]) -> Iterator[str]:
     yield from (check.advice for check in flagged)
     if flagged and subject.model:
-        yield (
-            "One defect can set off several tests. rl.remedies(model) fits each of these repairs, "
-            "and says which the data support."
-        )
+        yield SEE_REMEDIES
     if not flagged:
         yield "Plot the residuals against any variable that the model leaves out."
         if not any(name.startswith(("group: ", "order: ")) for name in checks):

@@ -63,7 +63,7 @@ class Trend(Probe):
     name = "trend"
 
     def __init__(self, subject: Subject, further: Iterable[str]) -> None:
-        self.rows, self.in_model = len(subject.y), subject.covariates if subject.model else ()
+        self.rows, self.in_model = len(subject.y), subject.covariates if subject.model else None
         self.has_links = bool(subject.model and len(subject.model.family.links) > 1)
         names = dict.fromkeys([*subject.covariates, *further])
         self.covariates = {name: Covariate(column(subject.data, name)) for name in names}
@@ -107,6 +107,8 @@ class Trend(Probe):
         )
         if not self.strongest:
             cause = "a missing curve, interaction or offset" + ", or the link" * self.has_links
+        elif self.in_model is None:
+            cause = f"the way in which the model uses {name}, or from leaving it out"
         elif name not in self.in_model:
             cause = f"leaving {name} out of the model (as an offset, if it measures exposure)"
         elif self.covariates[name].curves is None or len(self.covariates[name].root_sizes) < 3:

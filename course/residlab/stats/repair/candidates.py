@@ -1,6 +1,7 @@
 """Every change worth trying. To teach the search a new cause, yield its changes from here."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from residlab.stats.diagnosis.dependence import readable_columns
+from residlab.stats.fitter.basis import orthonormal
 from residlab.stats.formulas.design import readable_terms
-from residlab.stats.formulas.syntax import Node, parse
+from residlab.stats.formulas.syntax import CONSTANTS, Node, parse
 from residlab.stats.formulas.variables import column, evaluate
 from residlab.stats.model import Model
 from residlab.stats.repair.changes import Cause, Change, summands, written
@@ -28,6 +31,9 @@ class Column:
         values: pd.Series[Any] = pd.Series(column(data, name)).dropna()
         self.name, self.text, self.levels = name, written(name), values.nunique()
         self.is_number = values.dtype.kind == "f" and bool(np.isfinite(values).all())
+        # The rows' own numbers may show a drift, but measure nothing else.
+        self.counts_rows = self.is_number and bool((values.diff().dropna() == 1).all())
+        self.is_number &= not self.counts_rows
         self.is_positive = self.is_number and bool((values > 0).all())
         repeats = 2 * self.levels <= len(values)
         # Clusters are often numbered, so whole numbers may be names.
@@ -88,7 +94,7 @@ class Candidates:
     def _omissions(self) -> Iterator[Change]:
         for z in self.unused:
             omitted = partial(_change, Cause.OMITTED, f"The mean depends on {z.name}.", [z.name])
-            if z.is_covariate:
+            if z.is_covariate or z.counts_rows:
                 yield omitted(z.text)
             if z.is_number and z.levels > 2:
                 bent = [f"factor({z.text})"] if z.is_factor else [z.text, f"I({z.text}^2)"]
@@ -145,13 +151,16 @@ class Candidates:
             if link != current.link.name:
                 finding = f"The {link} link suits the data better."
                 yield Change(Cause.LINK, finding, options=(("link", link),), handicap=1)
+        yield from _lever(current)
         if current.family.has_trials and current.trials.max() == 1:
             return  # the mean of a 0/1 outcome fixes all the rest
         wider = ["negative_binomial", "negative_binomial_1"]
         for family in ["beta_binomial"] if current.family.has_trials else wider:
             finding = f"The counts need the extra variance of the {family} family."
             if family != current.settings["family"]:
-                yield _option(Cause.OVERDISPERSION, finding, family=family)
+                change = _option(Cause.OVERDISPERSION, finding, family=family)
+                # Where they fit alike, the usual negative binomial is the easier to report.
+                yield replace(change, handicap=0.5 * (family == wider[1]))
         if not current.truncated:
             yield from self._zero_parts(current)
         yield from _outliers(current)
@@ -169,7 +178,7 @@ class Candidates:
         as_in_formula = {(*node.names(),): written(node) for node in reversed(self.main_effects)}
         for z in self.used + self.unused:
             term = as_in_formula.get((z.name,), z.text)
-            if z.is_covariate and term not in present:
+            if z.is_covariate and term not in present and z.name not in current.clusters:
                 finding = f"Some rows are zero whatever their mean, as {z.name} predicts."
                 zero_part = {kind: f"~ {' + '.join([*present, term])}"}
                 yield _option(Cause.EXCESS_ZEROS, finding, [z.name], **zero_part)
@@ -196,9 +205,22 @@ def _outliers(current: Model) -> Iterator[Change]:
             yield Change(Cause.OUTLIER, finding, rows=rows)
 
 
+def _lever(current: Model) -> Iterator[Change]:
+    """A row whose covariates are so far out that it pulls the fit onto itself."""
+    columns = orthonormal(current.design.matrix).columns
+    leverage = np.vecdot(columns.T, columns.T) / len(current.y)
+    if max(0.2, 10 * leverage.mean()) < leverage.max() < 0.999:
+        (row,) = current.data.index[[leverage.argmax()]].tolist()
+        finding = f"The covariates of row {row} lie far from the rest. Check the records first."
+        # A curve could reach that row just as well, but it would rest on that row alone.
+        yield Change(Cause.OUTLIER, finding, rows=(row,), handicap=-1.5)
+
+
 def unused_columns(model: Model) -> list[str]:
-    """The columns that the count part leaves out, but for any whose name is not theirs alone."""
-    terms = readable_terms(model.design)
-    used = {*parse(model.formula).names(), *terms.names()}
-    names = model.data.columns
-    return [name for name in names[~names.duplicated(keep=False)] if name not in used]
+    """The columns that the count part leaves out, and that a formula could use."""
+    used = {*parse(model.formula).names(), *readable_terms(model.design).names()}
+    return [name for name in readable_columns(model.data) if name not in used and _is_spelt(name)]
+
+
+def _is_spelt(name: str) -> bool:
+    return "`" not in name and name not in ("", ".", *CONSTANTS)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from residlab.stats.arrays import Array
+from residlab.stats.diagnosis.dependence import readable_columns
 from residlab.stats.formulas.variables import column
 from residlab.stats.model import Model
 
@@ -20,8 +21,7 @@ def disguises(model: Model, unused: Sequence[str]) -> list[str]:
     """Those of the `unused` columns that were computed from the response."""
     rows = np.unique(np.linspace(0, len(model.y) - 1, _SAMPLE).astype(int))
     data, y = model.data.iloc[rows], model.y[rows]
-    names = list(data.columns[~data.columns.duplicated(keep=False)])
-    columns = {name: column(data, name) for name in names}
+    columns = readable_columns(data)
     numbers = {n: v for n, v in columns.items() if v.dtype == float and not np.array_equal(v, y)}
     sizes = [model.trials[rows], np.exp(model.offset[rows] - model.offset.max())]
 

@@ -1,13 +1,15 @@
 """`remedies`: which repairs to a model its data support."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from residlab.errors import InputError
 from residlab.stats.adapters import as_fit
 from residlab.stats.arrays import Seed, unknown
 from residlab.stats.diagnosis.procedure import Names, column_names
-from residlab.stats.formulas.design import readable_terms
 from residlab.stats.model import Model
 from residlab.stats.repair.candidates import unused_columns
 from residlab.stats.repair.changes import arguments_of, call_to_fit, dropped_rows
@@ -57,8 +59,7 @@ def remedies(model: Any, *, exclude: Names = None, level: float = 0.05, seed: Se
     """
     if not isinstance(level, float) or not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, not {level!r}.")
-    model, table = as_fit(model), "data"
-    readable_terms(model.design)  # which refuses a statsmodels model that has no such formula
+    model, table = _refittable(as_fit(model)), "data"
     if not model.data.index.is_unique:  # a row to leave out needs a label of its own
         model = model.refit(data=model.data.reset_index(drop=True))
         table = "model.data.reset_index(drop=True)"
@@ -73,8 +74,23 @@ def remedies(model: Any, *, exclude: Names = None, level: float = 0.05, seed: Se
         search = Search(model, unused, level)
         steps = search.run()
         if not (suspects := _too_good(steps, unused)):
-            return Remedies(_describe(model, steps, table, seed), model, disguised, search.untried)
+            found = _describe(model, steps, table, seed)
+            return Remedies(found, model, disguised, search.untried, search.unfitted)
         disguised.append(by_suspicion(model.data, suspects)[0])
+
+
+def _refittable(model: Model) -> Model:
+    """A statsmodels formula must mean to us what it meant there."""
+    if model.design.response is not None:
+        return model
+    with suppress(InputError):
+        ours = model.refit()
+        if np.array_equal([ours.y, ours.trials], [model.y, model.trials]):
+            return ours
+    raise InputError(
+        f"Remedies rewrite the formula, and {model.formula!r} cannot be read as statsmodels read "
+        "it. Fit the model with rl.fit."
+    )
 
 
 def _too_good(steps: list[list[Trial]], unused: list[str]) -> list[str]:

@@ -85,16 +85,21 @@ class Remedies(list[Remedy]):
         The model after the best repair of every step, or the original if there is none.
     disguised : tuple of str
         Columns that were not tried, because they are the response in another form.
-    untried : int
-        How many candidates a very large table left no time for.
+    untried, unfitted : int
+        How many candidates a very large table left no time for, and how many failed to fit.
     """
 
     def __init__(
-        self, found: Iterable[Remedy], original: Model, disguised: Iterable[str], untried: int
+        self,
+        found: Iterable[Remedy],
+        original: Model,
+        disguised: Iterable[str],
+        untried: int,
+        unfitted: int,
     ) -> None:
         super().__init__(found)
         self.model = next((r.model for r in self if r.step == self[-1].step), original)
-        self.disguised, self.untried = tuple(disguised), untried
+        self.disguised, self.untried, self.unfitted = tuple(disguised), untried, unfitted
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -104,6 +109,8 @@ class Remedies(list[Remedy]):
             notes.append(f"Not tried, being the response in disguise: {', '.join(self.disguised)}.")
         if self.untried:
             notes.append(f"To stay quick, {self.untried:,} further candidates were not tried.")
+        if self.unfitted and not self:
+            notes.append(f"Candidates that could not be fitted to these data: {self.unfitted:,}.")
         return tuple(notes)
 
     def table(self) -> pd.DataFrame:
@@ -115,7 +122,7 @@ class Remedies(list[Remedy]):
     def heading(self, remedy: Remedy) -> str:
         """The remedy's cause, and how it stands to the one before."""
         if next(other for other in self if other.step == remedy.step) is not remedy:
-            return f"Or {remedy.cause}, which the data cannot tell from it"
+            return f"Or {remedy.cause} (the data cannot tell which)"
         return f"Then {remedy.cause}" if remedy.step > 1 else remedy.cause.capitalize()
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ from residlab.stats.arrays import Array
 from residlab.stats.formulas.encoding import INTERCEPT
 from residlab.stats.formulas.syntax import Node
 from residlab.stats.formulas.terms import Term, Terms, read_formula
-from residlab.stats.formulas.variables import evaluate, factor
+from residlab.stats.formulas.variables import Variable, evaluate, factor
 from residlab.stats.model import Model
 from residlab.stats.repair.changes import Cause, Change
 
@@ -45,7 +45,6 @@ class Screen:
         self.root_weight = slope / np.sqrt(self.fitted.variance) + 1e-100
         self.basis = _span(self._whiten(model.design.matrix * self.root_weight[:, None]))
         self.residuals = self._whiten(self.pearson[:, None], power=-1)[:, 0]
-        self.data = model.data.ffill().bfill()  # any value will do for a gap, in so rough a test
         self._variable = cache(self._columns_of)
 
     def shortlist(self, changes: Iterable[Change]) -> list[Change]:
@@ -81,7 +80,7 @@ class Screen:
 
     def _of_random(self, effects: Terms, grouping: Term) -> Score | None:
         """Do the residuals have a level, or a slope, of their own in each cluster?"""
-        labels = (factor(evaluate(node, self.data)).codes.astype(np.int64) for node in grouping)
+        labels = (factor(self._evaluate(node)).codes.astype(np.int64) for node in grouping)
         codes = reduce(lambda a, b: pd.factorize(a * (b.max() + 1) + b)[0], labels)
         column = self.root_weight[:, None]
         if effects.fixed:
@@ -115,10 +114,14 @@ class Screen:
 
         return reduce(cross, map(self._variable, term))
 
+    def _evaluate(self, node: Node) -> Variable:
+        """Any value will do for a gap, in so rough a test."""
+        return evaluate(node, self.model.data[list(set(node.names()))].ffill().bfill())
+
     def _columns_of(self, node: Node) -> Array:
-        values = evaluate(node, self.data)
+        values = self._evaluate(node)
         if not isinstance(values, pd.Categorical):
-            return np.asarray(values, dtype=float).reshape(len(self.data), -1)
+            return np.asarray(values, dtype=float).reshape(len(self.pearson), -1)
         if not 1 < len(values.categories) <= MOST_LEVELS:
             raise InputError(f"{node} has too few or too many levels to try.")
         return np.asarray(np.eye(len(values.categories))[values.codes, 1:])

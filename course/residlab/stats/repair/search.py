@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -13,11 +14,18 @@ from residlab.errors import InputError
 from residlab.stats.comparison import _alike
 from residlab.stats.model import Model
 from residlab.stats.repair.candidates import Candidates
-from residlab.stats.repair.changes import Change, changed_formula, changed_options, dropped_rows
+from residlab.stats.repair.changes import (
+    Cause,
+    Change,
+    changed_formula,
+    changed_options,
+    dropped_rows,
+)
 from residlab.stats.repair.screening import Screen
 
 MOST_STEPS = 6
 CLOSE = 6  # a difference in BIC that leaves two changes hard to tell apart: odds of 20 to 1
+_SPENT = 0.8  # of the level; the rest covers chi-squared p-values that run small in few rows
 _SCREENED_CELLS = 20_000_000  # rows times candidates
 
 Steps = tuple[Change, ...]
@@ -44,6 +52,7 @@ class Search:
         self.untried = len(listed) - len(self.of_formula)
         everything = [*self.of_formula, *self.candidates.of_distribution(model)]
         self.tried = Counter(change.cause for change in everything)
+        self.unfitted = 0
         self._fitted = cache(self._fit)
 
     def run(self) -> list[list[Trial]]:
@@ -84,8 +93,10 @@ class Search:
 
     def _is_supported(self, trial: Trial) -> bool:
         """The causes share the level equally, and each cause's share goes to its candidates."""
+        if trial.change.cause is Cause.MISSING_ZEROS and _is_underdispersed(trial.model):
+            return False  # then the zeros are few because all the counts are close to their means
         shares = max(len(self.tried), 1) * max(self.tried[trial.change.cause], 1)
-        return trial.p_value * shares <= self.level
+        return trial.p_value * shares <= _SPENT * self.level
 
     def _try(self, steps: Steps, change: Change) -> Trial | None:
         return _compare(change, self.fit(steps), self.fit((*steps, change)))
@@ -98,11 +109,17 @@ class Search:
 
     def _fit(self, formula: str, rows: frozenset[Any], **options: Any) -> Model | None:
         data = self.model.data.drop(index=list(rows))
-        try:
+        with suppress(InputError):
             model = self.model.refit(formula=formula, data=data, **options)
-        except InputError:
-            return None
-        return model if model.converged and model.df_residual > 0 else None
+            if model.converged and model.df_residual > 0:
+                return model
+        self.unfitted += 1
+        return None
+
+
+def _is_underdispersed(model: Model) -> bool:
+    margin = 3 * np.sqrt(2 / model.df_residual)
+    return not model.is_mixed and bool(model.dispersion < min(0.8, 1 - margin))
 
 
 def _compare(change: Change, before: Model | None, after: Model | None) -> Trial | None:
@@ -130,6 +147,7 @@ def _compare_without_rows(change: Change, before: Model, after: Model) -> Trial:
     ratio = 2 * (after.loglik - np.log1p(y).sum() - before.loglik)
     score = ratio - 2 * np.log(special.comb(len(before.y), len(y)))  # for choosing the rows
     p_value = np.exp(min(-score / 2, 0))
+    score -= change.handicap * np.log(len(after.y))
     return Trial(change, before, after, float(ratio - 2 * len(y)), float(score), float(p_value))
 
 

@@ -74,6 +74,16 @@ def test_further_causes():
     assert mended.formula == "y ~ x + offset(log(exposure))"
 
 
+def test_a_mistyped_covariate_is_no_curve_and_underdispersion_no_lack_of_zeros():
+    data = rl.simulate(300).data
+    assert rl.remedies(rl.fit("y ~ x", data.assign(x=data.x.mask(data.index == 3, 25))))[
+        0
+    ].rows == (3,)
+    assert (
+        causes(rl.fit("y ~ x", data.assign(y=np.random.default_rng(0).binomial(5, 0.6, 300)))) == []
+    )
+
+
 DISGUISES = {
     "rounded rate": lambda d: (100 * d.y / d.exposure).round(1),
     "log rate": lambda d: np.log((d.y + 0.5) / d.exposure),
@@ -114,6 +124,7 @@ def test_a_column_with_gaps_is_judged_on_its_own_rows_and_may_be_excluded():
     data = rl.simulate(300).data
     data.loc[:100, ["x", "z"]] = np.nan
     data = data.assign(empty=np.nan, same="a", endless=np.inf, label=data.index.astype(str))
+    data = data.assign(lists=[[1]] * 300, **{"a`b": data.x})
     (remedy,) = rl.remedies(model := rl.fit("y ~ 1", data))
     assert remedy.gain == pytest.approx(rl.fit("y ~ 1", data[101:]).aic - remedy.model.aic)
     assert remedy.columns == ("x",)
