@@ -5,10 +5,10 @@ import sys
 
 import click
 
-from residgrade.cli import authoring, marking, overrides, overview, term, worker
+from residgrade.cli import authoring, handout, marking, overrides, overview, term, worker
 from residlab.terminal import Group
 
-PARTS = (authoring, marking, overrides, overview, term, worker)
+PARTS = (authoring, handout, marking, overrides, overview, term, worker)
 
 
 @click.group(cls=Group, commands=[command for part in PARTS for command in part.COMMANDS])

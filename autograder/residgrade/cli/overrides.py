@@ -140,7 +140,7 @@ def log_(assignment: str, student: str) -> None:
 
     with open_ledger(course, assignment) as ledger:
         student = ledger.resolver.resolve(student)
-        decisions = history(ledger.session, assignment, {student, ledger.folder_of(student)})
+        decisions = history(ledger.session, assignment, student, ledger.folder_of(student))
     lines = [
         f"{moment(one.time.astimezone(course.timezone))}  {one.who}  {one.subject}: "
         f"{one.before} -> {one.after}" + (f" ({one.why})" if one.why else "")

@@ -41,6 +41,11 @@ POINTS = [
         ],
     ),
 ]
+COPIED = (
+    "The flor happens becuase you cant catch fewer than no fish, like my uncle always says. Its "
+    "basicly a wall that the dots bump into, wheras the sky is the limit going up, so I would only "
+    "panic if the dots wandered of sideways."
+)
 GIVING_UP = ["I ran out of time.", "?", "The model is not wrong."]
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from residgrade.course import Course
-from residgrade.demo.essays import essay
+from residgrade.demo.essays import COPIED, essay
 from residgrade.notebooks import Json, joined, marks_of, read_notebook
 from residlab.questions import simulated_answers
 
@@ -44,7 +44,9 @@ class SimulatedClass:
         return notebook
 
     def submissions(self, students: int, mishaps: bool = True) -> Iterator[tuple[str, Files]]:
-        """The first is perfect and the second blank. Three more have a mishap with their file."""
+        """The first is perfect and the second blank. Three more have a mishap with their file,
+        and two hand in the same written answer.
+        """
         for number in range(1, students + 1):
             habits = {1: (1.0, 1.0), 2: (0.0, 0.0)}.get(
                 number, (self.chance.betavariate(5, 2), 0.95)
@@ -56,6 +58,8 @@ class SimulatedClass:
             if mishap == 6:
                 for cell in notebook["cells"]:
                     cell["metadata"] = {}
+            if mishap in (10, 12) and (written := dict(_answers(notebook)).get(ESSAY)):
+                written["source"] = COPIED
             data = json.dumps(notebook, indent=1).encode()
             student = f"simulated-{number:0{len(str(students))}}"
             yield student, {name: data[: len(data) // 2] if mishap == 8 else data}

@@ -24,6 +24,7 @@ FLAGS = {
     "feedback": [],
     "export": ["scale", "no-scale"],
     "marks": [],
+    "likeness": [],
 }
 VALUES = {"export": ["to", "column"], "marks": ["section"]}
 UPLOADS = {"import": ["roster"], "export": ["roster"], "marks": ["from"]}
@@ -92,7 +93,7 @@ def start(visit: Visit) -> dict[str, str]:
         command.files = [path, path.with_name(f"{path.stem}-feedback.zip")]
     download = [str(_keep(visit, "zip", command))] if name == "import" else []
     run(visit, assignment, command, [*options, "--", *filter(None, [assignment]), *download])
-    return {"go": visit.url()}
+    return {}
 
 
 def run(visit: Visit, assignment: str, command: Command, arguments: Sequence[str]) -> None:

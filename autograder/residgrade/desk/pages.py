@@ -15,6 +15,7 @@ from residgrade.gradebook import records
 from residgrade.gradebook.decisions import Kind, history
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.results import Status
+from residgrade.likeness import stored_likeness
 from residgrade.lms.attempts import list_attempts
 from residgrade.lms.outstanding import undecided_groups, unmatched
 from residgrade.lms.services import SERVICES
@@ -91,6 +92,11 @@ def students(visit: Visit) -> str:
     return render(visit, "students", results=results, sections=sections(visit.course))
 
 
+def likeness(visit: Visit) -> str:
+    found = stored_likeness(visit.course, visit.assignment)
+    return render(visit, "likeness", found=found, most=MOST_SHOWN)
+
+
 def student(visit: Visit) -> str:
     parts, problems = [], []
     for assignment in visit.course.assignments():
@@ -127,6 +133,6 @@ def _part(ledger: Ledger, typed: str) -> dict[str, Any]:
         ),
         "history": [
             (decision, decision.time.astimezone(zone))
-            for decision in reversed(history(ledger.session, ledger.assignment, {student, folder}))
+            for decision in reversed(history(ledger.session, ledger.assignment, student, folder))
         ],
     }

@@ -22,6 +22,7 @@ GET = {
     "needs": "pages:needs_you",
     "students": "pages:students",
     "student": "pages:student",
+    "likeness": "pages:likeness",
     "mark": "marking:page",
     "command": "commands:progress",
     "download": "files:download",

@@ -20,7 +20,6 @@ class Memory:
 
     commands: dict[str, "Command"] = field(default_factory=dict)  # the last, by assignment
     markings: dict[tuple[str, str, str], "Marking"] = field(default_factory=dict)
-    likeness: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
 
 @dataclass
@@ -32,6 +31,10 @@ class Visit:
     xsrf: str
     fields: dict[str, Any]  # from the address, a form or a JSON body
     uploads: dict[str, tuple[str, bytes]]  # by field: a file's name and content
+
+    def __post_init__(self) -> None:
+        # Noted before anything is read, so that a page which may be out of date keeps watching.
+        self.running = {name for name, one in self.memory.commands.items() if one.status is None}
 
     @cached_property
     def course(self) -> Course:

@@ -5,7 +5,7 @@ The log is only added to. The last decision of each kind is the one that stands.
 
 import getpass
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum, auto
@@ -15,7 +15,7 @@ import sqlalchemy as sql
 
 from residgrade.files import digest
 from residgrade.gradebook import tables
-from residgrade.gradebook.results import StudentResult
+from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.tables import DECISIONS, Session
 
 EXCUSED = "excused"
@@ -27,7 +27,7 @@ class Kind(StrEnum):
     SCORE = auto()  # a number, or EXCUSED
     EXTENSION = auto()  # {"when": as typed, "configured": the configuration's entry at the time}
     DAYS_LATE = auto()  # for work that the LMS flags as late, with no time
-    ACCEPT = auto()  # True
+    ACCEPT = auto()  # the Reason that was overruled, or True for any
     VERSION = auto()  # {"file": the one that counts, "rivals": those that do not}
     IDENTITY = auto()  # only history: whose work it is, and who is in a group
     MARK = (
@@ -86,7 +86,8 @@ class Decisions:
 def acceptance(result: StudentResult, why: str = "", who: str | None = None) -> Decision:
     before = "; ".join([result.status, *result.notes])
     who = who or getpass.getuser()
-    return Decision(result.folder, Kind.ACCEPT, True, result.work, before, "accepted", why, who)
+    doubt = result.reason.value if result.status is Status.HELD and result.reason else True
+    return Decision(result.folder, Kind.ACCEPT, doubt, result.work, before, "accepted", why, who)
 
 
 def log(session: Session, assignment: str, decision: Decision) -> None:
@@ -95,8 +96,11 @@ def log(session: Session, assignment: str, decision: Decision) -> None:
     session.execute(sql.insert(DECISIONS), {**vars(decision), **stored, "assignment": assignment})
 
 
-def history(session: Session, assignment: str, students: Collection[str]) -> list[Decision]:
-    return _read(session, assignment, DECISIONS.c.student.in_(students))
+def history(session: Session, assignment: str, student: str, folder: str) -> list[Decision]:
+    """What was decided about the student, and about the work, which may be their group's."""
+    on_work = [kind.value for kind in (Kind.DAYS_LATE, Kind.ACCEPT, Kind.VERSION, Kind.MARK)]
+    shared = (DECISIONS.c.student == folder) & DECISIONS.c.kind.in_(on_work)
+    return _read(session, assignment, (DECISIONS.c.student == student) | shared)
 
 
 def _read(session: Session, assignment: str, condition: Any) -> list[Decision]:

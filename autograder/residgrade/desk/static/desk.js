@@ -24,9 +24,8 @@ document.addEventListener("submit", async (event) => {
   const problem = form.querySelector(".problem");
   event.submitter.disabled = true;
   try {
-    const { go } = await post(form.getAttribute("action"), new FormData(form));
-    if (go && go.replace(/\/$/, "") !== location.pathname.replace(/\/$/, "")) location.assign(go);
-    else location.reload();
+    await post(form.getAttribute("action"), new FormData(form));
+    location.reload();
   } catch (error) {
     Object.assign(problem, { textContent: error.message, hidden: false });
     event.submitter.disabled = false;
