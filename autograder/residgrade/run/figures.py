@@ -5,13 +5,15 @@ import io
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from IPython.core import pylabtools
 from matplotlib import pyplot
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 from matplotlib_inline import backend_inline
-from PIL import Image, ImageChops
+from numpy.typing import NDArray
+from PIL import Image
 
 _DPI = 80
 _MARGIN_INCHES = 0.75
@@ -45,9 +47,8 @@ def _draw_once(figure: Figure) -> bytes | None:
     """Draw with a wide margin and crop. None if something may lie beyond the margin."""
     width, height = figure.get_size_inches()
     area = Bbox.from_bounds(0, 0, width, height).padded(_MARGIN_INCHES)
-    pixels = io.BytesIO()
     figure.canvas.print_figure(
-        pixels,
+        _Discard(),
         format="rgba",
         dpi=min(_DPI, figure.dpi),
         bbox_inches=area,
@@ -56,17 +57,27 @@ def _draw_once(figure: Figure) -> bytes | None:
     )
     if not all(area.contains(*corner) for corner in _outlying_corners(figure)):
         return None
-    rows, columns, _ = figure.canvas.renderer.buffer_rgba().shape  # type: ignore[attr-defined]
-    image = Image.frombuffer("RGBA", (columns, rows), pixels.getvalue())
-    background = Image.new("RGBA", image.size, image.getpixel((0, 0)))
-    ink = ImageChops.difference(image, background).getbbox(alpha_only=False)
-    if not ink or min(ink[0], ink[1], columns - ink[2], rows - ink[3]) < _PADDING:
+    # Straight from the renderer: in a fork, each copy of the picture costs hundreds of page faults.
+    pixels = np.asarray(figure.canvas.renderer.buffer_rgba())  # type: ignore[attr-defined]
+    colours = pixels.view(np.uint32)[..., 0]
+    ink = colours != colours[0, 0]
+    rows, columns = (_padded_span(ink.any(axis)) for axis in (1, 0))
+    if not rows or not columns:
         return None
-    left, top, right, bottom = ink
     png = io.BytesIO()
-    cropped = image.crop((left - _PADDING, top - _PADDING, right + _PADDING, bottom + _PADDING))
-    cropped.save(png, "png", compress_level=1)
+    Image.fromarray(pixels[rows, columns]).save(png, "png", compress_level=1)
     return png.getvalue()
+
+
+class _Discard(io.BytesIO):
+    def write(self, data: Any) -> int:
+        return 0
+
+
+def _padded_span(inked: NDArray[np.bool_]) -> slice | None:
+    """From the first inked line to the last, with room around. None if there is no such room."""
+    start, stop = int(inked.argmax()) - _PADDING, len(inked) - int(inked[::-1].argmax()) + _PADDING
+    return slice(start, stop) if start >= 0 and stop <= len(inked) else None
 
 
 def _outlying_corners(figure: Figure) -> Iterator[Any]:

@@ -17,7 +17,7 @@ def valid_output(kind: str, content: Json, count: int) -> Json | None:
         return error_output(content)
     if kind not in ("display_data", "execute_result"):
         return None
-    data, metadata = content.get("data"), _plain(content.get("metadata"))
+    data, metadata = content.get("data"), content.get("metadata") and _plain(content["metadata"])
     bundle = {}
     for mime, value in data.items() if isinstance(data, dict) else ():
         value = _plain(value) if _JSON_MIME.fullmatch(mime) else _text(value)
