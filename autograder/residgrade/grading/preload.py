@@ -29,6 +29,9 @@ def names_imported(code: str) -> list[str]:
     names |= {bound[alias] + rest for alias, rest in DOTTED.findall(code) if alias in bound}
     if "residlab" in names:
         names |= {f"residlab.questions.open.{name}" for name in OPEN_ASSIGNMENTS}
+        names |= {"residlab.questions.checking", "residlab.questions.cases"}
+    if "residlab.fit" in names:  # students will diagnose, even if the master does not
+        names.add("residlab.diagnose")
     if any(name.startswith("residlab.plots") for name in names):
         names.add("matplotlib.pyplot")
     return sorted(names)

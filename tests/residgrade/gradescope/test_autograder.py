@@ -17,8 +17,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import scaffold
-from residgrade.demo.simulated import SimulatedClass
 from residgrade.files import write_atomically
 from residgrade.gradescope import build
 from residgrade.gradescope.__main__ import main
@@ -214,8 +214,15 @@ def test_a_grader_that_fails_is_no_silent_zero(archive):
 def test_personal_homework_scores_as_it_does_at_home(tmp_path):
     course = scaffold.init(tmp_path / "course", Path(__file__).parents[3])
     release(course, "hw1-bands")
-    ((_, files),) = SimulatedClass(course, "hw1-bands").submissions(1, mishaps=False)
-    own = {name: data.replace(b"instructor", b"aquill") for name, data in files.items()}
+    blueprint = load_blueprint(course, "hw1-bands")
+
+    def solved_as(student):
+        keys = blueprint.keys.keys_for(blueprint.secret, student)
+        answers = {f"answer_{name}": key.solution(name) for name, key in keys.items()}
+        work = Work(course, "hw1-bands").write(student_id=f"student_id = {student!r}", **answers)
+        return {"hw1-bands.ipynb": work.bytes()}
+
+    own, files = solved_as("aquill"), solved_as("instructor")
     hand_in(course, "aquill", own, "hw1-bands")
     grade(course, "hw1-bands")
     expected = results(course, "hw1-bands")["aquill"].score_so_far

@@ -51,6 +51,13 @@ def test_files_travel_with_the_job_and_the_scheduler_is_out_of_reach(cluster):
     assert [worker.children() for worker in workers(cluster)] == [[], []]
 
 
+def test_given_cells_run_once_on_each_worker(cluster):
+    given = "import os, time; time.sleep(0.11); ran_in = os.readlink('/proc/self')"
+    with on_dask(cluster.scheduler_address) as runner:
+        outcomes = [runner.run(Job([Script([given, "ran_in"])], given=1)) for _ in range(3)]
+    assert len({result(outcome.scripts[0][1]) for outcome in outcomes}) <= 2
+
+
 def test_a_worker_killed_in_mid_run_changes_no_score(cluster, new_course):
     course = new_course()
     slow = "import subprocess; subprocess.run(['sleep', '1'])\ntotal = 5050"
