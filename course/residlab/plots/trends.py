@@ -215,7 +215,12 @@ def _label_sizes(ax: Axes, x: Array, group: Array, cluster: Array | None) -> Non
     ax.plot([], [], "o", color=style.INK, ms=5, label=f"Average of {', '.join(ranges)}")
     if sizes["rows"].max() > 2 * sizes["rows"].min() and len(x) <= _MOST_SIZES:
         frames.include(ax, ax.dataLim.y0 - 0.07 * ax.dataLim.height)
-        for place, rows in zip(x, sizes["rows"], strict=True):
+        along = np.log(x) if ax.get_xscale() == "log" else x
+        room, last = 0.5 * np.ptp(along) / (ax.bbox.width / ax.figure.dpi), -np.inf  # half an inch
+        for place, position, rows in zip(x, along, sizes["rows"], strict=True):
+            if position - last < room:
+                continue
+            last = position
             look: dict[str, Any] = {"ha": "center", "fontsize": 7.5, "color": style.GREY}
             ax.text(place, 0.015, f"n={rows:,}", transform=ax.get_xaxis_transform(), **look)
 

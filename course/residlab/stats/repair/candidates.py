@@ -141,9 +141,11 @@ class Candidates:
         others = [Node("name", z.name) for z in self.unused if z.is_covariate]
         for a, b in [*combinations(self.main_effects, 2), *product(self.main_effects, others)]:
             if frozenset((a, b)) not in present and set(a.names()).isdisjoint(b.names()):
-                terms = [written(b)] * (b in others) + [f"{written(a)}:{written(b)}"]
+                is_new, names = b in others, [*a.names(), *b.names()]
+                terms = [written(b)] * is_new + [f"{written(a)}:{written(b)}"]
                 finding = f"The effect of {a} depends on {b}."
-                yield _change(Cause.INTERACTION, finding, [*a.names(), *b.names()], *terms)
+                # Or it would often beat the new column alone, by riding on that column's effect.
+                yield _change(Cause.INTERACTION, finding, names, *terms, handicap=is_new)
 
     def of_distribution(self, current: Model) -> Iterator[Change]:
         """The changes that depend on how far the search has come."""
