@@ -1,4 +1,7 @@
 """Homework 1: bands, floors, zeros and exposure."""
+# ruff: noqa: E501 (a bank reads best at one statement a line)
+
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,10 +20,11 @@ from residlab.questions import (
     mistakes,
     pool,
     question,
+    statements,
 )
 from residlab.questions import misconceptions as belief
 
-KINDS = ("raw", "pearson", "deviance")
+FLOORS = {"raw": "the line −μ", "pearson": "the curve −√μ", "deviance": "the curve −√(2μ)"}
 FLOOR = "01-bands#The lower boundary"
 ZEROS = "02-zeros-exposure#How many zeros to expect"
 EXPOSURE = "02-zeros-exposure#Exposure and offsets"
@@ -28,93 +32,128 @@ EXPOSURE = "02-zeros-exposure#Exposure and offsets"
 
 @pool(size=200)
 def policies(rng: Generator, truth: None) -> Given | None:
-    rate, years = round(rng.uniform(0.4, 1.8), 2), rng.uniform(0.3, 5, 4).round(1)
+    rate, years = round(rng.uniform(0.4, 1.8), 2), rng.uniform(0.3, 5, 5).round(1)
     claims = rng.poisson(rate * years)
-    keys = [calculations.poisson(kind, claims, rate * years) for kind in KINDS[1:]]
-    keys.append(calculations.with_exposure(claims, rate, years))
-    is_fair = np.sum(claims == 0) == 1 and 1 not in years and abs(rate - 1) > 0.1
-    is_fair = is_fair and all(key.is_distinct() for key in keys)
-    return {"rate": rate, "years": years, "claims": claims} if is_fair else None
+    pearson, deviance = (np.sort(rng.choice(5, 3, replace=False)) for _ in range(2))
+    if np.sum(claims[deviance] == 0) != 1 or 1 in years or abs(rate - 1) <= 0.1:
+        return None
+    keys = [
+        calculations.with_exposure(claims[pearson], rate, years[pearson]),
+        calculations.poisson("deviance", claims[deviance], rate * years[deviance]),
+    ]
+    asked = {"for_pearson": pearson + 1, "for_deviance": deviance + 1}
+    is_fair = all(key.is_distinct() for key in keys)
+    return {"rate": rate, "years": years, "claims": claims, **asked} if is_fair else None
 
 
-@question("Fitted counts from a rate", EXPOSURE)
+@question("Fitted counts from a rate", EXPOSURE, ask="Find the fitted count of every policy.")
 def fitted_counts(policies: Case) -> Numbers:
     divided = Mistake("rate divided by exposure", "More time means more claims: multiply.")
-    slips = {mistakes.RATE_AS_MEAN: [policies.rate] * 4, divided: policies.rate / policies.years}
+    slips = {mistakes.RATE_AS_MEAN: [policies.rate] * 5, divided: policies.rate / policies.years}
     return Numbers(policies.rate * policies.years, mistakes=slips, hint="Use rate × exposure.")
 
 
-@question("Pearson residuals with exposure", EXPOSURE)
+@question(
+    "Pearson residuals with exposure",
+    EXPOSURE,
+    ask="Find the **Pearson** residuals of policies **{policies.for_pearson}**.",
+)
 def policy_pearson(policies: Case, fitted_counts: Floats) -> Numbers:
-    return calculations.with_exposure(
-        policies.claims, fitted_counts / policies.years, policies.years
-    )
+    rows, rates = policies.for_pearson - 1, fitted_counts / policies.years
+    return calculations.with_exposure(policies.claims[rows], rates[rows], policies.years[rows])
 
 
-@question("Deviance residuals with a zero", "02-zeros-exposure#The deviance residual at zero")
+@question(
+    "Deviance residuals with a zero",
+    "02-zeros-exposure#The deviance residual at zero",
+    ask="Find the **deviance** residuals of policies **{policies.for_deviance}**.",
+)
 def policy_deviance(policies: Case, fitted_counts: Floats) -> Numbers:
-    return calculations.poisson("deviance", policies.claims, fitted_counts)
+    rows = policies.for_deviance - 1
+    return calculations.poisson("deviance", policies.claims[rows], fitted_counts[rows])
 
 
-def _mean_from_bands(mean: float) -> Number:
-    root = Mistake("√μ for μ", "That is √μ. The floor is −√μ and the spacing 1/√μ: square it.")
-    halved = Mistake("deviance floor for Pearson", "That uses −√(2μ). The Pearson floor is −√μ.")
-    return Number(
-        mean,
-        tolerance=0.051,
-        mistakes={root: np.sqrt(mean), halved: mean / 2},
-        hint="The lowest band is at −√μ, and the bands are 1/√μ apart.",
-    )
+def _mean_from_bands(kind: str, floor: float) -> Number:
+    by_kind = {"Pearson": floor**2, "deviance": floor**2 / 2}
+    mean, (other, by_other) = round(by_kind.pop(kind), 1), by_kind.popitem()
+    hint = f"The lowest band holds the zeros, which follow {FLOORS[kind.lower()]}."
+    slips = {
+        Mistake("√μ for μ", f"That is √μ: square it. {hint}"): np.sqrt(mean),
+        Mistake(f"{other} floor for {kind}", f"That is the {other} floor's. {hint}"): by_other,
+    }
+    return Number(mean, tolerance=0.051, mistakes=slips, hint=hint)
 
 
 @pool(size=100)
 def traps(rng: Generator, truth: None) -> Given | None:
-    mean = round(rng.uniform(1.5, 6), 1)
+    mean, kind = round(rng.uniform(1.5, 6), 1), str(rng.choice(["Pearson", "deviance"]))
     counts = rng.poisson(mean, 60)
+    residuals = rl.residuals(counts, mean, kind=kind.lower()).round(3)
     # The lowest band must be the floor, and the next two must be there to show the spacing.
-    is_fair = {0, 1, 2} <= set(counts) and _mean_from_bands(mean).is_distinct()
-    return {"residuals": rl.residuals(counts, mean).round(3)} if is_fair else None
+    is_fair = {0, 1, 2} <= set(counts) and _mean_from_bands(kind, residuals.min()).is_distinct()
+    return {"kind": kind, "residuals": residuals} if is_fair else None
 
 
-@question("The mean behind the bands", "01-bands#Band spacing")
+@question(
+    "The mean behind the bands",
+    "01-bands#Band spacing",
+    points=2,
+    ask="Yours are **{traps.kind}** residuals. What is the fitted mean, to one decimal?",
+)
 def trap_mean(traps: Case) -> Number:
-    return _mean_from_bands(round(traps.residuals.min() ** 2, 1))
+    return _mean_from_bands(traps.kind, traps.residuals.min())
 
 
-@pool(KINDS)
+@pool({kind: f"The plot shows {kind} residuals." for kind in FLOORS}, balanced=True)
 def unlabelled(rng: Generator, kind: str) -> Given | None:
-    means = np.sort(rng.uniform(0.1, 4, 110)).round(2)
+    means = np.sort(rng.uniform(0.3, 2.8, 120) ** 2).round(2)
     counts = rng.poisson(means)
     # The raw floor crosses the others at means of 1 and 2, so zeros are needed well past there.
     far_zeros = np.sum((counts == 0) & (means > 2.8))
-    marked = rng.choice(np.flatnonzero((means > 0.8) & (means < 2) & (counts > 0)))
-    if far_zeros < 3:
+    # Any count up to 11 may be the ringed one, so that none is a good guess.
+    candidates = np.flatnonzero((counts == rng.integers(1, 12)) & (means > 0.8))
+    if far_zeros < 3 or not len(candidates):
         return None
     residuals = rl.residuals(counts, means, kind=kind).round(3)
-    return {"means": means, "residuals": residuals, "marked": marked}
+    asked = {"marked": rng.choice(candidates), "more": rng.integers(2, 6)}
+    return {"means": means, "residuals": residuals, **asked}
 
 
-@question("Which residual is plotted", FLOOR)
+@question("Which residual is plotted", FLOOR, points=3, ask="Which kind of residual is plotted?")
 def plotted_kind(unlabelled: Case) -> Choice:
-    floors = {"raw": "the line −μ", "pearson": "the curve −√μ", "deviance": "the curve −√(2μ)"}
-    seen = f"The zeros in your plot follow {floors[unlabelled.truth]}."
+    seen = f"The zeros in your plot follow {FLOORS[unlabelled.truth]}."
     others = {
         Mistake(f"floor taken for {kind}", f"That floor would be {floor}. {seen}"): kind
-        for kind, floor in floors.items()
+        for kind, floor in FLOORS.items()
         if kind != unlabelled.truth
     }
-    return Choice(unlabelled.truth, options=KINDS, mistakes=others, why=seen)
+    return Choice(unlabelled.truth, options=list(FLOORS), mistakes=others, why=seen)
 
 
-@question("The count behind a point", "01-bands#Bands across fitted means")
-def marked_count(unlabelled: Case) -> Number:
-    mean, residual = (
-        values[unlabelled.marked] for values in (unlabelled.means, unlabelled.residuals)
-    )
-    count = np.abs(rl.residuals(np.arange(30), mean, kind=unlabelled.truth) - residual).argmin()
+@question(
+    "The count behind a point",
+    "01-bands#Bands across fitted means",
+    ask="What count was observed at the ringed point? Give the nearest whole number.",
+)
+def marked_count(unlabelled: Case, plotted_kind: str) -> Number:
+    mean, residual = unlabelled.means[unlabelled.marked], unlabelled.residuals[unlabelled.marked]
+    count = np.abs(rl.residuals(np.arange(60), mean, kind=plotted_kind) - residual).argmin()
     from_one = Mistake("bands counted from 1", "The lowest band is the count 0, not 1.")
-    hint = "Each band is one count. Start from the floor, which is 0, and count upwards."
-    return Number(count, mistakes={from_one: count + 1}, hint=hint)
+    hint = "Work out the residuals of the counts 0, 1, 2, … at that mean, and find the point's."
+    skipped = Mistake("a band skipped", f"That is the band below the point's. {hint}")
+    return Number(count, mistakes={from_one: count + 1, skipped: count - 1}, hint=hint)
+
+
+@question(
+    "Moving a point to another band",
+    "01-bands#Band spacing",
+    ask="Suppose that count had been larger by **{unlabelled.more}**, at the same fitted mean. What "
+    "would its residual be, on the scale of this plot?",
+)
+def moved_residual(unlabelled: Case, plotted_kind: str, marked_count: float) -> Number:
+    mean, count = unlabelled.means[unlabelled.marked], round(marked_count) + unlabelled.more
+    hint = "Put the new count and the old fitted mean into the formula for this kind of residual."
+    return Number(rl.residuals(count, mean, kind=plotted_kind), hint=hint, tolerance=0.002)
 
 
 def _excess_zeros(ponds: pd.DataFrame) -> tuple[int, float, float]:
@@ -123,7 +162,10 @@ def _excess_zeros(ponds: pd.DataFrame) -> tuple[int, float, float]:
     return int((ponds.newts == 0).sum()), chance.sum(), np.sqrt(np.sum(chance * (1 - chance)))
 
 
-@pool(["as expected", "too many"])
+@pool(
+    {"as expected": "The ponds are Poisson.", "too many": "The ponds have extra zeros."},
+    balanced=True,
+)
 def ponds(rng: Generator, truth: str) -> Given | None:
     # Both truths give about the same share of zeros, so that share alone tells nothing.
     if truth == "too many":
@@ -138,14 +180,23 @@ def ponds(rng: Generator, truth: str) -> Given | None:
     return {"data": data} if is_plain and key.is_distinct() else None
 
 
-@question("How many zeros the model expects", ZEROS)
+@question(
+    "How many zeros the model expects", ZEROS, points=2, ask="How many zeros does the model expect?"
+)
 def expected_zeros(ponds: Case) -> Numbers:
     return calculations.expected_zeros(rl.fit("newts ~ shade", ponds.data).mean())
 
 
-@question("Whether the zeros are too many", ZEROS)
+@cache
+def _own_zeros(ponds: Case) -> tuple[int, float, float]:
+    return _excess_zeros(ponds.data)
+
+
+@question(
+    "Whether the zeros are too many", ZEROS, points=3, ask="Are the zeros as expected, or too many?"
+)
 def zeros_verdict(ponds: Case, expected_zeros: float) -> Choice:
-    seen, expected, sd = _excess_zeros(ponds.data)
+    seen, expected, sd = _own_zeros(ponds)
     facts = (
         f"You have {seen} zeros against {expected_zeros:.0f} expected, give or take {2 * sd:.0f}."
     )
@@ -159,7 +210,10 @@ def zeros_verdict(ponds: Case, expected_zeros: float) -> Choice:
     return Choice("as expected", options=options, mistakes=wrong, why=facts)
 
 
-@pool(["included", "forgotten"])
+@pool(
+    {"included": "The road model has its offset.", "forgotten": "The road model lacks its offset."},
+    balanced=True,
+)
 def roads(rng: Generator, truth: str) -> Given | None:
     drawn = rl.simulate(120, intercept=rng.uniform(0.2, 0.9), exposure_spread=0.6, seed=rng).data
     data = pd.DataFrame({"crashes": drawn.y, "x": drawn.x, "km": (3 * drawn.exposure).round(1)})
@@ -171,7 +225,12 @@ def roads(rng: Generator, truth: str) -> Given | None:
     return {"data": model.data[["crashes", "km"]].assign(fitted=model.mean().round(2))}
 
 
-@question("Whether the offset is in the model", EXPOSURE)
+@question(
+    "Whether the offset is in the model",
+    EXPOSURE,
+    points=3,
+    ask="Did the model include length as an offset, or was it forgotten?",
+)
 def offset_verdict(roads: Case) -> Choice:
     options = ["included", "forgotten"]
     if roads.truth == "included":
@@ -186,15 +245,31 @@ def offset_verdict(roads: Case) -> Choice:
     return Choice("forgotten", options=options, mistakes={missed: "included"}, why=why)
 
 
-@question("Which features count against a model", "01-bands#Bands across fitted means")
+@question(
+    "Which features count against a model",
+    "01-bands#Bands across fitted means",
+    points=2,
+    ask="Choose **every** feature that would give you reason to doubt the Poisson model.",
+)
 def real_evidence() -> Choice:
-    return Choice(
-        ["b", "e"],
-        options="abcde",
-        mistakes={
-            belief.FLOOR_MEANS_MISFIT: "a",
-            belief.MUST_BE_NORMAL: "c",
-            belief.BANDS_MEAN_MISFIT: "d",
-        },
-        hint="Ask of each feature whether a correct Poisson model would show it too.",
-    )
+    telling = [
+        "The residuals average well below zero at small fitted means, and well above at large ones.",
+        "Many points lie on the floor where the fitted means are above 8.",
+        "The residuals of rows with a long exposure are nearly all positive.",
+        "Where the fitted means are near 10, a third of the residuals are beyond ±3.",
+        "Among the 100 counts with a fitted mean near 1, not one is zero.",
+        "The band for a count of 1 is empty throughout, while those for 0 and 2 are crowded.",
+        "The residuals average well above zero at middling fitted means, and below at both ends.",
+    ]
+    forced = {
+        "The lowest points trace a curve that falls as the fitted mean grows.": belief.FLOOR_MEANS_MISFIT,
+        "The points end at a sharp edge below, but have no such edge above.": belief.FLOOR_MEANS_MISFIT,
+        "At small fitted means, the residuals reach much further above zero than below it.": belief.MUST_BE_NORMAL,
+        "Where the fitted means are near 0.3, about three residuals in four are negative.": belief.MUST_BE_NORMAL,
+        "The points lie on separate curves, with empty space between them.": belief.BANDS_MEAN_MISFIT,
+        "The gaps between the curves are wider at small fitted means than at large ones.": belief.BANDS_MEAN_MISFIT,
+        "Four counts in five are zero where the fitted means are near 0.2.": belief.ZEROS_MEAN_INFLATION,
+        "One of the residuals, at a fitted mean of 2, is as large as 2.8.": belief.ONE_POINT_DECIDES,
+    }
+    hint = "Ask of each feature whether a correct Poisson model would show it too."
+    return statements(telling, forced, hint=hint)

@@ -42,8 +42,9 @@ class Completion:
         code = [_code(cell) for master in masters.values() for cell in master["cells"]]
         checked = {call["question"] for call in map(CHECK.search, code) if call}
         self._unchecked = set(keys.names) - checked
-        self.answered: list[str] = []  # the questions whose solution is only the key's answer
-        self.tested: list[str] = []  # those whose test cell is made here
+        self.bare_answers: list[str] = []  # the cells whose solution is only the key's answer
+        self.tested: list[str] = []  # the questions whose test cell is made here
+        self._blanks: list[str] = []
         self.masters = {name: self._complete(master) for name, master in masters.items()}
         self._require_places("\n".join(code))
 
@@ -67,13 +68,14 @@ class Completion:
         known = [*self._keys.own, *[ID] * self._keys.personal]
         blanks = [] if is_solved else [name for name in BLANK.findall(source) if name in known]
         if blanks:
-            self.answered += [name for name in blanks if name != ID]
+            self._blanks += blanks
             cell["source"] = BLANK.sub(
                 lambda m: self._solved(m[1]) if m[1] in known else m[0], source
             )
             name = marks_of(cell).get("grade_id") if is_solution else None
             name = name or (ID if blanks[0] == ID else f"answer_{blanks[0]}")
-            cell["metadata"]["nbgrader"] = _marks(name, solution=True)
+            cell["metadata"]["nbgrader"] = cell_marks(name, solution=True)
+            self.bare_answers.append(name)
         tested = [
             name
             for name, question in self._keys.questions.items()
@@ -133,9 +135,9 @@ class Completion:
                     f"keys/{assignment}.py has the question {name}, but the master has no place "
                     f"for its answer. Add a code cell with the line: {name} = ..."
                 )
-        if twice := {name for name in self.answered if self.answered.count(name) > 1}:
+        if twice := {name for name in self._blanks if self._blanks.count(name) > 1} - {ID}:
             raise InputError(f"The master of {assignment} has the line {twice.pop()} = ... twice.")
-        if self.answered and self._keys.personal and not (ID in code and "homework(" in code):
+        if self._blanks and self._keys.personal and not (ID in code and "homework(" in code):
             raise InputError(
                 f"{assignment} is personal, so its master must start with a cell `{ID} = ...`, "
                 f'and then one with `mine = rl.homework("{assignment}")`.'
@@ -162,7 +164,7 @@ def _arguments(form: Form) -> Iterator[str]:
             yield f"{field.name}={typed}"
 
 
-def _marks(name: str, solution: bool) -> Json:
+def cell_marks(name: str, solution: bool) -> Json:
     roles = {"grade": False, "locked": not solution, "solution": solution, "task": False}
     return {"grade_id": name, "schema_version": 3, **roles}
 
@@ -170,4 +172,4 @@ def _marks(name: str, solution: bool) -> Json:
 def _locked(cell_type: str, name: str, source: str, metadata: Json) -> Json:
     cell = {"cell_type": cell_type, "id": re.sub(r"[^A-Za-z0-9]", "-", name)[:64], "source": source}
     outputs: Json = {"execution_count": None, "outputs": []} if cell_type == "code" else {}
-    return cell | outputs | {"metadata": metadata | {"nbgrader": _marks(name, solution=False)}}
+    return cell | outputs | {"metadata": metadata | {"nbgrader": cell_marks(name, solution=False)}}

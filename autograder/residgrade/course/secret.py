@@ -6,7 +6,7 @@ import secrets
 
 from residgrade.course import Course
 from residgrade.files import digest, write_atomically
-from residgrade.notebooks import Json
+from residgrade.notebooks import Json, read_notebook
 from residlab.errors import InputError
 
 SECRET_FILE = "course.secret"
@@ -37,6 +37,16 @@ def seal(secret: bytes) -> str:
 def seal_of(notebook_metadata: Json) -> str | None:
     found: str | None = notebook_metadata.get("residgrade", {}).get("seal")
     return found
+
+
+def released_metadata(course: Course, assignment: str) -> list[Json]:
+    return [read_notebook(path)["metadata"] for path in course.release(assignment).glob("*.ipynb")]
+
+
+def released_seal(course: Course, assignment: str) -> str | None:
+    """The seal of an earlier release to a real class."""
+    seals = set(map(seal_of, released_metadata(course, assignment))) - {None, seal(SAMPLE)}
+    return seals.pop() if seals else None
 
 
 def cases_mark(cases: bytes) -> str:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from residgrade.course import Course
 from residgrade.grading.workers import open_runner
-from residgrade.run import can_confine
 
 
 @dataclass(frozen=True)
@@ -19,9 +18,7 @@ class Options:
 def release(course: Course, assignment: str, options: Options | None = None) -> list[str]:
     """Write the students' copy. Gives the tests that were left unproved, each with the reason."""
     masters = sorted(course.source(assignment).glob("*.ipynb"))
-    # Only the instructor's own code runs, so it need not be confined where nothing can be.
-    confined = course.grading.confined and can_confine()
-    with course.lock(), open_runner(course, masters, jobs=2, confined=confined) as runner:
+    with course.lock(), open_runner(course, masters, jobs=2, trusted=True) as runner:
         # Imported here, because importing nbgrader then overlaps with the runner's warming up.
         from residgrade.release.publish import publish
 

@@ -1,16 +1,14 @@
 """Grading the master and a blank notebook, exactly as students' work will be graded."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from residgrade.assignment.blueprint import Blueprint
 from residgrade.grading.execute import Run, execute
 from residgrade.grading.extras import Extras
 from residgrade.grading.judge import Judge, Marks
 from residgrade.grading.rehearsal import filled, master_files
 from residgrade.reasons import Held
-from residgrade.release.generate import Draft
+from residgrade.release.edition import Edition
 from residgrade.submission.repair import Rebuilt
 from residgrade.wording import some
 
@@ -23,20 +21,10 @@ class Proof:
     unproved: list[str] = field(default_factory=list)  # what could not be shown, and why
 
 
-def prove(
-    blueprint: Blueprint,
-    drafts: Sequence[Draft],
-    judge: Judge,
-    extras: Extras,
-    run: Run,
-    must_run: bool,
-) -> Proof:
-    """Names each test that the solutions fail, or that passes with no work at all.
-
-    An answer that comes from a key is right whatever went wrong above it. So with ``must_run``,
-    an error in any cell is a fault.
-    """
-    pairs = list(zip(blueprint.sheets, drafts, strict=True))
+def prove(edition: Edition, extras: Extras, run: Run) -> Proof:
+    """Names each test that the solutions fail, or that passes with no work at all."""
+    blueprint, judge = edition.blueprint, Judge(edition.keys, edition.secret)
+    pairs = list(zip(blueprint.sheets, edition.drafts, strict=True))
     solved = [filled(sheet, draft.master) for sheet, draft in pairs]
     blank = [filled(sheet, None) for sheet, _ in pairs]
 
@@ -58,7 +46,7 @@ def prove(
     proof = Proof()
     for notebook in solved:
         _examine(notebook, solved_marks, blank_marks, stubs, proof)
-        if must_run:
+        if edition.bare_answers:  # these are right whatever went wrong above them
             proof.faults += _errors(notebook)[:1]
     return proof
 

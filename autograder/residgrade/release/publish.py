@@ -5,9 +5,6 @@ from pathlib import Path
 
 import nbformat
 
-from residgrade.assignment.blueprint import Blueprint
-from residgrade.assignment.master import Completion
-from residgrade.assignment.side_files import editable_names, side_files
 from residgrade.course import Course
 from residgrade.course.secret import (
     SAMPLE,
@@ -16,22 +13,25 @@ from residgrade.course.secret import (
     cases_of,
     make_secret,
     read_secret,
+    released_metadata,
+    released_seal,
     require_secret,
     seal,
-    seal_of,
 )
 from residgrade.files import write_folder
+from residgrade.gradebook.mirror import update_mirror
 from residgrade.grading.execute import Run
 from residgrade.grading.extras import Extras
-from residgrade.grading.judge import Judge
-from residgrade.notebooks import Json, read_notebook
+from residgrade.notebooks import Json
 from residgrade.release import Options
-from residgrade.release.generate import Draft, generate, read_master, without_solutions
+from residgrade.release.edition import Edition, keys_to_release
+from residgrade.release.generate import Draft
+from residgrade.release.hosted import add_ready_cell
 from residgrade.release.leaks import find_leaks
 from residgrade.release.proof import prove
 from residgrade.release.store import store_cells
 from residlab.errors import InputError
-from residlab.questions.keys import Keys, Released, load_keys
+from residlab.questions.keys import Keys
 
 COPY_SUFFIX = re.compile(r"(?:[ _-]+copy ?\d*| ?\(\d+\))$", re.IGNORECASE)
 SAMPLE_NOTICE = (
@@ -45,33 +45,15 @@ def publish(
 ) -> list[str]:
     """Gives what the proof had to leave out."""
     _refuse_copies(masters)
-    keys = load_keys(course.root, assignment, course.release(assignment))
-    if not _keeps_its_format(course, keys):
-        keys.released = Released(keys.released.cases)
+    keys = keys_to_release(course, assignment)
     secret = _secret(course, assignment, options.sample) if keys.personal else None
     marks = _marks(course, keys, secret)
-    completion = Completion(
-        course, {path.stem: read_master(path) for path in masters}, keys, secret
-    )
-    if completion.tested:
-        keys.require_one_form(secret)
-    drafts = [generate(course, assignment, path, completion.masters[path.stem]) for path in masters]
+    edition = Edition(course, masters, keys, secret)
+    drafts, files, unproved = edition.drafts, edition.blueprint.all_files, []
     for draft in drafts if marks else []:
         draft.released.metadata["residgrade"] = marks
-    files = side_files(course, course.source(assignment))
-    sheets = tuple(draft.sheet() for draft in drafts)
-    editable = {
-        name: without_solutions(course, name, files.pop(name), sheets[0].language)
-        for name in editable_names(course, assignment)
-        if name in files
-    }
-    files |= keys.release_files(secret) if secret else {}
-    blueprint = Blueprint(assignment, sheets, files, editable, course)
-    blueprint.require_a_key_for_each_test()
-    files, unproved = blueprint.all_files, []
     if options.prove:
-        judge, extras = Judge(keys, secret), Extras(course, assignment)
-        proof = prove(blueprint, drafts, judge, extras, run, must_run=bool(completion.answered))
+        proof = prove(edition, Extras(course, assignment), run)
         if faults := [*find_leaks(drafts, files), *proof.faults]:
             raise InputError("\n  ".join([f"{assignment} was not released.", *faults]))
         unproved = proof.unproved
@@ -83,6 +65,12 @@ def publish(
         store_cells(gradebook, assignment, drafts, options)
         write_folder(course.release(assignment), files)
         gradebook.db.commit()
+    try:
+        update_mirror(course, assignment)
+    except InputError as error:
+        raise InputError(
+            f"{assignment} was released, but its deadline was not set. {error}"
+        ) from error
     return unproved
 
 
@@ -96,18 +84,8 @@ def _refuse_copies(masters: list[Path]) -> None:
             )
 
 
-def _released_metadata(course: Course, assignment: str) -> list[Json]:
-    return [read_notebook(path)["metadata"] for path in course.release(assignment).glob("*.ipynb")]
-
-
-def _released_seal(course: Course, assignment: str) -> str | None:
-    """The seal of an earlier release to a real class."""
-    seals = set(map(seal_of, _released_metadata(course, assignment))) - {None, seal(SAMPLE)}
-    return seals.pop() if seals else None
-
-
 def _secret(course: Course, assignment: str, sample: bool) -> bytes:
-    if earlier := _released_seal(course, assignment):
+    if earlier := released_seal(course, assignment):
         if sample:
             raise InputError(
                 f"release/{assignment} holds a class's cases; a sample would replace them."
@@ -125,11 +103,6 @@ def _secret(course: Course, assignment: str, sample: bool) -> bytes:
     return make_secret(course)
 
 
-def _keeps_its_format(course: Course, keys: Keys) -> bool:
-    """Whether students may have the earlier release, whose cases and marks must then stand."""
-    return bool(_released_seal(course, keys.assignment) or course.submitters(keys.assignment))
-
-
 def _marks(course: Course, keys: Keys, secret: bytes | None) -> Json:
     """What a released notebook says of its format and its cases."""
     name = keys.assignment
@@ -137,8 +110,8 @@ def _marks(course: Course, keys: Keys, secret: bytes | None) -> Json:
     if not secret:
         return marks
     mark = cases_mark(keys.cases(secret))
-    earlier = {cases_of(metadata) for metadata in _released_metadata(course, name)}
-    if _released_seal(course, name) and mark not in earlier:
+    earlier = {cases_of(metadata) for metadata in released_metadata(course, name)}
+    if released_seal(course, name) and mark not in earlier:
         raise InputError(
             f"keys/{name}.py now draws other cases, or offers other sentences, than those in "
             f"release/{name}. If no student has them yet, delete that folder and release again."
@@ -148,6 +121,7 @@ def _marks(course: Course, keys: Keys, secret: bytes | None) -> Json:
 
 def _students_copy(draft: Draft, secret: bytes | None) -> bytes:
     notebook = draft.released
+    add_ready_cell(notebook)
     if secret == SAMPLE:
         notebook.cells.insert(0, nbformat.v4.new_markdown_cell(SAMPLE_NOTICE, id="sample-notice"))
     return f"{nbformat.writes(notebook)}\n".encode()

@@ -35,7 +35,22 @@ def _arrays(*values: ArrayLike) -> Sequence[Any]:
 
 @_quietly
 def poisson(kind: str, y: ArrayLike, mean: ArrayLike) -> Numbers:
-    """The raw, Pearson or deviance residuals of Poisson counts."""
+    """The raw, Pearson or deviance residuals of Poisson counts.
+
+    Parameters
+    ----------
+    kind
+        ``"raw"``, ``"pearson"`` or ``"deviance"``.
+    y, mean
+        The counts and their fitted means.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.poisson("pearson", y=[0, 6], mean=4)
+    >>> key.values.round(3).tolist()
+    [-2.0, 1.0]
+    """
     y, mean = _arrays(y, mean)
     slips = {mistake: slip(y, mean) for mistake, slip in formulas.SLIPS[kind].items()}
     if np.isnan(slips.get(mistakes.WITHOUT_LINEAR_TERM, 0)).any():
@@ -52,7 +67,20 @@ def poisson(kind: str, y: ArrayLike, mean: ArrayLike) -> Numbers:
 
 
 def floors(mean: float) -> Numbers:
-    """The raw, Pearson and deviance residuals of a zero count, in that order."""
+    """The raw, Pearson and deviance residuals of a zero count, in that order.
+
+    Parameters
+    ----------
+    mean
+        The fitted mean.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.floors(2)
+    >>> key.values.round(3).tolist()
+    [-2.0, -1.414, -2.0]
+    """
     raw, pearson, deviance = (right([0], [mean])[0] for right in formulas.RIGHT.values())
     slips = {
         mistakes.DIVIDED_BY_VARIANCE: [raw, -1, deviance],
@@ -66,7 +94,20 @@ def floors(mean: float) -> Numbers:
 
 
 def band_spacing(mean: float) -> Numbers:
-    """The gap between neighbouring Pearson bands."""
+    """The gap between neighbouring Pearson bands.
+
+    Parameters
+    ----------
+    mean
+        The fitted mean.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.band_spacing(4)
+    >>> key.values.round(3).tolist()
+    [0.5]
+    """
     slips = {mistakes.RAW_FOR_PEARSON: 1, mistakes.DIVIDED_BY_VARIANCE: 1 / mean}
     hint = "Subtract the Pearson residual of any count from that of the next count up."
     return _key(np.diff(formulas.pearson([0, 1], [mean, mean])), slips, hint)
@@ -74,7 +115,20 @@ def band_spacing(mean: float) -> Numbers:
 
 @_quietly
 def with_exposure(y: ArrayLike, rate: ArrayLike, exposure: ArrayLike) -> Numbers:
-    """Pearson residuals, from a fitted rate and each observation's exposure."""
+    """Pearson residuals, from a fitted rate and each observation's exposure.
+
+    Parameters
+    ----------
+    y, rate, exposure
+        The counts, the fitted rate, and what the rate is multiplied by.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.with_exposure(y=6, rate=0.5, exposure=8)
+    >>> key.values.round(3).tolist()
+    [1.0]
+    """
     counts, rates, times = _arrays(y, rate, exposure)
     plain = poisson("pearson", counts, rates * times)
     slips = {
@@ -86,7 +140,22 @@ def with_exposure(y: ArrayLike, rate: ArrayLike, exposure: ArrayLike) -> Numbers
 
 
 def expected_zeros(mean: ArrayLike, each: int = 1) -> Numbers:
-    """How many zeros a Poisson model expects, with ``each`` observations at each mean."""
+    """How many zeros a Poisson model expects, with ``each`` observations at each mean.
+
+    Parameters
+    ----------
+    mean
+        The fitted means.
+    each
+        How many observations have each of them.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.expected_zeros(1, each=100)
+    >>> key.values.round(3).tolist()
+    [36.788]
+    """
     means = np.repeat(np.asarray(mean, dtype=float), each)
     zeros = np.exp(-means).sum()
     slips = {
@@ -101,7 +170,20 @@ def expected_zeros(mean: ArrayLike, each: int = 1) -> Numbers:
 
 @_quietly
 def binomial(y: ArrayLike, probability: ArrayLike, trials: ArrayLike = 1) -> Numbers:
-    """Pearson residuals of Bernoulli outcomes, or of successes out of ``trials``."""
+    """Pearson residuals of Bernoulli outcomes, or of successes out of ``trials``.
+
+    Parameters
+    ----------
+    y, probability, trials
+        The successes, their fitted probability, and the number of trials.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.binomial(y=60, probability=0.5, trials=100)
+    >>> key.values.round(3).tolist()
+    [2.0]
+    """
     successes, p, m = _arrays(y, probability, trials)
     raw, variance = successes - m * p, m * p * (1 - p)
     slips = {
@@ -119,7 +201,20 @@ def binomial(y: ArrayLike, probability: ArrayLike, trials: ArrayLike = 1) -> Num
 
 
 def expected_successes(probability: float, observations: int) -> Numbers:
-    """How many points belong on the upper stripe."""
+    """How many points belong on the upper stripe.
+
+    Parameters
+    ----------
+    probability, observations
+        The fitted probability, and how many observations have it.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.expected_successes(0.2, 50)
+    >>> key.values.round(3).tolist()
+    [10.0]
+    """
     slips = {
         mistakes.OTHER_OUTCOME: observations * (1 - probability),
         mistakes.SHARE_FOR_COUNT: probability,
@@ -130,7 +225,20 @@ def expected_successes(probability: float, observations: int) -> Numbers:
 
 @_quietly
 def group_averages(groups: Sequence[Any], means: Sequence[Any]) -> Numbers:
-    """The average Pearson residual in each group, whose counts share a mean or have one each."""
+    """The average Pearson residual in each group, whose counts share a mean or have one each.
+
+    Parameters
+    ----------
+    groups, means
+        For each group, its counts and their fitted mean or means.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.group_averages([[2, 4], [12, 12]], means=[4, 9])
+    >>> key.values.round(3).tolist()
+    [-0.5, 1.0]
+    """
     sizes = np.array([len(group) for group in groups])
     y = np.concatenate(groups)
     mean = np.concatenate([np.broadcast_to(*pair) for pair in zip(means, sizes, strict=True)])
@@ -146,7 +254,20 @@ def group_averages(groups: Sequence[Any], means: Sequence[Any]) -> Numbers:
 
 
 def standard_scores(averages: ArrayLike, size: ArrayLike) -> Numbers:
-    """How many standard errors each average of ``size`` Pearson residuals lies from zero."""
+    """How many standard errors each average of ``size`` Pearson residuals lies from zero.
+
+    Parameters
+    ----------
+    averages, size
+        The average residuals, and how many residuals each rests on.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.standard_scores([0.5, -0.2], size=25)
+    >>> key.values.round(3).tolist()
+    [2.5, -1.0]
+    """
     average, n = _arrays(averages, size)
     slips = {
         mistakes.STANDARD_ERROR_OF_ONE: average,
@@ -160,7 +281,20 @@ def standard_scores(averages: ArrayLike, size: ArrayLike) -> Numbers:
 
 
 def quantile_limits(y: int, mean: float) -> Numbers:
-    """F(y − 1) and F(y) of a Poisson count."""
+    """F(y − 1) and F(y) of a Poisson count.
+
+    Parameters
+    ----------
+    y, mean
+        The count and its fitted mean.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.quantile_limits(1, mean=1)
+    >>> key.values.round(3).tolist()
+    [0.368, 0.736]
+    """
     counts = np.array([y - 1, y])
     limits = stats.Poisson().cdf(counts, mean)
     slips = {
@@ -172,7 +306,22 @@ def quantile_limits(y: int, mean: float) -> Numbers:
 
 
 def quantile_residual(lower: float, upper: float, fraction: float) -> Numbers:
-    """The quantile residual that lies this ``fraction`` of the way along its interval."""
+    """The quantile residual that lies this ``fraction`` of the way along its interval.
+
+    Parameters
+    ----------
+    lower, upper
+        F(y − 1) and F(y).
+    fraction
+        From 0, at the lower end, to 1.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.quantile_residual(0.29, 0.51, fraction=0.5)
+    >>> key.values.round(3).tolist()
+    [-0.253]
+    """
     u = lower + fraction * (upper - lower)
     normal = NormalDist()
     slips = {
@@ -187,7 +336,22 @@ def quantile_residual(lower: float, upper: float, fraction: float) -> Numbers:
 
 
 def dispersion(y: ArrayLike, mean: ArrayLike, coefficients: int) -> Numbers:
-    """The squared Pearson residuals of a Poisson model, summed and divided by n − p."""
+    """The squared Pearson residuals of a Poisson model, summed and divided by n − p.
+
+    Parameters
+    ----------
+    y, mean
+        The counts and their fitted means.
+    coefficients
+        p, the number of fitted coefficients.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.dispersion([0, 4, 8], mean=4, coefficients=1)
+    >>> key.values.round(3).tolist()
+    [4.0]
+    """
     counts, means = _arrays(y, mean)
     raw, pearson, deviance = (np.sum(kind(counts, means) ** 2) for kind in formulas.RIGHT.values())
     left = len(counts) - coefficients
@@ -201,7 +365,20 @@ def dispersion(y: ArrayLike, mean: ArrayLike, coefficients: int) -> Numbers:
 
 
 def moments(mean: float, theta: float, extra_zeros: float) -> Numbers:
-    """The negative binomial variance, then the mean and variance of a zero-inflated Poisson."""
+    """The negative binomial variance, then the mean and variance of a zero-inflated Poisson.
+
+    Parameters
+    ----------
+    mean, theta, extra_zeros
+        The Poisson mean, the shape θ, and the probability π of an extra zero.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.moments(4, theta=2, extra_zeros=0.5)
+    >>> key.values.round(3).tolist()
+    [12.0, 2.0, 6.0]
+    """
     wide = stats.NegativeBinomial(theta=theta).variance(np.array(mean))
     lowered, factor = (1 - extra_zeros) * mean, 1 + extra_zeros * mean
     slips = {
@@ -215,7 +392,20 @@ def moments(mean: float, theta: float, extra_zeros: float) -> Numbers:
 
 
 def marginal_mean(eta: float, sd: float) -> Numbers:
-    """The mean over all clusters, under a log link and a normal random intercept."""
+    """The mean over all clusters, under a log link and a normal random intercept.
+
+    Parameters
+    ----------
+    eta, sd
+        The linear predictor without the cluster's effect, and those effects' standard deviation.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.marginal_mean(0, sd=1)
+    >>> key.values.round(3).tolist()
+    [1.649]
+    """
     slips = {
         mistakes.WITHOUT_HALF_VARIANCE: np.exp(eta),
         mistakes.WHOLE_VARIANCE: np.exp(eta + sd**2),

@@ -202,7 +202,19 @@ def homework(assignment: str, student_id: object = None) -> Case:
 
 
 def ask(name: str) -> None:
-    """Show a question as it is put to you. The release makes the cells that call this."""
+    """Show a question as it is put to you. The release makes the cells that call this.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> cases = b'''{"version": 2, "pools": {"trap": [{"week": 7}]}, "banks": {},
+    ...              "asks": {"residual": "Find the residual of week {trap.week}."}}'''
+    >>> exec(rl.questions.cases.cases_cell("quiz", "0" * 16, cases))
+    >>> mine = rl.homework("quiz", "ab12")
+    • Your cases. These belong to "ab12". Check that this is your id.
+    >>> rl.questions.ask("residual")
+    Find the residual of week 7.
+    """
     if name not in Session.wordings:
         raise InputError("Your cases are not loaded yet. Run the notebook's cells from the top.")
     publish(dict.fromkeys(["text/markdown", "text/plain"], Session.wordings[name]))

@@ -44,8 +44,8 @@ class EarlierWork:
             followed = self._starting_from(self._own | self._implausible, build, answer)
             if any(judgement.score > best.score for _, judgement in followed):
                 refusal = (
-                    f"This follows from your own {listed(odd)}. But that is far from right, and no "
-                    "known slip leads to it, so no marks follow from it."
+                    f"This follows from your own {listed(odd)}. But that is not near the right "
+                    "value, and no known slip leads to it, so no marks follow from it."
                 )
                 return Judgement(best.score, refusal, answer=best.answer)
         return best

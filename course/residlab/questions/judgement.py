@@ -83,4 +83,15 @@ class NoAnswer(WrongForm):
 
 
 class KeyFailure(InputError):
-    """The key is at fault, not the student, so the work must be held and not marked."""
+    """The key is at fault, not the student, so the work must be held and not marked.
+
+    Examples
+    --------
+    >>> from residlab.questions import KeyFailure, Keys, Number, Question
+    >>> keys = Keys("quiz", {"x": Question("Broken", lambda: Number(1 / 0))})
+    >>> try:
+    ...     keys.judge({}, secret=None, student_id="ab12")
+    ... except KeyFailure as failure:
+    ...     print(failure)
+    The key of x failed (quiz.py): ZeroDivisionError: division by zero
+    """

@@ -67,9 +67,23 @@ class Asked:
 
 @dataclass(frozen=True)
 class Version:
-    """One student's version of an assignment, in words, for a marker or an author."""
+    """One student's version of an assignment, in words, for a marker or an author.
 
-    truths: dict[str, str]  # what was planted, for each pool that has a truth
+    Attributes
+    ----------
+    truths
+        What was planted, for each pool that has a truth.
+    questions
+        For each question, its ``title``, ``wording``, ``answer`` and ``why``.
+
+    Examples
+    --------
+    >>> from residlab.questions import load_keys
+    >>> load_keys(".", "counts").version(None, "ab12").questions["zero_raw"].answer
+    '-0.4'
+    """
+
+    truths: dict[str, str]
     questions: dict[str, Asked]
 
 
@@ -182,7 +196,8 @@ class Keys:
         for name, key in self.keys_for(secret, student_id).items():
             with self._blaming(name):
                 wording = self._wording(name, key, secret, picks)
-                questions[name] = Asked(self.titles[name], wording, key.right_in_words, key.why)
+                answer = key.in_words(key.right)
+            questions[name] = Asked(self.titles[name], wording, answer, key.why)
         return Version(truths, questions)
 
     def picks(self, secret: bytes | None, student_id: str) -> dict[str, int]:

@@ -122,3 +122,9 @@ SHRINKAGE_IS_UNDERDISPERSION = Mistake(
     "residuals are too small even under the true model.",
     "07-clusters#Shrinkage",
 )
+RESULT_TAKEN_FOR_CAUSE = Mistake(
+    "a result of the response taken for its cause",
+    "A column that results from the counts follows their residuals under any model, just as groups "
+    "made from the counts do. Only the study's design can say which columns came first.",
+    "08-reading-a-model#What a plot cannot show",
+)

@@ -4,7 +4,14 @@ from residlab.questions import open as packaged
 
 
 def simulated_answers(assignment: str) -> dict[str, dict[str, str]]:
-    """For each question of an open assignment, the code that makes each known mistake, by name."""
+    """For each question of an open assignment, the code that makes each known mistake, by name.
+
+    Examples
+    --------
+    >>> from residlab.questions import simulated_answers
+    >>> simulated_answers("counts")["four_pearson"]["raw for Pearson"]
+    'four_pearson = -2.0'
+    """
     keys = {name: question.build({}) for name, question in packaged.questions(assignment).items()}
     return {
         name: {

@@ -5,8 +5,8 @@ import shutil
 import nbformat
 import pytest
 
+from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course, scaffold
-from residgrade.demo.simulated import SimulatedClass
 from residgrade.gradebook.results import Status
 from residgrade.grading import grade
 from residgrade.release import Options, release
@@ -20,7 +20,9 @@ NAME, QUICK = "hw1-bands", Options(prove=False)
 
 
 def solved(course, typed_id):
-    answers = SimulatedClass(course, NAME).solutions
+    blueprint = load_blueprint(course, NAME)
+    keys = blueprint.keys.keys_for(blueprint.secret, typed_id)
+    answers = {f"answer_{name}": key.solution(name) for name, key in keys.items()}
     return Work(course, NAME).write(**answers | {"student_id": f"student_id = {typed_id!r}"})
 
 
@@ -48,9 +50,9 @@ def test_the_grader_goes_by_who_submitted(course):
     solved(course, "cyy").hand_in("cy")
     solved(course, "").hand_in("nameless")
     Work(course, NAME).hand_in("blank")
-    solved(course, "").write(student_id="mount()\nstudent_id = 'di'").hand_in("di")
+    solved(course, "di").write(student_id="mount()\nstudent_id = 'di'").hand_in("di")
     solved(course, "").write(student_id="student_id = 1 / 0").hand_in("ed")
-    typed_in = solved(course, "").write(student_id="")
+    typed_in = solved(course, "fay").write(student_id="")
     setup = typed_in.cell("setup")
     setup.source = setup.source.replace("mine =", "student_id = 'fay'\nmine =")
     typed_in.hand_in("fay")

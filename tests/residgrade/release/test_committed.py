@@ -2,10 +2,12 @@
 
 import shutil
 
+import nbformat
 import pytest
 
 from residgrade.course import scaffold
 from residgrade.release import Options, release
+from residgrade.release.hosted import add_ready_cell
 from residlab.locations import MASTERS, RELEASES, ROOT
 from support.notebooks import configure, run
 
@@ -30,8 +32,10 @@ def test_the_committed_release_is_proved_and_fresh(course, assignment):
     assert not stale, f"Run: residgrade release {assignment} --sample"
 
 
-def test_it_is_what_nbgrader_itself_generates(tmp_path):
+def test_it_is_what_nbgrader_itself_generates_but_for_the_cell_that_installs(tmp_path):
     shutil.copytree(MASTERS / "counts", tmp_path / "source/counts")
     configure(tmp_path, "c.ClearSolutions.code_stub = {'python': '# YOUR CODE HERE'}")
     run(tmp_path, "nbgrader", "generate_assignment", "counts", "--no-db")
-    assert contents(tmp_path / "release/counts") == contents(RELEASES / "counts")
+    generated = nbformat.read(tmp_path / "release/counts/counts.ipynb", 4)
+    add_ready_cell(generated)
+    assert generated == nbformat.read(RELEASES / "counts/counts.ipynb", 4)

@@ -17,6 +17,7 @@ from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course
 from residgrade.grading import grade
 from residgrade.release import Options, release
+from residgrade.release.hosted import add_ready_cell
 from support.notebooks import Work, results, scores
 
 ASSIGNMENTS = ["hw1-bands", "hw2-trends", "hw3-dispersion", "capstone"]
@@ -41,11 +42,15 @@ def test_its_keys_give_the_same_cases_and_marks(root, assignment):
         assert {name: judgement.score for name, judgement in now.items()} == then["scores"]
 
 
-def test_releasing_it_again_changes_nothing_and_its_notebook_is_graded(root, tmp_path):
+def test_releasing_it_again_changes_no_case_or_test_and_its_notebook_is_graded(root, tmp_path):
     course, name = Course.open(shutil.copytree(root, tmp_path / "course")), "hw1-bands"
     before = {path.name: path.read_bytes() for path in course.release(name).iterdir()}
     release(course, name, Options(prove=False))
-    assert {path.name: path.read_bytes() for path in course.release(name).iterdir()} == before
+    after = {path.name: path.read_bytes() for path in course.release(name).iterdir()}
+    earlier = nbformat.reads(before.pop(f"{name}.ipynb"), 4)
+    add_ready_cell(earlier)
+    assert nbformat.reads(after.pop(f"{name}.ipynb"), 4) == earlier
+    assert after == before
 
     master = nbformat.read(course.source(name) / f"{name}.ipynb", 4)
     solutions = {

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from residlab.questions.cases import Session
@@ -11,4 +9,3 @@ def session(monkeypatch):
     fresh = {"unpacked": {}, "wordings": {}, "student_id": None, "shows_examples": False}
     for name, value in (fresh | {"has_told_validator": False}).items():
         monkeypatch.setattr(Session, name, value)
-    monkeypatch.setattr(sys, "last_value", None, raising=False)

@@ -1,7 +1,9 @@
 import json
 import re
+import sys
 
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
 
 import residlab as rl
 from residlab.questions import ANSWER_MIME, cases, checking, showing
@@ -137,3 +139,50 @@ def test_a_missing_or_damaged_file_of_cases_is_named(content, words, tmp_path):
         (tmp_path / "other.cases.json").write_bytes(content)
     with pytest.raises(rl.InputError, match=words):
         rl.homework("other", "ada")
+
+
+@pytest.mark.parametrize(
+    ("answer", "details"),
+    [
+        (float("nan"), {"form": "number"}),
+        ([1, float("inf")], {"form": "numbers", "length": 2}),
+        (lambda x: float("nan"), {"form": "function", "inputs": [(1,)]}),
+        (float("nan"), {"form": "expression", "symbols": ["mu"]}),
+    ],
+)
+def test_an_undefined_answer_does_not_have_the_right_form(answer, details, shown):
+    rl.check("q", answer, **details)
+    assert shown[0]["text/plain"].startswith("✗ q. The answer holds NaN or infinity")
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (
+            "import numpy as np, sympy\nq = np.sqrt(sympy.Symbol('mu'))",
+            "✗.*TypeError.*SymPy's own sqrt",
+        ),
+        ("# Set q to one number.\nworking = 1 / 0", "✗.*stopped with ZeroDivisionError"),
+        ("q = (1 +", "✗.*stopped with .*(SyntaxError|incomplete)"),
+        ("other = 1 / 0", "•.*has no value"),
+    ],
+)
+def test_a_crashed_answer_cell_is_named_with_its_error(source, words, shown, monkeypatch, tmp_path):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    shell = InteractiveShell.instance()
+    try:
+        shell.run_cell(source, store_history=True)
+        shell.run_cell("import residlab as rl\nrl.check('q', form='number')", store_history=True)
+    finally:
+        InteractiveShell.clear_instance()
+    assert re.match(words, shown[0]["text/plain"])
+
+
+def test_the_cell_of_cases_serves_in_any_folder_and_says_when_it_is_damaged():
+    source = cases.cases_cell("quiz", "0" * 16, b'{"version": 2, "pools": {"trap": [{"y": 7}]}}')
+    exec(source)
+    assert rl.homework("quiz", "ada").trap.y == 7
+    exec(source[:-10] + '")')
+    with pytest.raises(rl.InputError, match="cell with everyone's cases is damaged"):
+        rl.homework("quiz", "ada")

@@ -8,7 +8,7 @@ import pytest
 
 import residlab as rl
 from residlab.questions import KeyFailure, load_keys
-from residlab.questions.cases import cases_cell
+from residlab.questions.cases import Session, cases_cell
 
 IMPORTS = "from residlab.questions import *\n"
 STEPS = """
@@ -96,9 +96,83 @@ def test_follow_through_neither_costs_marks_nor_gives_them_away(keys, variance, 
     assert judge(keys(STEPS), variance=variance, sd=sd)["sd"].score == score
 
 
+@pytest.mark.parametrize(
+    ("variance", "score"), [(9, 1), (4.3, 1), (40, 1), (0.04, 1), (1, 0), (100, 0), (5, 0)]
+)
+def test_marks_follow_only_from_a_known_slip_a_near_miss_or_a_slipped_point(keys, variance, score):
+    sd = variance**0.5
+    marks = judge(keys(STEPS), variance=variance, sd=sd, ten=10 * sd)
+    assert marks["sd"].score == marks["ten"].score == score
+    assert ("no marks follow from it" in marks["sd"].message) == (score == 0)
+
+
+def test_a_mistakes_credit_and_a_relative_tolerance(keys):
+    source = "x = Question('T', Number(2e6, relative=0.01, mistakes={Mistake('half', '', credit=0.25): 1e6}))"
+    scores = [judge(keys(source), x=x)["x"].score for x in (2.019e6, 2.021e6, 1.009e6, 1.011e6)]
+    assert scores == [1, 0, 0.25, 0]
+
+
+OPTIONS = (
+    PERSONAL
+    + """
+@question("What to do", ask="You read {readings.value:.0f}. Now?")
+def action(level):
+    return Choice(level, options={"low": "Turn it up.", "high": "Turn it down.", "x": "Leave."})
+
+claims = Question("Claims", statements(
+    [f"Sound {n}." for n in range(4)], {f"Unsound {n}.": Mistake("m", "No.") for n in range(6)}, shown=3
+))
+"""
+)
+
+
+def test_each_student_is_judged_on_the_options_that_they_were_shown(keys, session):
+    grader, right_letters, sets = keys(OPTIONS), Counter(), set()
+    exec(cases_cell("hw", "0" * 16, grader.cases(b"s")))
+    for student in map(str, range(90)):
+        value = rl.homework("hw", student).readings.value
+        action, claims = (Session.wordings[name] for name in ("action", "claims"))
+        assert action.startswith(f"You read {value:.0f}. Now?")
+        assert action == grader.version(b"s", student).questions["action"].wording
+        level, turn = ("high", "down") if value > 50 else ("low", "up")
+        picks = {
+            "level": [level],
+            "action": re.findall(rf"(\w)\.\*\* Turn it {turn}", action),
+            "claims": re.findall(r"(\w)\.\*\* Sound", claims)
+            or re.findall(r"(\w)\.\*\* None", claims),
+        }
+        answers = {name: {"kind": "choice", "value": pick} for name, pick in picks.items()}
+        marks = grader.judge(answers, secret=b"s", student_id=student)
+        assert [mark.score for mark in marks.values()] == [1, 1, 1]
+        right_letters.update(picks["action"])
+        sets.add(claims)
+    assert min(right_letters[letter] for letter in "abc") > 18
+    assert len(sets) > 70
+
+
+def test_the_release_does_not_say_which_statements_are_sound(keys):
+    swapped = OPTIONS.replace(
+        '[f"Sound {n}." for n in range(4)]', '[f"Unsound {n}." for n in range(6)]'
+    )
+    swapped = swapped.replace(
+        'f"Unsound {n}.": Mistake("m", "No.") for n in range(6)',
+        'f"Sound {n}.": Mistake("m", "No.") for n in range(4)',
+    )
+    assert keys(swapped).cases(b"s") == keys(OPTIONS).cases(b"s")
+
+
+def test_a_balanced_pool_has_each_truth_equally_often_in_a_secret_order(keys):
+    balanced = keys(PERSONAL.replace("size=40", "size=40, balanced=True"))
+    highs = [
+        [value > 50 for value in values(balanced.cases(secret))] for secret in (b"a", b"b", b"c")
+    ]
+    assert list(map(sum, highs)) == [20, 20, 20]
+    assert highs[0] != highs[1]
+
+
 def test_a_students_numbers_cannot_make_a_sound_key_hold_the_work(keys):
     source = 'n = Question("n", Number(1))\nm = Question("m", lambda n: Number([5, 6][int(n)]))'
-    assert judge(keys(source), n=7, m=0)["m"].score == 0
+    assert judge(keys(source), n=10, m=0)["m"].score == 0
 
 
 @pytest.mark.parametrize(
@@ -194,7 +268,7 @@ def test_a_pool_that_never_draws_a_fair_case_says_so(keys):
 
 def test_the_guides_examples_work(keys):
     guide = (Path(__file__).parents[3] / "docs" / "authoring.md").read_text(encoding="utf-8")
-    loaded = keys("\n".join(re.findall(r"```python\n(# keys/.*?)```", guide, re.DOTALL)))
+    loaded = keys("\n".join(re.findall(r"```python\n(# keys/quiz.*?)```", guide, re.DOTALL)))
     answers = {"floor": {"kind": "number", "value": [-9]}}
     assert loaded.judge(answers, secret=b"s", student_id="ada")["floor"].mistake == "raw floor"
     assert loaded.cases(b"s")

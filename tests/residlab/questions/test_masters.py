@@ -1,6 +1,5 @@
-"""The six assignments, as notebooks."""
+"""The assignments, as notebooks."""
 
-import json
 import re
 import subprocess
 import sys
@@ -9,19 +8,22 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import nbformat
+import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from nbgrader.nbgraderformat import read
 
-from benchmarks import fairness
-from residlab.locations import LESSONS, OPEN_ASSIGNMENTS
-from residlab.questions import ANSWER_MIME, Choice, Keys, cases, load_keys, simulated_answers
+from benchmarks import fairness, strategies
+from residgrade.course.secret import SAMPLE
+from residlab.locations import LESSONS, OPEN_ASSIGNMENTS, RELEASES
+from residlab.questions import Choice, Keys, load_keys, simulated_answers
+from support.solvers import SOLVERS, Homework
 
 ROOT = Path(__file__).parents[3]
-PERSONAL = fairness.ASSIGNMENTS
+PERSONAL = list(SOLVERS)
+CLASS = [f"simulated-{number}" for number in range(100)]
 every_assignment = pytest.mark.parametrize("assignment", [*OPEN_ASSIGNMENTS, *PERSONAL])
-SECRET = b"tests"
 
 
 def master(assignment):
@@ -37,12 +39,17 @@ def blank(assignment):
 
 @cache
 def keys_of(assignment) -> Keys:
-    return fairness.one_case_a_pool(load_keys(ROOT, assignment))
+    return load_keys(ROOT, assignment, RELEASES / assignment)
+
+
+@cache
+def sample(assignment):
+    return Homework(ROOT, assignment, SAMPLE, RELEASES / assignment)
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, session):
-    """Runs a notebook in IPython. Gives each test cell's result, and all that was displayed."""
+    """Runs a notebook in IPython. Gives each test cell's result."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
@@ -50,9 +57,7 @@ def run(tmp_path, monkeypatch, session):
     plt.switch_backend("agg")
     shell = InteractiveShell.instance()
 
-    def run(assignment, notebook):
-        if assignment in PERSONAL:
-            cases.Session.unpacked[assignment] = keys_of(assignment).cases(SECRET)
+    def run(notebook):
         results = {}
         with capture_output() as captured:
             for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
@@ -61,63 +66,37 @@ def run(tmp_path, monkeypatch, session):
                 if cell.metadata.nbgrader.grade:
                     results[cell.id] = outcome.result / cell.metadata.nbgrader.points
         assert not captured.stderr
-        return results, [output.data for output in captured.outputs]
+        return results
 
     yield run
     plt.close("all")
     InteractiveShell.clear_instance()
 
 
-@every_assignment
-@pytest.mark.parametrize(("version", "score"), [(master, 1), (blank, 0)])
-def test_the_master_earns_everything_and_a_blank_nothing(
-    assignment, version, score, run, monkeypatch
-):
-    monkeypatch.setenv("RESIDLAB_GRADING", "1")
-    _, displayed = run(assignment, version(assignment))
-    payloads = [
-        json.loads(json.dumps(data[ANSWER_MIME])) for data in displayed if ANSWER_MIME in data
-    ]
-    answers = {payload["question"]: payload["answer"] for payload in payloads}
-    keys = keys_of(assignment)
-    marks = keys.judge(answers, secret=SECRET, student_id="instructor")
-    assert tuple(answers) == keys.names
-    assert {name: mark.score for name, mark in marks.items()} == dict.fromkeys(keys.names, score)
-
-
 @pytest.mark.parametrize("assignment", OPEN_ASSIGNMENTS)
 @pytest.mark.parametrize(("version", "score"), [(master, 1), (blank, 0)])
 def test_an_open_assignment_marks_itself(assignment, version, score, run):
-    results, _ = run(assignment, version(assignment))
+    results = run(version(assignment))
     assert set(results.values()) == {score}
 
 
 @every_assignment
-def test_the_cells_keep_the_conventions(assignment):
-    notebook, keys = master(assignment), keys_of(assignment).keys_for(SECRET, "instructor")
-    assert notebook.metadata.kernelspec.name == "python3"
-    assert [path.suffix for path in (ROOT / "source" / assignment).glob("[!.]*")] == [".ipynb"]
-    total = sum(cell.metadata.nbgrader.get("points", 0) for cell in notebook.cells)
-    assert f"carries {total} points" in " ".join(notebook.cells[0].source.split())
-    for cell in notebook.cells:
-        marks = cell.metadata.nbgrader
-        assert not cell.get("outputs")
-        assert marks.locked != marks.solution
-        assert ("BEGIN SOLUTION" in cell.source) == marks.solution
-        if marks.grade and not marks.solution:
-            calls = []
-            call = cell.source.removeprefix("import residlab as rl").replace("rl.check", "check")
-            exec(call, {"check": lambda *name, calls=calls, **rest: calls.append((*name, rest))})
-            ((name, details),) = calls
-            assert (marks.grade_id, marks.points) == (f"check_{name}", details.pop("points"))
-            if assignment in PERSONAL:
-                form = keys[name].form
-                assert details.pop("form") == form.kind
-                assert as_lists(type(form)(**details)) == as_lists(form)
+def test_the_release_carries_the_points_that_it_says(assignment):
+    cells = nbformat.read(RELEASES / assignment / f"{assignment}.ipynb", 4).cells
+    total = sum(cell.metadata.get("nbgrader", {}).get("points", 0) for cell in cells)
+    assert f"carries {total} points" in " ".join(master(assignment).cells[0].source.split())
+    assert [path.suffix for path in (RELEASES / assignment).iterdir()] == [".ipynb"]
+    assert not any(cell.get("outputs") for cell in master(assignment).cells)
+    assert max(cell.source.count("\n") for cell in cells) < 40
 
 
-def as_lists(form):
-    return {name: list(it) if isinstance(it, tuple) else it for name, it in vars(form).items()}
+@every_assignment
+def test_every_written_answer_has_a_rubric_that_adds_up_and_links_to_lessons(assignment):
+    for cell in master(assignment).cells:
+        if cell.cell_type == "markdown" and cell.metadata.nbgrader.grade:
+            items = re.findall(r"^- \(\+([\d.]+)\) .* \[(.+)\]$", cell.source, re.MULTILINE)
+            assert sum(float(points) for points, _ in items) == cell.metadata.nbgrader.points
+            assert {lesson for _, lesson in items} <= headings()
 
 
 def test_the_notebooks_pass_ruff_with_their_solutions_taken_out(tmp_path):
@@ -145,21 +124,53 @@ def test_every_simulated_answer_is_recognised_as_its_mistake(assignment):
 
 @pytest.mark.parametrize("assignment", PERSONAL)
 def test_personal_cases_are_fair(assignment):
-    assert list(fairness.unfairness(assignment, range(8))) == []
+    unfair = [fault for s in CLASS[:4] for fault in fairness.unfairness(sample(assignment), s, 0)]
+    assert unfair == []
 
 
-def test_every_link_leads_to_a_heading_of_a_lesson():
-    headings = {
+@pytest.mark.parametrize("assignment", PERSONAL)
+def test_marks_need_the_work_and_a_slip_costs_once(assignment):
+    homework = sample(assignment)
+    assert strategies.published_master(homework, CLASS[:5]) == 0
+    assert strategies.lost_beyond_the_slip(homework, CLASS[:4]) == 0
+    # The keys' answers stand in for a classmate's, which spares solving every case.
+    guessing = strategies.blind_guessing(homework, CLASS, rounds=1)
+    borrowed = {
+        student: {name: key.right for name, key in homework.keys.keys_for(SAMPLE, lender).items()}
+        for student, lender in zip(CLASS, reversed(CLASS), strict=True)
+    }
+    assert strategies.average(homework, borrowed) < guessing + 0.1
+
+
+@pytest.mark.parametrize(
+    ("assignment", "invented", "most"),
+    [
+        ("hw1-bands", {"expected_zeros": 150, "zeros_verdict": "as expected"}, 0.65),
+        ("hw2-trends", {"expected_points": 100, "risk_verdict": "too high"}, 0.5),
+        ("hw3-dispersion", {"count_limits": [0.5, 0.5], "count_residual": 0}, 0.05),
+    ],
+)
+def test_an_invented_number_earns_no_more_than_a_guess(assignment, invented, most):
+    later = list(invented)[-1]
+    assert np.mean([sample(assignment).judge(s, invented)[later].score for s in CLASS]) < most
+
+
+@cache
+def headings():
+    return {
         f"{path.stem}#{heading}"
         for path in LESSONS.glob("*.ipynb")
         for cell in nbformat.read(path, 4).cells
         for heading in re.findall(r"^##+ (.+)$", cell.source, re.MULTILINE)
     }
+
+
+def test_every_link_leads_to_a_heading_of_a_lesson():
     files = [*(ROOT / "keys").glob("*.py"), *(ROOT / "course/residlab/questions").rglob("*.py")]
     text = "".join(path.read_text(encoding="utf-8") for path in files)
-    links = set(re.findall(r'"(0\d-[\w-]+#[^"]+)"', text)) - {"01-bands#Heading text"}
+    links = set(re.findall(r'"(0\d-[\w-]+#[^"]+)"', text))
     assert len(links) > 30
-    assert links - headings == set()
+    assert links - headings() == set()
 
 
 def test_the_table_of_objectives_names_every_question_and_no_other():
@@ -172,7 +183,7 @@ def test_the_table_of_objectives_names_every_question_and_no_other():
     graded = {
         (assignment, cell.metadata.nbgrader.grade_id.removeprefix("check_"))
         for assignment in (*OPEN_ASSIGNMENTS, *PERSONAL)
-        for cell in master(assignment).cells
-        if cell.metadata.nbgrader.grade
+        for cell in nbformat.read(RELEASES / assignment / f"{assignment}.ipynb", 4).cells
+        if cell.metadata.get("nbgrader", {}).get("grade")
     }
     assert named == graded

@@ -112,10 +112,9 @@ class Key(ABC):
         """Code that gives the right answer, and holds no method."""
         return self.as_code(name, self.right)
 
-    @property
     @abstractmethod
-    def right_in_words(self) -> str:
-        """The right answer, for a person to read."""
+    def in_words(self, answer: Any) -> str:
+        """The right answer or a value of ``mistakes``, for a person to read."""
 
     @property
     def known_mistakes(self) -> Mapping[Mistake, Any]:

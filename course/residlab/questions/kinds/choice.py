@@ -162,16 +162,15 @@ class Choice(Key):
             names={letter: name for name, letter in letters.items()},
         )
 
-    @property
-    def right_in_words(self) -> str:
-        return ", ".join(sorted(self._wanted))
+    def in_words(self, answer: Any) -> str:
+        return ", ".join(sorted(_picks(answer)))
 
     def solution(self, name: str) -> str:
         return f"{name} = {self._as_typed(frozenset(self._wanted))!r}"
 
     @property
     def _wanted(self) -> set[str]:
-        return set(map(str, self.right if self.form.several else [self.right]))
+        return _picks(self.right)
 
     def carry(self, given: frozenset[str]) -> Any:
         return self._as_typed(given)
@@ -211,9 +210,8 @@ class LetteredChoice(Choice):
     texts: Mapping[str, str] = field(kw_only=True)  # by letter
     names: Mapping[str, str] = field(kw_only=True)  # by letter
 
-    @property
-    def right_in_words(self) -> str:
-        return " ".join(f"({letter}) {self.texts[letter]}" for letter in sorted(self._wanted))
+    def in_words(self, answer: Any) -> str:
+        return " ".join(f"({letter}) {self.texts[letter]}" for letter in sorted(_picks(answer)))
 
     def carry(self, given: frozenset[str]) -> Any:
         names = [self.names[letter] for letter in sorted(given)]
@@ -260,6 +258,10 @@ def statements(
     }
     options = {text: text for text in [*sound, *unsound]}
     return Choice(list(sound), options=options, shown=shown, mistakes=slips, hint=hint)
+
+
+def _picks(answer: Any) -> set[str]:
+    return set(map(str, answer if isinstance(answer, list | tuple | set) else [answer]))
 
 
 def _quoted(options: frozenset[str]) -> str:

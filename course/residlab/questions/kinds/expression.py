@@ -112,9 +112,8 @@ class Expression(Key):
         opening = f"You gave {answer}." if matches else f"You gave {answer}, which is not right."
         return self.wrong(0.0, answer, opening, matches)
 
-    @property
-    def right_in_words(self) -> str:
-        return str(self.right)
+    def in_words(self, answer: Any) -> str:
+        return str(answer)
 
     def solution(self, name: str) -> str:
         # Left to itself, SymPy reads a name such as beta as its own function.

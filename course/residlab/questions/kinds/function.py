@@ -145,12 +145,11 @@ class Function(Key):
         opening = sentences(f"It is {answer}.", _report(self.inputs[first], given[first]))
         return self.wrong(float(is_right.mean()), answer, opening, explaining(is_right, agreements))
 
-    @property
-    def right_in_words(self) -> str:
-        calls = zip(self.inputs, self._expected, strict=True)
+    def in_words(self, answer: Any) -> str:
+        calls = zip(self.inputs, self._outcomes(answer), strict=True)
         return "; ".join(
-            f"({', '.join(map(str, arguments))}) gives {shown(np.asarray(result))}"
-            for arguments, result in calls
+            f"({', '.join(map(str, arguments))}): {out if isinstance(out, str) else shown(out)}"
+            for arguments, out in calls
         )
 
     def solution(self, name: str) -> str:

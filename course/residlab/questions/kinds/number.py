@@ -1,7 +1,7 @@
 """A number, or a list of numbers with partial credit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -139,6 +139,15 @@ class Numbers(Key):
         """The same key with another tolerance."""
         return replace(self, tolerance=tolerance)
 
+    def take(self, entries: Sequence[int]) -> "Numbers":
+        """The key for some of these numbers, with the mistakes that show in them."""
+        right = self.values[list(entries)]
+        given = {slip: _flat(gives)[list(entries)] for slip, gives in self.mistakes.items()}
+        visible = {
+            slip: gives for slip, gives in given.items() if not self._agree(gives, right).all()
+        }
+        return replace(self, right=right, mistakes=visible)
+
     def is_distinct(self) -> bool:
         """Whether every known mistake can be told from the right answer and from the others."""
         known = self.known_mistakes
@@ -162,9 +171,8 @@ class Numbers(Key):
         )
         return bool(judgement.mistake or judgement.score >= 0.5 or is_near or is_shifted)
 
-    @property
-    def right_in_words(self) -> str:
-        return ", ".join(f"{value:.7g}" for value in self.values)
+    def in_words(self, answer: Any) -> str:
+        return ", ".join(f"{value:.7g}" for value in _flat(answer))
 
     def solution(self, name: str) -> str:
         return f"{name} = {np.asarray(self.right_answer).tolist()}"

@@ -226,9 +226,10 @@ class Plot(Key):
         between = agree(np.interp(passed, x, y), curve(passed), sag)
         return bool(self._on(line, curve).all() and between.all())
 
-    @property
-    def right_in_words(self) -> str:
-        return listed([f"{len(self._points)} points", *self.lines, "a label on each axis"])
+    def in_words(self, answer: Any) -> str:
+        x, y = np.column_stack(answer).T
+        points = f"{len(x)} points from ({x[0]:.3g}, {y[0]:.3g}) to ({x[-1]:.3g}, {y[-1]:.3g})"
+        return listed([points, *self.lines, "a label on each axis"])
 
     def solution(self, name: str) -> str:
         x = np.linspace(self._points[:, 0].min(), self._points[:, 0].max(), _VERTICES_KEPT)

@@ -1,0 +1,289 @@
+"""The personal homework, solved from what a student is given, and without the keys' code.
+
+Each solver fills in a paper. It reads its own earlier answers back, so a slip that is put on the
+paper runs on into the later steps, as it would for a student.
+"""
+
+import json
+import warnings
+from functools import cache
+
+import numpy as np
+import statsmodels.api as sm
+from scipy import special, stats
+
+import residlab as rl
+from residlab.questions import Case, load_keys
+from residlab.questions.cases import case_index, personal_label
+from residlab.questions.kinds.choice import Bank
+
+SOLVERS = {}
+
+
+def solves(assignment):
+    return lambda solver: SOLVERS.setdefault(assignment, solver)
+
+
+class Paper(dict):
+    """Answers by question. One that is there from the start is a slip, and stays."""
+
+    def __init__(self, options, slips):
+        super().__init__(slips)
+        self.options = options
+
+    def __setitem__(self, name, answer):
+        self.setdefault(name, answer)
+
+    def pick(self, name, words):
+        (self[name],) = [letter for letter, text in self.options[name].items() if words in text]
+
+
+class Homework:
+    """One class's draw of an assignment."""
+
+    def __init__(self, root, name, secret, release=None):
+        self.name, self.secret, self.keys = name, secret, load_keys(root, name, release)
+        self.given = json.loads(self.keys.cases(secret))
+        self.points = {name: asked.points or 1 for name, asked in self.keys.questions.items()}
+
+    def mine(self, student):
+        pools = self.given["pools"].items()
+        return Case({n: Case(all[case_index(self.name, n, student, len(all))]) for n, all in pools})
+
+    def solve(self, student, **slips):
+        banks = self.given["banks"].items()
+        options = {n: Bank(**b).deal(personal_label(self.name, n, student)) for n, b in banks}
+        paper = Paper(options, slips)
+        with warnings.catch_warnings(action="ignore"):
+            SOLVERS[self.name](self.mine(student), paper)
+        # Which statements are sound is a matter of reading, so only those come from the key.
+        for name, key in self.keys.keys_for(self.secret, student).items():
+            if name in options and key.form.several:
+                paper[name] = key.right
+        return dict(paper)
+
+    def judge(self, student, answers):
+        keys = self.keys.keys_for(self.secret, student)
+        reduced = {name: keys[name].form.reduce(answer) for name, answer in answers.items()}
+        return self.keys.judge(reduced, secret=self.secret, student_id=student)
+
+    def share(self, student, answers):
+        """Of the automatic marks."""
+        marks = self.judge(student, answers)
+        return sum(marks[name].score * self.points[name] for name in marks) / sum(
+            self.points.values()
+        )
+
+
+def glm(y, *columns):
+    return sm.GLM(
+        np.asarray(y), sm.add_constant(np.column_stack(columns)), sm.families.Poisson()
+    ).fit()
+
+
+def pearson(y, mean):
+    return (y - mean) / np.sqrt(mean)
+
+
+def deviance(y, mean):
+    return np.sign(y - mean) * np.sqrt(2 * (special.xlogy(y, y / mean) - (y - mean)))
+
+
+RESIDUALS = {"raw": lambda y, mean: y - mean, "pearson": pearson, "deviance": deviance}
+
+
+@solves("hw1-bands")
+def bands(mine, paper):
+    policies, plot = mine.policies, mine.unlabelled
+    paper["fitted_counts"] = policies.rate * policies.years
+    paper["policy_pearson"] = pearson(policies.claims, paper["fitted_counts"])[
+        policies.for_pearson - 1
+    ]
+    paper["policy_deviance"] = deviance(policies.claims, paper["fitted_counts"])[
+        policies.for_deviance - 1
+    ]
+    paper["trap_mean"] = mine.traps.residuals.min() ** 2 / (
+        2 if mine.traps.kind == "deviance" else 1
+    )
+
+    on_floor = {
+        kind: np.sum(abs(plot.residuals - of(0, plot.means)) < 0.001)
+        for kind, of in RESIDUALS.items()
+    }
+    paper["plotted_kind"] = max(on_floor, key=on_floor.get)
+    bands = RESIDUALS[paper["plotted_kind"]](np.arange(200), plot.means[plot.marked])
+    paper["marked_count"] = abs(bands - plot.residuals[plot.marked]).argmin()
+    paper["moved_residual"] = bands[round(float(paper["marked_count"])) + plot.more]
+
+    ponds = mine.ponds.data
+    empty = np.exp(-glm(ponds.newts, ponds.shade).mu)
+    paper["expected_zeros"] = empty.sum()
+    score = (np.sum(ponds.newts == 0) - paper["expected_zeros"]) / np.sqrt(empty @ (1 - empty))
+    paper["zeros_verdict"] = "too many" if score > 2 else "as expected"
+
+    roads = mine.roads.data
+    rise = stats.pearsonr(pearson(roads.crashes, roads.fitted), roads.km).pvalue
+    paper["offset_verdict"] = "forgotten" if rise < 0.01 else "included"
+
+
+@cache
+def river(survey):
+    """The first model, the missing term, and the log ratio of the two models at the asked place."""
+    data = survey.data
+    terms = {"depth": lambda d, c: d * d, "current": lambda d, c: c * c, "interaction": np.multiply}
+    first = glm(data.fish, data.depth, data.current)
+    fits = {
+        name: glm(data.fish, data.depth, data.current, term(data.depth, data.current))
+        for name, term in terms.items()
+    }
+    best = min(fits, key=lambda name: fits[name].aic)
+    if first.aic - fits[best].aic < 2:
+        return first, "none", 0
+    place = [1, survey.depth, survey.current]
+    return first, best, fits[best].params @ [*place, terms[best](*place[1:])] - first.params @ place
+
+
+@solves("hw2-trends")
+def trends(mine, paper):
+    trays, patients, hives = mine.trays, mine.patients.data, mine.hives.data
+    seeds = stats.binom(trays.sown, trays.probability)
+    paper["tray_pearson"] = ((trays.sprouted - seeds.mean()) / seeds.std())[trays.asked - 1]
+
+    side = 1 if mine.patients.stripe == "upper" else 0
+    paper["expected_points"] = stats.bernoulli.pmf(side, patients.risk).sum()
+    surplus = np.sum(patients.readmitted == side) - paper["expected_points"]
+    score = (2 * side - 1) * surplus / np.sqrt(patients.risk @ (1 - patients.risk))
+    paper["risk_verdict"] = "too low" if score > 2 else "too high" if score < -2 else "about right"
+
+    busiest = hives.nlargest(50, "fitted")
+    paper["funnel_verdict"] = (
+        "too wide" if pearson(busiest.mites, busiest.fitted).std() > 1.5 else "expected"
+    )
+
+    first, missing, shortfall = river(mine.survey)
+    paper["zone_averages"] = np.bincount(mine.survey.data.zone - 1, first.resid_pearson) / 80
+    paper["zone_scores"] = paper["zone_averages"] * np.sqrt(80)
+    paper["missing_term"] = missing
+    paper["local_error"] = ["about right", "too few", "too many"][int(np.sign(shortfall))]
+    paper.pick("survey_conclusion", "no reason" if paper["missing_term"] == "none" else "suggests")
+
+
+@cache
+def clinic_fault(clinic):
+    if rl.diagnose(rl.fit("visits ~ need", clinic.data)).p_value > 0.05:
+        return "none"
+    wider = rl.fit("visits ~ need", clinic.data, family="negative_binomial")
+    return "excess zeros" if rl.diagnose(wider).p_values["zeros"] < 0.05 else "overdispersion"
+
+
+@solves("hw3-dispersion")
+def dispersion(mine, paper):
+    count, rivals, clinic = mine.one_count, mine.rivals, mine.clinic
+    paper["count_limits"] = stats.poisson.cdf([count.y - 1, count.y], count.mean)
+    paper["count_residual"] = stats.norm.ppf(
+        np.interp(count.fraction, [0, 1], paper["count_limits"])
+    )
+
+    spreads = pearson(mine.lineup.counts, mine.lineup.means).std(axis=1)
+    paper["odd_panel"] = spreads.argmax() + 1 if spreads.max() > 1.4 else "none"
+
+    y = np.arange(200)
+    mixed = (1 - rivals.pi) * stats.poisson.pmf(y, rivals.mean) + rivals.pi * (y == 0)
+    moments = {
+        "the variance of the first": stats.nbinom.var(
+            rivals.theta, rivals.theta / (rivals.theta + rivals.mean)
+        ),
+        "the mean of the second": mixed @ y,
+        "the variance of the second": mixed @ y**2 - (mixed @ y) ** 2,
+    }
+    paper["rival_moments"] = [moments[asked] for asked in rivals.asked]
+
+    model = glm(clinic.data.visits, clinic.data.need)
+    paper["dispersion"] = model.pearson_chi2 / model.df_resid
+    factor = np.sqrt(paper["dispersion"])
+    paper["scaled_figure"] = clinic.value * (
+        factor if clinic.figure == "standard error" else 1 / factor
+    )
+    paper["bar_excess"] = (
+        np.sum(clinic.data.visits == clinic.bar) - stats.poisson.pmf(clinic.bar, model.mu).sum()
+    )
+    paper["clinic_finding"] = clinic_fault(clinic)
+    models = {
+        "none": "as it is",
+        "overdispersion": "negative binomial",
+        "excess zeros": "zero-inflated",
+    }
+    paper.pick("next_model", models[paper["clinic_finding"]])
+
+
+STUDY = "beetles ~ moisture + cover + (1 | wood)"
+
+
+def site_column(study):
+    """The further column that was not measured on the catch."""
+    (line,) = [
+        line for line in study.further if "trap's contents" not in line and "specimens" not in line
+    ]
+    return line.partition(":")[0]
+
+
+@cache
+def clearing_repairs(study, seed=0):
+    """Exactly as the capstone says: the repairs after which its call to diagnose is quiet."""
+    site, data = (
+        site_column(study),
+        study.data.assign(product=study.data.moisture * study.data.cover),
+    )
+
+    def clears(term="1", family="poisson"):
+        model = rl.fit(f"{STUDY} + {term}", data, family=family)
+        return rl.diagnose(model, covariates=["days", "product", site], seed=seed).p_value > 0.05
+
+    if clears():
+        return ["none"]
+    terms = {
+        "curvature": "I(moisture^2)",
+        "interaction": "moisture:cover",
+        "exposure": "offset(log(days))",
+        "omitted variable": site,
+    }
+    cleared = [name for name, term in terms.items() if clears(term)]
+    return cleared + ["overdispersion"] * bool(clears(family="negative_binomial"))
+
+
+@cache
+def study_model(study):
+    return rl.fit(STUDY, study.data)
+
+
+@solves("capstone")
+def capstone(mine, paper):
+    pilot, study = mine.pilot.data, mine.study
+    scores = np.bincount(
+        pilot.wood - 1, glm(pilot.beetles, pilot.moisture).resid_pearson
+    ) / np.sqrt(10)
+    paper["pilot_verdict"] = "clustered" if np.sum(abs(scores) > 2) >= 3 else "independent"
+
+    # Copied from the screen, to three decimals.
+    model = study_model(study)
+    woods, coefficients = model.random_effects["wood"], model.coefficients.round(3)
+    eta = coefficients["(Intercept)"] + coefficients["moisture"] * study.moisture
+    paper["wood_sd"] = round(woods.sd["(Intercept)"], 3)
+    paper["conditional_mean"] = np.exp(eta + round(woods.modes.loc[study.wood, "(Intercept)"], 3))
+    paper["marginal_mean"] = np.exp(eta) * stats.lognorm.mean(paper["wood_sd"])
+    is_sampled = any(
+        words in mine.request.text
+        for words in ("these woods", "own wood", "same woods", "its wood")
+    )
+    paper["right_target"] = "conditional" if is_sampled else "marginal"
+
+    paper["study_finding"] = " or ".join(clearing_repairs(study))
+    repairs = {
+        "none": "as it is",
+        "curvature": "^2",
+        "interaction": ":cover",
+        "exposure": "offset",
+        "omitted variable": "the site",
+        "overdispersion": "family",
+    }
+    paper.pick("study_repair", repairs.get(paper["study_finding"], "as it is"))
