@@ -87,6 +87,28 @@ _RULES = {
     Reason.NEW_MARKING: _Rule(True, (Action.GRADE,)),
 }
 
+# What accepting can overrule, in the order in which grading meets it.
+DOUBTS = (
+    Reason.DRAFT,
+    Reason.DOUBTFUL_FILE,
+    Reason.OTHER_CASES,
+    Reason.OTHER_ID,
+    Reason.NO_ID,
+    Reason.MISSING_LIBRARY,
+    Reason.NEEDS_OUTSIDE,
+    Reason.CHANGED_GIVEN,
+)
+
+
+def overruled(accepted: object) -> tuple[Reason, ...]:
+    """Accepting a doubt leaves later ones standing, as the instructor has not yet seen them.
+
+    An acceptance that names no doubt overrules them all.
+    """
+    if accepted in DOUBTS:
+        return DOUBTS[: DOUBTS.index(accepted) + 1]
+    return DOUBTS if accepted else ()
+
 
 class Held(Exception):
     """This submission needs a person, and gets no score meanwhile.

@@ -9,12 +9,12 @@ from itertools import islice
 
 from residgrade.files import digest, write_folder
 from residgrade.gradebook.arrivals import Arrival, current_arrival
-from residgrade.gradebook.decisions import Decision, Decisions, Kind, log
+from residgrade.gradebook.decisions import Decisions, Kind, acceptance, log
 from residgrade.gradebook.ledger import Ledger
 from residgrade.gradebook.mirror import mirror
 from residgrade.gradebook.records import Record
 from residgrade.gradebook.results import Status
-from residgrade.grading.doubts import require_fair_run
+from residgrade.grading.doubts import doubts
 from residgrade.grading.execute import Run
 from residgrade.grading.folder import kept_files, working_files
 from residgrade.grading.inert import graded_notebook
@@ -23,7 +23,7 @@ from residgrade.grading.recorder import Recorder
 from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
 from residgrade.grading.surroundings import execute_adapted
-from residgrade.reasons import Held, Reason
+from residgrade.reasons import Held, Reason, overruled
 from residgrade.submission.cases import require_released_cases
 from residgrade.submission.intake import DRAFT_MARK, Submission
 from residgrade.submission.recognise import recognise
@@ -49,6 +49,7 @@ class Attempt:
     student: str
     record: Record  # starts as held, with the earlier answers' fingerprints
     unchanged: Record | None = None  # the earlier record, if it still holds
+    overruled: tuple[Reason, ...] = ()
     ran: bool = False
     notebooks: list[Rebuilt] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
@@ -127,9 +128,7 @@ class Batch:
     def _log_acceptance(self) -> None:
         ledger = self.ledger
         for result in list(ledger.results(self._folders(self.accept) if self.accept else [])):
-            before = "; ".join([result.status, *result.notes])
-            decision = Decision(result.student, Kind.ACCEPT, True, result.work, before, "accepted")
-            log(ledger.session, self.assignment, decision)
+            log(ledger.session, self.assignment, acceptance(result))
         ledger.session.commit()
         ledger.decisions = Decisions(ledger.session, self.assignment)
 
@@ -179,11 +178,14 @@ class Batch:
     def _take_in(self, attempt: Attempt, arrival: Arrival, previous: Record | None) -> None:
         decisions, student = self.ledger.decisions, attempt.student
         if decisions.last(student, Kind.ACCEPT):
-            accepted = bool(decisions.on(student, Kind.ACCEPT, arrival.work))
+            accepted = decisions.on(student, Kind.ACCEPT, arrival.work)
         else:  # a record in format 1 has no decision behind it
             accepted = bool(previous and previous.accepted and previous.is_for(arrival))
         terms = self.ledger.terms(student, arrival.work)
-        attempt.record = replace(attempt.record, arrival=arrival, terms=terms, accepted=accepted)
+        attempt.overruled = overruled(accepted)
+        attempt.record = replace(
+            attempt.record, arrival=arrival, terms=terms, accepted=bool(accepted)
+        )
 
     def _still_holds(self, previous: Record, attempt: Attempt) -> bool:
         now = attempt.record
@@ -208,16 +210,19 @@ class Batch:
     def _run(self, attempt: Attempt, submission: Submission) -> None:
         sheets, student = self.blueprint.sheets, attempt.student
         submission = self._chosen_version(attempt, submission)
-        trusting = attempt.record.accepted
-        if DRAFT_MARK in submission.receipts and not trusting:
+        trusted = attempt.overruled
+        if DRAFT_MARK in submission.receipts and Reason.DRAFT not in trusted:
             raise Held(Reason.DRAFT, "the LMS has it as a draft, which was never submitted")
-        found = recognise(submission, sheets, self.setup.other_sheets, trusting)
+        found = recognise(
+            submission, sheets, self.setup.other_sheets, Reason.DOUBTFUL_FILE in trusted
+        )
         paths = {name: candidate.path for name, candidate in found.notebooks.items()}
-        if self.blueprint.keys.personal and not trusting:
+        if self.blueprint.keys.personal and Reason.OTHER_CASES not in trusted:
             require_released_cases(self.blueprint, submission, paths.values())
         attempt.repairs += found.repairs + [
             f"the link {link} was left out" for link in submission.links[:5]
         ]
+        trusting = Reason.CHANGED_GIVEN in trusted
         for sheet in sheets:
             chosen = found.notebooks.get(sheet.name)
             notebook = rebuild(sheet, chosen.cells, trusting) if chosen else not_handed_in(sheet)
@@ -260,11 +265,14 @@ class Batch:
     def _mark(self, attempt: Attempt) -> Marks:
         """Judge, and write the graded copy. Until its record follows, a new run does it again."""
         student = attempt.student
-        own_ids = None if attempt.record.accepted else {student, *self._aliases(student)}
+        own_ids = (
+            None if Reason.OTHER_ID in attempt.overruled else {student, *self._aliases(student)}
+        )
         marks, whose = self.setup.judge.mark_with_id(attempt.notebooks, student, own_ids)
         attempt.record = replace(attempt.record, worked_under=whose)
-        if not attempt.record.accepted:
-            require_fair_run(attempt.notebooks, None if self.hands_in_again else marks)
+        for doubt in doubts(attempt.notebooks, None if self.hands_in_again else marks):
+            if doubt.reason not in attempt.overruled:
+                raise doubt
         copies = {
             f"{notebook.sheet.name}.ipynb": graded_notebook(
                 notebook, marks[notebook.sheet.name], attempt.files

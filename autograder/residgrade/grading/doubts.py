@@ -1,11 +1,11 @@
 """Holding work that may have lost marks to something other than its answers."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from residgrade.grading.judge import Mark, Marks
 from residgrade.grading.surroundings import COLAB, OFFLINE, complaints
-from residgrade.reasons import Held, Reason
+from residgrade.reasons import DOUBTS, Held, Reason
 from residgrade.submission.repair import Cell, Rebuilt
 from residgrade.submission.statements import EVERY_NAME, statements
 from residgrade.wording import some
@@ -16,28 +16,36 @@ NAMED_IN_ERROR = re.compile(r"named? '(\w+)")  # by a NameError, or a ModuleNotF
 INDIRECT = re.compile(f"FileNotFoundError|OSError|AttributeError|{OFFLINE.pattern}")
 
 
-def require_fair_run(notebooks: Sequence[Rebuilt], marks: Marks | None) -> None:
-    """Hold the work if what this machine lacks, or lines that were left out, could cost marks.
+def doubts(notebooks: Sequence[Rebuilt], marks: Marks | None) -> list[Held]:
+    """Where what this machine lacks, or lines that were left out, could have cost marks.
 
     With no ``marks``, every question counts as short of its points. That is for students who can
     hand in again, as they could otherwise tell a right answer by its not being held.
     """
-    for notebook in notebooks:
-        cells, scored = notebook.cells, None if marks is None else marks[notebook.sheet.name]
-        costly = {name for name in notebook.libraries if _could_cost(cells, [name], scored)}
-        if libraries := sorted(costly - {COLAB}):
-            sentence = f"it uses {some(libraries)}, which the grader lacks"
-            raise Held(Reason.MISSING_LIBRARY, sentence, libraries)
-        if costly:
-            raise Held(Reason.NEEDS_OUTSIDE, "it relies on Colab's files or services")
-        for index, cell in enumerate(cells):
-            if cell.withheld and _could_cost(cells[index + 1 :], cell.withheld, scored):
-                given = some(sorted(cell.withheld - {EVERY_NAME})) or "what it gives"
-                sentence = f"lines added to a locked cell change {given}, which the answers use"
-                raise Held(Reason.CHANGED_GIVEN, sentence)
-        offline = (index for index, cell in enumerate(cells) if _wants_network(cell))
-        if (start := next(offline, None)) is not None and _could_cost(cells[start:], [], scored):
-            raise Held(Reason.NEEDS_OUTSIDE, "it reads from the network, and the grader has none")
+    found = [
+        doubt
+        for notebook in notebooks
+        for doubt in _doubts(notebook, None if marks is None else marks[notebook.sheet.name])
+    ]
+    return sorted(found, key=lambda doubt: DOUBTS.index(doubt.reason))
+
+
+def _doubts(notebook: Rebuilt, marks: dict[str, Mark] | None) -> Iterator[Held]:
+    cells = notebook.cells
+    costly = {name for name in notebook.libraries if _could_cost(cells, [name], marks)}
+    if libraries := sorted(costly - {COLAB}):
+        sentence = f"it uses {some(libraries)}, which the grader lacks"
+        yield Held(Reason.MISSING_LIBRARY, sentence, libraries)
+    if COLAB in costly:
+        yield Held(Reason.NEEDS_OUTSIDE, "it relies on Colab's files or services")
+    offline = (index for index, cell in enumerate(cells) if _wants_network(cell))
+    if (start := next(offline, None)) is not None and _could_cost(cells[start:], [], marks):
+        yield Held(Reason.NEEDS_OUTSIDE, "it reads from the network, and the grader has none")
+    for index, cell in enumerate(cells):
+        if cell.withheld and _could_cost(cells[index + 1 :], cell.withheld, marks):
+            given = some(sorted(cell.withheld - {EVERY_NAME})) or "what it gives"
+            sentence = f"lines added to a locked cell change {given}, which the answers use"
+            yield Held(Reason.CHANGED_GIVEN, sentence)
 
 
 def _could_cost(cells: Sequence[Cell], names: Iterable[str], marks: dict[str, Mark] | None) -> bool:

@@ -52,7 +52,7 @@ def execute_adapted(
         # These lines could only change the grading machine, or ask it for a screen.
         cell.adapted = BACKENDS.sub("pass", INSTALLS.sub(r"\1pass", cell.source))
     written, ran = execute(notebooks, files, run, memo, conditions)
-    if any(map(_missing_libraries, python)):
+    if any(_missing_libraries(notebook, files) for notebook in python):
         memo.unlink()  # they may have been installed by the next time
         if not ran:
             return execute_adapted(notebooks, files, run, memo, conditions)
@@ -73,7 +73,7 @@ def execute_adapted(
             else:
                 written = now_written
                 notebook.repairs.append(adaptation.repair)
-        notebook.libraries.update(_missing_libraries(notebook))
+        notebook.libraries.update(_missing_libraries(notebook, files))
     return written, ran
 
 
@@ -84,11 +84,13 @@ def complaints(cell: Cell) -> str:
     return "\n".join(f"{error['evalue']}\n{output_text(error)}" for error in cell.errors)
 
 
-def _adaptations(notebook: Rebuilt, files: Collection[str]) -> Iterator[Adaptation]:
+def _adaptations(notebook: Rebuilt, files: dict[str, bytes]) -> Iterator[Adaptation]:
     """Each is chosen from the run before it."""
     handed_in = {library(part) for name in files for part in name.split("/")}
     tried: set[str] = set()
-    while len(tried) < MOST_LIBRARIES and (new := _missing_libraries(notebook) - handed_in - tried):
+    while len(tried) < MOST_LIBRARIES:
+        if not (new := _missing_libraries(notebook, files) - handed_in - tried):
+            break
         tried |= new
         notebook.libraries.update(new)
         if COLAB in new:
@@ -105,11 +107,16 @@ def _adaptations(notebook: Rebuilt, files: Collection[str]) -> Iterator[Adaptati
     yield Adaptation("the student id was taken from a cell that failed", _with_the_id_first)
 
 
-def _missing_libraries(notebook: Rebuilt) -> set[str]:
+def _missing_libraries(notebook: Rebuilt, files: dict[str, bytes]) -> set[str]:
     """Only names that stand in the code: students see them, so none may be made by the run."""
     named = {name for cell in notebook.cells for name in NO_MODULE.findall(complaints(cell))}
-    written = (word for cell in notebook.cells for word in re.findall(r"\w+", cell.source))
-    return named and set(sorted(named & {*written, *PANDAS_ENGINES})[: 2 * MOST_LIBRARIES])
+    if not named:
+        return named
+    modules = [
+        data.decode(errors="replace") for name, data in files.items() if name.endswith(".py")
+    ]
+    code = "\n".join([*(cell.source for cell in notebook.cells), *modules, *PANDAS_ENGINES])
+    return set(sorted(named.intersection(re.findall(r"\w+", code)))[: 2 * MOST_LIBRARIES])
 
 
 def _own_cells(notebooks: Sequence[Rebuilt]) -> list[Cell]:

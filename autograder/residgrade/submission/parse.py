@@ -6,6 +6,7 @@ from typing import Any
 
 from residgrade.notebooks import Json, joined, pictures
 from residgrade.submission.pictures import KINDS, PASTED
+from residgrade.submission.statements import statements
 
 MOST_CELLS = 2000
 MOST_SOURCE = 2_000_000  # characters, in all cells together
@@ -54,8 +55,11 @@ def parse_cells(data: bytes) -> list[SubmittedCell]:
 
 
 def _is_host_furniture(cell: SubmittedCell) -> bool:
-    """A cell that neither the instructor nor the student wrote, and that does nothing here."""
-    return cell.cell_id == "view-in-github" and cell.cell_type == "markdown"  # Colab's badge
+    """A cell that is there for a hosted service. It is no one's work, and does nothing here."""
+    if cell.cell_type != "code":
+        return cell.cell_id == "view-in-github"  # Colab's badge
+    parts = statements(cell.source) if "_get_ready()" in cell.source else None
+    return [part.text.partition("(")[0] for part in parts or []] == ["def _get_ready", "_get_ready"]
 
 
 def _length(cell: SubmittedCell) -> int:

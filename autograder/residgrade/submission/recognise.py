@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from residgrade.assignment.sheet import Sheet, telling_lines
+from residgrade.notebooks import is_folded
 from residgrade.reasons import Held, Reason
 from residgrade.submission.intake import Submission
 from residgrade.submission.parse import SubmittedCell, Unreadable, parse_cells
@@ -99,7 +100,8 @@ def _read_candidates(submission: Submission) -> tuple[list[Candidate], dict[str,
 
 def _resembles(candidate: Candidate, sheet: Sheet) -> bool:
     """Grade ids such as q1 recur between assignments, so they count only with some of the text."""
-    fixed = [cell for cell in sheet.cells if not cell.is_answer]
+    # Folded cells are much the same in every notebook.
+    fixed = [cell for cell in sheet.cells if not (cell.is_answer or is_folded(cell.node))]
     lines = {line for cell in fixed for line in telling_lines(cell.source)}
     checksums = {cell.marks.get("checksum") for cell in fixed if cell.is_locked}
     text = _share(lines, candidate.lines)

@@ -25,6 +25,7 @@ CASES = {
         LACKING, None,
     ),
     "in_a_function": ({"square": "def square(x):\n import absentlib\n return x*x"}, LACKING, None),
+    "in_a_module": ({"total": "from helper import total"}, LACKING, None),
     "made_up": ({"total": "import absentlib\ntotal = 0"}, REPAIRED, 5),
     "made_up_and_used": ({"total": "import absentlib\ntotal = 0\nabsentlib.f()"}, REPAIRED, 5),
     "forged": ({"total": "raise ImportError(f'No module named {chr(65) * 3!r}')"}, GRADED, 5),
@@ -56,11 +57,16 @@ def course(new_course, tmp_path_factory):
     shelf = tmp_path_factory.mktemp("libraries")
     course = new_course(f"c.Grading.readable = [{str(shelf)!r}]")
     for student, (cells, *_) in CASES.items():
-        (Work(course).solved(**cells).hand_in(student) / "n.txt").write_text("5050")
+        folder = Work(course).solved(**cells).hand_in(student)
+        (folder / "n.txt").write_text("5050")
+        (folder / "helper.py").write_text("from unheard import total")
+    two_doubts = Work(course).solved(**CASES["plots_first"][0])
+    (two_doubts.hand_in("draft") / "lms-draft.txt").touch()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(shelf))
         grade(course, "hw")
         course.first = results(course)
+        grade(course, "hw", students=["draft"], accept=["draft"])
         (shelf / "absentlib.py").write_text("gauss = lambda n: n * (n + 1) // 2")
         grade(course, "hw", students=["needed", "given_built_on"], accept=["given_built_on"])
     return course
@@ -71,6 +77,13 @@ def test_outcome(course, student):
     result = course.first[student]
     points = result.score_so_far if result.graded else None
     assert (result.reason or result.status, points) == CASES[student][1:], result.notes
+
+
+def test_accepting_one_doubt_leaves_the_next_standing(course):
+    assert (course.first["draft"].reason, results(course)["draft"].reason) == (
+        Reason.DRAFT,
+        LACKING,
+    )
 
 
 def test_held_work_is_graded_once_the_library_is_there_or_the_lines_are_accepted(course):

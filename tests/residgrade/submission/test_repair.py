@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from residgrade.assignment.blueprint import load_blueprint
 from residgrade.grading.inert import graded_notebook
+from residgrade.release.hosted import add_ready_cell
 from residgrade.submission.parse import Unreadable, parse_cells
 from residgrade.submission.repair import rebuild
 from support.notebooks import ANSWERS, Work
@@ -30,6 +31,22 @@ DAMAGE = st.lists(
 def released(new_course):
     course = new_course()
     return Work(course).solved().bytes(), load_blueprint(course, "hw").sheets[0]
+
+
+def test_the_cell_that_gets_colab_ready_is_no_ones_work_unless_it_was_added_to(released):
+    notebook = nbformat.reads(released[0].decode(), 4)
+    notebook.cells[2].source += "\nimport residlab"
+    plain = [cell.source for cell in notebook.cells]
+    add_ready_cell(notebook, "residlab_course-1-py3-none-any.whl")
+    assert len(notebook.cells) == len(plain) + 1
+
+    def rebuilt():
+        found = rebuild(released[1], parse_cells(json.dumps(notebook).encode()))
+        return len(found.cells) - len(plain), found.repairs
+
+    assert rebuilt() == (0, [])
+    notebook.cells[1].source += "\nimport pandas"
+    assert rebuilt() == (1, [])
 
 
 @given(DAMAGE)
