@@ -1,17 +1,23 @@
 """Finding each released cell among a student's cells."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from residgrade.assignment.sheet import ReleasedCell, Sheet, telling_lines, wording
 from residgrade.submission.parse import SubmittedCell
+from residgrade.submission.statements import meaning
 
 Places = dict[ReleasedCell, int]  # where each released cell is in the student's notebook
 
 
 def same_text(first: str, second: str) -> bool:
     return wording(first) == wording(second)
+
+
+def same_code(first: str, second: str) -> bool:
+    """An editor may format a cell as it saves it."""
+    return bool(code := meaning(first)) and code == meaning(second)
 
 
 def match_cells(sheet: Sheet, cells: Sequence[SubmittedCell]) -> Places:
@@ -25,7 +31,8 @@ def match_cells(sheet: Sheet, cells: Sequence[SubmittedCell]) -> Places:
     for released in sheet.cells:
         if claims[released] and not released.is_test:
             places[released] = _choose(released, claims[released], cells)
-    _match_text(sheet, cells, places, claims)
+    for form in (wording, meaning):
+        _match_text(sheet, cells, places, claims, form)
     _match_position(sheet, cells, places, claims)
     for released in sheet.cells:
         if claims[released] and released.is_test:
@@ -66,15 +73,18 @@ def _match_text(
     cells: Sequence[SubmittedCell],
     places: Places,
     claims: dict[ReleasedCell, list[int]],
+    form: Callable[[str], tuple[str, ...]],
 ) -> None:
+    unfound = [cell for cell in sheet.cells if not claims[cell] and not cell.is_answer]
+    if form is meaning:
+        unfound = [cell for cell in unfound if cell.is_locked and meaning(cell.source)]
     claimed = {index for copies in claims.values() for index in copies}
     by_text: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, cell in enumerate(cells):
-        if index not in claimed:
-            by_text[wording(cell.source)].append(index)
-    for released in sheet.cells:
-        free = by_text[wording(released.source)]
-        if free and not claims[released] and not released.is_answer:
+        if unfound and index not in claimed:
+            by_text[form(cell.source)].append(index)
+    for released in unfound:
+        if free := by_text[form(released.source)]:
             claims[released].append(index := free.pop(0))
             if not released.is_test:
                 places[released] = index

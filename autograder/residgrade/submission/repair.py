@@ -12,9 +12,9 @@ from nbgrader.utils import compute_checksum
 from residgrade.assignment.sheet import ReleasedCell, Sheet
 from residgrade.notebooks import Json, is_folded
 from residgrade.submission.additions import Additions, find_additions
-from residgrade.submission.match import Places, match_cells, same_text
+from residgrade.submission.match import Places, match_cells, same_code, same_text
 from residgrade.submission.parse import SubmittedCell
-from residgrade.submission.statements import same_code, statements
+from residgrade.submission.statements import EVERY_NAME, statements
 
 
 @dataclass(eq=False)
@@ -78,8 +78,7 @@ def rebuild(sheet: Sheet, submitted: Sequence[SubmittedCell], trusting: bool = F
             cells += [_restored(released), _students(cell, None, sheet)]
     _insert_missing(sheet, cells)
     repairs = _describe(sheet, submitted, places, extended)
-    has_new_cells = any(cell.origin is None for cell in cells)
-    if is_python and has_new_cells and (moved := _move_tests_below_answers(cells)):
+    if is_python and (moved := _move_tests_below_answers(cells)):
         repairs.append(f"{_listing(moved)} moved below the answer")
     return Rebuilt(sheet, cells, repairs)
 
@@ -119,7 +118,7 @@ def _was_edited(cell: SubmittedCell, released: ReleasedCell) -> bool:
     if same_text(cell.source, released.source):
         return False
     if released.is_locked and cell.cell_type == "code" and same_code(cell.source, released.source):
-        return False  # an editor formats it on saving
+        return False
     node = {
         "source": cell.source,
         "cell_type": cell.cell_type,
@@ -147,17 +146,26 @@ def _insert_missing(sheet: Sheet, cells: list[Cell]) -> None:
 
 
 def _move_tests_below_answers(cells: list[Cell]) -> list[str]:
-    """An answer in a new cell under its test passes for the student, who runs the test again."""
+    """An answer under its test passes for the student, who runs the test again."""
     moved, defined = [], set[str]()
     for cell in list(cells):
         defined |= _names_set(cell)
+        is_own_code = cell.is_own_work and cell.cell_type == "code"
+        if EVERY_NAME in defined or (is_own_code and statements(cell.source) is None):
+            break  # there is no telling what is set from here on
         if not (cell.origin and cell.origin.is_test and cell.origin.name):
             continue
-        at = cells.index(cell)
-        below = list(takewhile(lambda other: other.origin is None, cells[at + 1 :]))
-        lacking = _names_read(cell.origin) - defined
-        if any(_names_set(other) & lacking for other in below):
-            cells.insert(at + len(below), cells.pop(at))
+        at, question = cells.index(cell), cell.origin.question
+        if question:  # its variable is its alone, so the answer may be anywhere below
+            lacking, below = {question} - defined, cells[at + 1 :]
+        else:
+            lacking = _names_read(cell.origin) - defined
+            below = list(takewhile(lambda other: other.origin is None, cells[at + 1 :]))
+        answers = [
+            one for one in below if lacking and one.is_own_work and _names_set(one) & lacking
+        ]
+        if answers:
+            cells.insert(cells.index(answers[-1]), cells.pop(at))  # the pop moves that one up
             moved.append(cell.origin.name)
     return moved
 

@@ -75,10 +75,9 @@ def statements(source: str) -> list[Statement] | None:
     return None
 
 
-def same_code(first: str, second: str) -> bool:
-    """Whether two cells differ only in layout and comments."""
-    one, other = ([part.meaning for part in statements(code) or []] for code in (first, second))
-    return bool(one) and one == other
+def meaning(source: str) -> tuple[str, ...]:
+    """The same for two cells that differ only in layout and comments. Empty if it is not code."""
+    return tuple(part.meaning for part in statements(source) or [])
 
 
 def library(module: str) -> str:

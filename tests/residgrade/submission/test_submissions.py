@@ -77,11 +77,19 @@ NOTEBOOKS = {
         lambda w: w.solved(total="").add(ANSWERS["total"], "test_total"), REPAIRED, 10, "moved below",
     ),
     "scratch_under_test": (lambda w: w.solved().add("total = 0", "test_total"), GRADED, 10, ""),
+    "scratch_after_a_star": (
+        lambda w: w.solved(total="%%writefile m.py\ntotal = 5050").add("from m import *", "total").add("total = 0", "test_total"),
+        GRADED, 10, "",
+    ),
     "logs": (
         lambda w: w.solved(square="def square(x):\n import logging; logging.warning(x)\n return x*x"),
         GRADED, 10, "",
     ),
     "lost_and_deleted": (lambda w: w.solved().delete("test_square").strip(), REPAIRED, 10, "missing"),
+    "lost_and_formatted": (
+        lambda w: w.solved(test_total="assert math.isclose(\n    total,\n    5050,\n)").strip(),
+        REPAIRED, 10, "8 cells",
+    ),
     "lost_and_edited": (lambda w: w.solved(**WRONG, test_total="pass").strip(), REPAIRED, 0, "missing"),
     "test_edited": (lambda w: w.solved(**WRONG, test_total="pass"), REPAIRED, 0, "edited"),
     "test_as_markdown": (
