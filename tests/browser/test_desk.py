@@ -40,7 +40,7 @@ def marks(course):
     return {name: one.questions[-1].score for name, one in results(course).items() if one.questions}
 
 
-def test_from_the_zip_to_the_upload_file(course, desk, page, browser, tmp_path):
+def test_from_the_zip_to_the_upload_file(course, desk, page, tmp_path):
     canvas, pupils = Canvas(), [*ESSAYS, DI, ED, GUS]
     files = {
         canvas.path(one): Work(course).solved(essay=text).bytes() for one, text in ESSAYS.items()
@@ -80,7 +80,7 @@ def test_from_the_zip_to_the_upload_file(course, desk, page, browser, tmp_path):
 
     page.get_by_role("link", name="Marking").click()
     page.wait_for_selector("#answer")
-    mark_by_keyboard(course, desk, page, browser)
+    mark_by_keyboard(course, desk, page)
 
     page.keyboard.press("Enter")
     step.get_by_role("button", name="Write feedback").click()
@@ -101,7 +101,7 @@ def test_from_the_zip_to_the_upload_file(course, desk, page, browser, tmp_path):
     assert [url for url in requests if not url.startswith((desk.url, "data:"))] == []
 
 
-def mark_by_keyboard(course, desk, page, browser):
+def mark_by_keyboard(course, desk, page):
     def open_answer(student):
         page.goto(f"{desk.url}/mark?assignment=hw&student={student}")
         page.wait_for_selector("#answer")
@@ -110,11 +110,16 @@ def mark_by_keyboard(course, desk, page, browser):
         for key in keys:
             page.keyboard.press(key)
 
+    def type_in(*fields):
+        for text, key in zip(fields, [*["Tab"] * (len(fields) - 1), "Enter"], strict=True):
+            page.keyboard.type(text)
+            press(key)
+
     open_answer("aquill")
     expect(page.locator("#answer math")).to_have_count(1)
     expect(page.locator("main")).not_to_contain_text("Quill")
     press("i")
-    page.keyboard.type("1,5\tSays that counts are whole\n")
+    type_in("1,5", "Says that counts are whole")
     expect(page.locator("#saved")).to_have_text("Saved")
     press("t")
     expect(page.locator("#left")).to_have_text("3 of 5 left")
@@ -126,7 +131,7 @@ def mark_by_keyboard(course, desk, page, browser):
     expect(page.locator("#left")).to_have_text("2 of 5 left")
     page.get_by_label("Edit item 1").click()
     page.keyboard.press("Control+a")
-    page.keyboard.type("1.25\n")
+    type_in("1.25")
     expect(page.locator("#saved")).to_have_text("2 marks changed")
 
     open_answer("gus")
@@ -141,7 +146,7 @@ def mark_by_keyboard(course, desk, page, browser):
     assert page.evaluate("window.ran") is None
     desk.kill()
     press("a")
-    page.keyboard.type("0.5\tIs <b> not enough?\n")
+    type_in("0.5", "Is <b> not enough?")
     expect(page.locator("#problem")).to_contain_text("Not saved")
     expect(page.locator("#comment")).to_have_value("Is <b> not enough?")
     desk.start()
