@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,11 @@ from residlab.typeset import MathRenderer
 _OURS = b'<meta name="generator" content="residlab">'
 _CELL_SECONDS = 300
 _MOST_KERNELS = 4  # at once; each takes some 300 MB
+_KERNEL_OPTIONS = [
+    "--HistoryManager.enabled=False",
+    # At Python's own threshold, collecting garbage takes a tenth of the time.
+    "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)",
+]
 
 
 def build_site(destination: Path, progress: Progress | None = None) -> Path:
@@ -90,7 +96,7 @@ def lesson_kernel(**variables: str) -> Iterator[Callable[[Path], NotebookNode]]:
         manager,
         timeout=_CELL_SECONDS,
         shutdown_kernel="immediate",
-        extra_arguments=["--HistoryManager.enabled=False"],
+        extra_arguments=_KERNEL_OPTIONS,
     )
 
     def run(path: Path) -> NotebookNode:
@@ -118,12 +124,6 @@ def run_lesson(path: Path, **variables: str) -> NotebookNode:
 
 def render_lesson(notebook: NotebookNode) -> str:
     """The cells of an executed notebook as HTML, with MathML for their mathematics."""
-    exporter = HTMLExporter(
-        template_name="basic",
-        exclude_input_prompt=True,
-        exclude_output_prompt=True,
-        filters={"markdown2html": _markdown},
-    )
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
@@ -131,7 +131,17 @@ def render_lesson(notebook: NotebookNode) -> str:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
             for output in cell.outputs:
                 _make_still(output.get("data", {}))
-    return exporter.from_notebook_node(notebook)[0]
+    return _exporter().from_notebook_node(notebook)[0]
+
+
+@cache
+def _exporter() -> HTMLExporter:
+    return HTMLExporter(
+        template_name="basic",
+        exclude_input_prompt=True,
+        exclude_output_prompt=True,
+        filters={"markdown2html": _markdown},
+    )
 
 
 def _make_still(data: dict[str, Any]) -> None:

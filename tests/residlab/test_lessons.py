@@ -56,7 +56,7 @@ QUOTED = [
     (9, "compare", r"inflation: 1576.1.*1740.5.*1576.1.*1577.8.*0.005", "0.005 is the smallest"),
     (9, "students-poisson", r"275 times, where the model expects 19[012]", "expects 191"),
     (9, "students-candidates", r"3314.*322[78].*3136 +zeros expected 278.*3125", "another 11"),
-    (9, "students-bend", r"log': 3119.*log': 3122", "now makes it worse"),
+    (9, "students-bend", r"log +AIC 3119.*log +AIC 3122", "now makes it worse"),
     (9, "students-recheck", r"Flagged: dispersion; dispersion 1.07", "7% more variance"),
     (9, "ratios-table", r"NB, log +0.84 +0.76 +0.93", "(95% interval 0.76 to 0.93)"),
     (9, "search-lake", r"^Excess zeros", "It names the lake's zeros"),
