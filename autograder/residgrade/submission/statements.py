@@ -2,6 +2,7 @@
 
 import ast
 import re
+import threading
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,6 +13,9 @@ IN_PLACE = {"append", "extend", "insert", "pop", "remove", "clear", "sort", "rev
 IN_PLACE |= {"add", "discard", "setdefault", "fill", "seed"}
 EVERY_NAME = "*"  # what `from x import *` may set
 LONGEST = 100_000  # characters
+
+# In Python 3.11.7, two threads that build syntax trees at once can raise a SystemError.
+_PARSING = threading.Lock()
 
 warnings.filterwarnings("ignore", module="<student's cell>")  # as of "\m" in a plot's label
 
@@ -67,7 +71,8 @@ def statements(source: str) -> list[Statement] | None:
     masked = MAGIC.sub(lambda line: line[1] + b"_" * len(line[2]), data)
     for code in dict.fromkeys([data, masked]) if len(source) <= LONGEST else []:
         try:
-            body = ast.parse(code.decode(), "<student's cell>").body
+            with _PARSING:
+                body = ast.parse(code.decode(), "<student's cell>").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
         lines = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
