@@ -139,7 +139,9 @@ def risk_verdict(patients: Case, expected_points: float) -> Choice:
         facts += f' The model in fact expects {expected:.0f}, which is "{patients.truth}".'
     missed = Mistake("crowded or empty stripe missed", f"Stripes are to be expected, but {facts}")
     if right == "about right":
-        wrong = {belief.STRIPES_MEAN_MISFIT.adding(facts): "too low"}
+        wrong: dict[Mistake, object] = {
+            belief.STRIPES_MEAN_MISFIT.adding(facts): ["too low", "too high"]
+        }
     else:
         opposite = "too high" if right == "too low" else "too low"
         wrong = {belief.DIRECTION_REVERSED.adding(facts): opposite, missed: "about right"}

@@ -5,8 +5,8 @@ Each class has a new course secret. For every case of its largest data set, this
 - the independent solvers, which follow the notebook and see only what students do, earn full marks;
 - every known numeric mistake gives a number of its own;
 - a simulation test, with a seed that played no part in drawing the case, finds each planted defect
-  (p <= 0.02) and raises no alarm where there is none (p > 0.05). In the capstone, only the right
-  repair may then clear the notebook's call.
+  (p <= 0.02) and raises no alarm where there is none (p > 0.05). In the capstone and hw4, only
+  the right repair may then clear the notebook's call.
 """
 
 import sys
@@ -21,7 +21,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 import residlab as rl  # noqa: E402
 from residlab.questions import Numbers  # noqa: E402
-from support.solvers import SOLVERS, Homework, clearing_repairs  # noqa: E402
+from support.solvers import SOLVERS, Homework, clearing_repairs, passing_model  # noqa: E402
 
 SOUND = {
     "none",
@@ -105,7 +105,7 @@ def one_student_a_case(homework):
 def unfairness(homework, student, seed):
     """Yields a complaint about everything that is unfair."""
     marks = homework.judge(student, homework.solve(student))
-    for name, key in homework.keys.keys_for(homework.secret, student).items():
+    for name, key in homework.keys_for(student).items():
         if marks[name].score < 1:
             yield f"{name}: following the notebook is marked wrong"
         if isinstance(key, Numbers) and not key.is_distinct():
@@ -114,6 +114,8 @@ def unfairness(homework, student, seed):
         with warnings.catch_warnings(action="ignore"):
             if name == "study" and clearing_repairs(case, seed) != [case.truth]:
                 yield f"study: under a new seed, {clearing_repairs(case, seed)} clear {case.truth!r}"
+            if name == "library" and passing_model(case, seed) != case.truth:
+                yield f"library: under a new seed, {passing_model(case, seed)!r} passes for {case.truth!r}"
             if name in P_VALUES:
                 p_value = P_VALUES[name](case, seed)
                 if not (p_value > 0.05 if case.truth in SOUND else p_value <= 0.02):

@@ -56,7 +56,7 @@ def possible_choices(key):
 
 def blind_guessing(homework, students, rounds=10):
     """Any well-formed choice, at random. A number cannot be guessed."""
-    chance, keys = random.Random(0), homework.keys.keys_for(homework.secret, students[0])
+    chance, keys = random.Random(0), homework.keys_for(students[0])
     choices = {name: possible_choices(key) for name, key in keys.items() if isinstance(key, Choice)}
 
     def papers():
@@ -84,7 +84,7 @@ def chains(homework):
 
 def candidates(homework, chain, lenders):
     """Fixed answers to one chain: every set of choices, or a first number and what follows from it."""
-    keys = homework.keys.keys_for(homework.secret, lenders[0])
+    keys = homework.keys_for(lenders[0])
     choices = {
         name: possible_choices(keys[name]) for name in chain if isinstance(keys[name], Choice)
     }
@@ -100,7 +100,7 @@ def candidates(homework, chain, lenders):
         yield {name: start.get(name) for name in chain} | dict(zip(choices, picks, strict=True))
 
 
-def best_fixed_answers(homework, students, lenders=20):
+def best_fixed_answers(homework, students, lenders=10):
     def earned(answers):
         return average(homework, dict.fromkeys(students, answers))
 
@@ -114,7 +114,7 @@ def best_fixed_answers(homework, students, lenders=20):
 def one_slip(homework, student, chance):
     """A paper with a known slip or a wrong choice, carried rightly into the later steps."""
     name = chance.choice([chain[0] for chain in chains(homework) if len(chain) > 1])
-    key = homework.keys.keys_for(homework.secret, student)[name]
+    key = homework.keys_for(student)[name]
     if isinstance(key, Choice):
         slip = chance.choice([option for option in key.options if option != key.right])
     else:

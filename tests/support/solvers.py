@@ -5,8 +5,9 @@ paper runs on into the later steps, as it would for a student.
 """
 
 import json
+import re
 import warnings
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import statsmodels.api as sm
@@ -43,6 +44,7 @@ class Homework:
 
     def __init__(self, root, name, secret, release=None):
         self.name, self.secret, self.keys = name, secret, load_keys(root, name, release)
+        self.keys_for = cache(partial(self.keys.keys_for, secret))
         self.given = json.loads(self.keys.cases(secret))
         self.points = {name: asked.points or 1 for name, asked in self.keys.questions.items()}
 
@@ -57,14 +59,16 @@ class Homework:
         with warnings.catch_warnings(action="ignore"):
             SOLVERS[self.name](self.mine(student), paper)
         # Which statements are sound is a matter of reading, so only those come from the key.
-        for name, key in self.keys.keys_for(self.secret, student).items():
+        for name, key in self.keys_for(student).items():
             if name in options and key.form.several:
                 paper[name] = key.right
         return dict(paper)
 
     def judge(self, student, answers):
-        keys = self.keys.keys_for(self.secret, student)
+        keys = self.keys_for(student)
         reduced = {name: keys[name].form.reduce(answer) for name, answer in answers.items()}
+        if len(reduced) == 1:  # nothing can follow through, so spare a search the other keys
+            return {name: keys[name].judge(answer) for name, answer in reduced.items()}
         return self.keys.judge(reduced, secret=self.secret, student_id=student)
 
     def share(self, student, answers):
@@ -287,3 +291,73 @@ def capstone(mine, paper):
         "overdispersion": "family",
     }
     paper.pick("study_repair", repairs.get(paper["study_finding"], "as it is"))
+
+
+LOANS = {
+    "poisson": {},
+    "negative binomial": {"family": "negative_binomial"},
+    "zero inflation": {"zero_inflation": "~ 1"},
+    "hurdle": {"hurdle": "~ 1"},
+}
+# Words that a reader would go by.
+SIGNS_OF = {
+    "zero inflation": "resistant|never drove|abandoned|landline",
+    "hurdle": "as you board|clutch|signed off|if they booked",
+    "truncation": "appears in them|order book|catalogue|listed in it",
+    "beta-binomial": "Twenty seeds|30 questions|known size|50 bulbs",
+    "offset": "residuals",
+}
+
+
+@cache
+def loans_model(library, name):
+    return rl.fit("books ~ age + distance", library.data, **LOANS[name])
+
+
+@cache
+def passing_model(library, seed=0):
+    """As hw4 says: the simplest model that passes its checks, with the note to settle a tie."""
+    zero_part = "zero inflation" if re.search("cannot borrow|barred", library.note) else "hurdle"
+
+    def passes(name):
+        return rl.diagnose(loans_model(library, name), seed=seed).p_value > 0.05
+
+    if passes("poisson"):
+        return "poisson"
+    return " or ".join(filter(passes, ["negative binomial", zero_part]))
+
+
+@solves("hw4-mending")
+def mending(mine, paper):
+    parts, rival, library = mine.parts, mine.rival, mine.library
+    zero = parts.pi + (1 - parts.pi) * stats.poisson.pmf(0, parts.rate)
+    paper["zero_shares"] = [zero, parts.pi / zero]
+    counts = stats.poisson(parts.other_rate)
+    paper["response_mean"] = (1 - parts.zero) * counts.expect(
+        lb=1, conditional=parts.model == "hurdle"
+    )
+    for name, study in [("first_remedy", mine.first_study), ("second_remedy", mine.second_study)]:
+        (paper[name],) = [
+            remedy for remedy, words in SIGNS_OF.items() if re.search(words, study.text)
+        ]
+    parameters = 1 + rival.count_slopes + 1 + rival.zero_slopes + (rival.family != "Poisson")
+    paper["rival_aic"] = 2 * (parameters - rival.loglik)
+
+    paper["chosen_model"] = passing_model(library)
+    name = paper["chosen_model"] if paper["chosen_model"] in LOANS else "poisson"
+    model = loans_model(library, name)
+    # Copied from the screen, to three decimals.
+    beta, error = model.coefficients.round(3), model.standard_errors.round(3)
+    estimate = beta[library.predictor]
+    paper["ratio_interval"] = np.exp(
+        [estimate, *stats.norm.interval(0.95, estimate, error[library.predictor])]
+    )
+    rate = np.exp(beta @ [1, library.age, library.distance])
+    share = (
+        special.expit(-model.zero_coefficients.iloc[0])
+        if name in ("zero inflation", "hurdle")
+        else 1
+    )
+    paper["predicted_loans"] = share * rate / (1 - np.exp(-rate) * (name == "hurdle"))
+    is_earlier = re.search("pasture|before it|previous|last year", mine.proposal.text)
+    paper["proposal_verdict"] = "consider" if is_earlier else "reject"

@@ -1,5 +1,6 @@
 from . import calculations as calculations
 from . import cases as cases
+from . import mending as mending
 from . import misconceptions as misconceptions
 from . import mistakes as mistakes
 from .authoring import Question as Question

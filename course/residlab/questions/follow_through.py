@@ -1,5 +1,6 @@
 """Marks for a step that is right, given the student's own earlier answers."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -54,7 +55,8 @@ class EarlierWork:
         self, own: Mapping[str, Any], build: Build, answer: object
     ) -> list[tuple[Key, Judgement]]:
         try:
-            with np.errstate(all="ignore"):
+            # A wrong choice of model may well draw a warning from its fit.
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                 key = build({**self._known, **own})
                 return [(key, key.judge(answer))]
         except (ArithmeticError, IndexError, ValueError):

@@ -136,7 +136,7 @@ def test_marks_need_the_work_and_a_slip_costs_once(assignment):
     # The keys' answers stand in for a classmate's, which spares solving every case.
     guessing = strategies.blind_guessing(homework, CLASS, rounds=1)
     borrowed = {
-        student: {name: key.right for name, key in homework.keys.keys_for(SAMPLE, lender).items()}
+        student: {name: key.right for name, key in homework.keys_for(lender).items()}
         for student, lender in zip(CLASS, reversed(CLASS), strict=True)
     }
     assert strategies.average(homework, borrowed) < guessing + 0.1

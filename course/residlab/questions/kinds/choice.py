@@ -101,7 +101,7 @@ class Choice(Key):
     shown
         How many of those sentences each student gets. `statements` sets it.
     mistakes, hint, why
-        As for `Numbers`. Each mistake gives a wrong option.
+        As for `Numbers`. Each mistake gives a wrong option, or a list of them.
 
     Examples
     --------
@@ -124,7 +124,7 @@ class Choice(Key):
             raise InputError("A student can be shown 2 to 25 options, and no more than there are.")
         if self.shown and not (self.bank and self.form.several):
             raise InputError("shown= needs a dictionary of options, and a list of right ones.")
-        wrong = {str(option) for option in self.mistakes.values()}
+        wrong = set().union(*map(_picks, self.mistakes.values()))
         unknown = (self._wanted | wrong) - {str(option) for option in self.options}
         if unknown:
             raise InputError(f"{listed(sorted(unknown))} is not among the options.")
@@ -151,11 +151,17 @@ class Choice(Key):
             return self
         texts, by_text = self.bank.deal(label), {text: name for name, text in self.options.items()}
         letters = {by_text.get(text, text): letter for letter, text in texts.items()}
-        right = sorted(letters[name] for name in self._wanted if name in letters)
+
+        def in_letters(answer: Any) -> list[str]:
+            return sorted(letters[name] for name in _picks(answer) & letters.keys())
+
+        right = in_letters(self.right)
         return LetteredChoice(
             (right or [letters[NONE_OF_THESE]]) if self.form.several else right[0],
             options="".join(texts),
-            mistakes={slip: letters[to] for slip, to in self.mistakes.items() if to in letters},
+            mistakes={
+                slip: to for slip, gives in self.mistakes.items() if (to := in_letters(gives))
+            },
             hint=self.hint,
             why=self.why,
             texts=texts,
@@ -192,15 +198,15 @@ class Choice(Key):
                 f"{_quoted(false)} should not be there." if false else "",
                 "Something that applies is missing." if found < len(wanted) else "",
             )
-        matches = [mistake for mistake, option in self.mistakes.items() if str(option) in false]
+        matches = [mistake for mistake, gives in self.mistakes.items() if _picks(gives) & false]
         if not matches and not self.form.several:
             opening = f"You chose {_quoted(given)}, which is not right."
         # Each wrong option is a sure sign of its own misconception, so one is named outright.
         return self.wrong(max(0.0, score), answer, opening, matches[:1])
 
     def as_code(self, name: str, answer: Any) -> str:
-        picks = sorted({*self._wanted, str(answer)}) if self.form.several else answer
-        return f"{name} = {picks!r}"
+        wanted = self._wanted if self.form.several else set()
+        return f"{name} = {self._as_typed(frozenset(wanted | _picks(answer)))!r}"
 
 
 @dataclass(frozen=True)
