@@ -119,6 +119,7 @@ async function giveToAll(fields, mark) {
   await save();
   const { answers } = await ask("alike", fields);
   const after = await send(answers.map((one) => ({ ...one, ...mark, comment: mark.comment || one.comment })));
+  last = fields.answer ? mark : last;
   undoable.push(answers.map((one) => [one, after.find(({ id }) => id === one.id).version]));
   if (answers.some(({ id }) => id === saved?.id)) saved = draft = null;
   coming = null;
@@ -211,6 +212,8 @@ function drawMark() {
   const ticked = rubric.filter(({ id }) => draft?.marked && draft.ticks?.includes(id));
   const total = Math.min(Math.max(sum(ticked) + draft?.adjustment, 0), points);
   $("mark").textContent = draft?.marked ? tidy(total) : "–";
+  const before = rubric.flatMap(({ id }, at) => (last?.ticks?.includes(id) ? [at + 1] : []));
+  $("last").textContent = last ? `(${before.length ? `items ${before.join(" ")}` : last.adjustment})` : "";
   $("saved").textContent = isDirty() ? "Not saved yet" : draft?.marked ? "Saved" : "";
   $("rubric").querySelectorAll("[aria-pressed]").forEach((button, at) => {
     button.setAttribute("aria-pressed", ticked.includes(rubric[at]));
