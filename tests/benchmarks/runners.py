@@ -58,6 +58,8 @@ def ssh_server(folder):
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\nStrictModes no\n"
         f"AuthorizedKeysFile {folder}/user.pub\nAuthenticationMethods publickey\n"
     )
+    with contextlib.suppress(PermissionError):
+        Path("/run/sshd").mkdir(exist_ok=True)  # which it insists on, if run as root
     program = shutil.which("sshd") or "/usr/sbin/sshd"
     with subprocess.Popen([program, "-D", "-f", folder / "sshd.conf"]) as server:
         try:

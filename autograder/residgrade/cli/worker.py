@@ -34,9 +34,9 @@ def recipe(folder: Path) -> None:
     from residgrade.grading.workers import worker_recipe
 
     contents = worker_recipe(Course.open())
-    others = {path.name for path in folder.glob("*")} - contents.keys()
-    if others:
-        raise InputError(f"{folder} holds other files, such as {min(others)}. Name a new folder.")
+    for path in folder.glob("*"):  # such as a Dockerfile that the instructor has edited
+        if not path.is_file() or path.read_bytes() != contents.get(path.name):
+            raise InputError(f"{folder} already holds another {path.name}. Name a new folder.")
     for name, data in contents.items():
         write_atomically(folder / name, data)
     click.echo(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from residgrade.course import Course
-from residgrade.grading.preload import imported_modules
+from residgrade.grading.preload import imported_modules, names_imported
 from residgrade.run import CannotConfine, Job, LocalRunner, Outcome, Runner, RunOptions
 from residgrade.run.model import Executor
 from residlab.cores import usable_cores
@@ -29,7 +29,6 @@ def open_runner(
     masters: Iterable[Path],
     jobs: int | None = None,
     scheduler: str | None = None,
-    confined: bool | None = None,
     trusted: bool = False,
 ) -> Iterator[Runner]:
     """``trusted`` code is the instructor's own, so it also runs where nothing can be confined."""
@@ -37,7 +36,7 @@ def open_runner(
     options = RunOptions(
         settings.run_limits(),
         cast(Executor, settings.executor),
-        settings.confined and ("if possible" if trusted else confined is not False),
+        settings.confined and ("if possible" if trusted else True),
         private=list(map(str, course.private_paths)),
         readable=[_data_folder(course, path) for path in settings.readable],
         preload=imported_modules(masters),
@@ -75,9 +74,12 @@ def worker_recipe(course: Course) -> dict[str, bytes]:
     """One for the whole course, so that one image or installation serves every assignment."""
     from residgrade.run.remote.container import recipe
 
-    folders = map(course.source, course.assignments())
-    masters = [path for folder in folders for path in folder.glob("*.ipynb")]
-    return recipe(imported_modules(masters), course.grading.libraries)
+    imported = []
+    for folder in map(course.source, course.assignments()):
+        imported += imported_modules(folder.glob("*.ipynb"))
+        for module in folder.rglob("*.py"):
+            imported += names_imported(module.read_text(encoding="utf-8", errors="replace"))
+    return recipe(imported, course.grading.libraries)
 
 
 def _data_folder(course: Course, path: str) -> str:

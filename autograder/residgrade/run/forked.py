@@ -42,14 +42,14 @@ class Forker:
         self.spare = {pid}  # and each parked template
 
     def start(self, folder: JobFolder) -> "ForkedInterpreter":
-        interpreter = ForkedInterpreter(self.spare)
-        interpreter.open(self._line, folder, self.machine.sandbox)
+        interpreter = ForkedInterpreter(self.spare, self.machine.sandbox)
+        interpreter.open(self._line, folder)
         return interpreter
 
     def start_template(self, folder: JobFolder) -> "TemplateInterpreter":
-        template = TemplateInterpreter(self.spare)
+        template = TemplateInterpreter(self.spare, self.machine.sandbox)
         with template.requests:
-            template.open(self._line, folder, self.machine.sandbox, template.requests.fileno())
+            template.open(self._line, folder, template.requests.fileno())
         return template
 
 
@@ -83,13 +83,13 @@ def _fork_on_request(
         root, descriptors, _, _ = socket.recv_fds(line, 4096, 4)
         if not root:
             os._exit(0)
-        if not (pid := os.fork()):
+        if not os.fork():
             break
         for descriptor in descriptors:
             os.close(descriptor)
-        if wait:
-            with contextlib.suppress(ChildProcessError):
-                os.waitpid(pid, 0)
+        with contextlib.suppress(ChildProcessError):
+            while wait:  # for all: a student can start a sibling, with CLONE_PARENT
+                os.wait()
     line.close()
     os.setsid()
     for number, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), *descriptors[:2]]):
@@ -104,7 +104,11 @@ def _fork_on_request(
 class ForkedInterpreter(Interpreter):
     """Cells go out and messages come back as lines of JSON. Two pipes carry low-level output."""
 
-    def open(self, parent: socket.socket, folder: JobFolder, sandbox: Sandbox, *more: int) -> None:
+    def __init__(self, spare: set[int], sandbox: Sandbox) -> None:
+        super().__init__(spare)
+        self._sandbox = sandbox
+
+    def open(self, parent: socket.socket, folder: JobFolder, *more: int) -> None:
         """Ask for a fork, and wait until it is confined."""
         self._channel, theirs = socket.socketpair()
         pipes = {"stdout": os.pipe(), "stderr": os.pipe()}
@@ -116,7 +120,7 @@ class ForkedInterpreter(Interpreter):
             with theirs:
                 given = [*writers, theirs.fileno(), *more]
                 socket.send_fds(parent, [os.fsencode(folder.root)], given)
-            self._attend(sandbox, folder.root)
+            self._attend(folder.root)
             self.pid = int(self._channel.recv(64))
         except BaseException as error:
             self.close()
@@ -131,8 +135,8 @@ class ForkedInterpreter(Interpreter):
             os.set_blocking(descriptor, False)
             self._poll.register(descriptor, select.POLLIN)
 
-    def _attend(self, sandbox: Sandbox, root: Path) -> None:
-        self.broker = sandbox.attend(self._channel, root, self.pids)
+    def _attend(self, root: Path) -> None:
+        self.broker = self._sandbox.attend(self._channel, root, self.pids)
 
     def send(self, code: str) -> None:
         self._unsent += json.dumps(code).encode() + b"\n"
@@ -189,11 +193,11 @@ class ForkedInterpreter(Interpreter):
 class TemplateInterpreter(ForkedInterpreter):
     """Runs the given cells as any other does. Once parked, it does nothing but fork."""
 
-    def __init__(self, spare: set[int]) -> None:
-        super().__init__(spare)
+    def __init__(self, spare: set[int], sandbox: Sandbox) -> None:
+        super().__init__(spare, sandbox)
         self._own = spare
         self._line, self.requests = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._reported_forkable = self.parked = self._closed = False
+        self._reported_forkable = self._closed = False
 
     def receive(self, seconds: float) -> Iterator[Message]:
         for kind, content in super().receive(seconds):
@@ -214,12 +218,11 @@ class TemplateInterpreter(ForkedInterpreter):
         if self.broker:
             self.broker.pause()
         self._own.add(self.pid)
-        self.parked = True
 
     def start(self, folder: JobFolder) -> ForkedInterpreter:
-        fork = _TemplatesFork(self._own)
+        fork = _TemplatesFork(self._own, self._sandbox)
         fork.broker = self.broker
-        fork.open(self._line, folder, Sandbox())
+        fork.open(self._line, folder)
         return fork
 
     def close(self) -> None:
@@ -233,7 +236,7 @@ class TemplateInterpreter(ForkedInterpreter):
 class _TemplatesFork(ForkedInterpreter):
     """It inherits the template's seccomp filter, and so borrows the template's broker."""
 
-    def _attend(self, sandbox: Sandbox, root: Path) -> None:
+    def _attend(self, root: Path) -> None:
         if self.broker:
             self.broker.resume()
 

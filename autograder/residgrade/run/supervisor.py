@@ -76,28 +76,28 @@ class _Jobs:
     ) -> None:
         self._machine, self._forker, self._abandoned = machine, forker, abandoned
         self._root = machine.scratch / str(os.getpid()) / "job"
-        self._checkpoints = None
+        self._shared_starts = None
         # A template outlasts its forks, so it must be certain that none of their processes does.
         if forker and processes.adopt_orphans():
-            from residgrade.run.checkpoint import Checkpoints
+            from residgrade.run.sharing import SharedStarts
 
-            self._checkpoints = Checkpoints(forker, self._root, abandoned)
+            self._shared_starts = SharedStarts(forker, self._root, abandoned)
 
     def run(self, job: Job) -> Outcome:
         self._root.parent.mkdir(exist_ok=True)
         self._root.parent.chmod(0o711)
-        checkpoint = None
-        if self._checkpoints and job.given and self._can_fork(job.scripts[0]):
-            checkpoint = self._checkpoints.find(job)
-        snapshot = checkpoint.snapshot if checkpoint else None
+        shared = None
+        if self._shared_starts and job.given and self._can_fork(job.scripts[0]):
+            shared = self._shared_starts.find(job)
+        snapshot = shared.snapshot if shared else None
         limits, scripts = self._machine.options.limits, list[list[CellRun]]()
         with self._machine.job_folder(self._root, job.files, snapshot) as folder:
             for script in job.scripts:
                 start: Callable[[], Interpreter] = partial(self._start, script, folder)
                 head_start = None
-                if checkpoint and not scripts:
-                    start = partial(checkpoint.template.start, folder)
-                    head_start = checkpoint.head_start
+                if shared and not scripts:
+                    start = partial(shared.template.start, folder)
+                    head_start = shared.head_start
                 run = ScriptRun(start, folder, limits, self._abandoned, head_start)
                 scripts.append(run.run(script.cells))
                 folder.save()

@@ -1,7 +1,9 @@
 """Given cells that run once give what a full run gives, and carry nothing between students."""
 
+import platform
 from dataclasses import replace
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -111,6 +113,21 @@ def assert_exact(runner, names):
 def test_sharing_stops_before_a_cell_that_a_fork_would_not_repeat(runner, name):
     (count,) = run(runner, [FIRST, f"{MARK}\n{NOT_FORKABLE[name]}", MARK], SHARED)
     assert result(count) == "1"
+
+
+def test_cells_that_take_forking_away_run_in_full(runner):
+    (count,) = run(runner, [FIRST, "del os.fork"], SHARED)
+    assert result(count) == "0"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names a system call by its number")
+def test_a_sibling_that_a_student_starts_ends_with_the_job(runner):
+    clone_parent = "import ctypes\npid = ctypes.CDLL(None).syscall(56, 0x8000 | 17, 0, 0, 0, 0)"
+    _, pid = run(
+        runner, [FIRST], f"{clone_parent}\nif not pid: os.execlp('sleep', 'sleep', '60')", "pid"
+    )
+    assert int(result(pid)) > 0
+    assert not psutil.pid_exists(int(result(pid)))
 
 
 def test_a_thread_that_has_ended_is_no_obstacle(runner):

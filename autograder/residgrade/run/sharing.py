@@ -1,13 +1,13 @@
 """Running the given cells once, instead of once for each student.
 
-A checkpoint is a confined process that has run them, with their outputs and a copy of its folder.
-It never receives a student's code or files. Each student gets a fork of it and a fresh copy of that
-folder, at the same path. Where that might differ from a full run, fewer cells are shared, or none.
+A template runs them, confined, and never receives a student's code or files. Each student gets a
+fork of it, its outputs, and a fresh copy of its folder at the same path. Where that might differ
+from a full run, fewer cells are shared, or none.
 """
 
 import re
-import shutil
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
@@ -15,10 +15,10 @@ from pathlib import Path
 from residgrade.run.cells import HeadStart, ScriptRun
 from residgrade.run.folder import JobFolder, Snapshot, remove
 from residgrade.run.forked import Forker, TemplateInterpreter
-from residgrade.run.model import Job
+from residgrade.run.model import Job, RunFailure
 
 # Students may edit a given cell that is not locked, and then have fewer in common with the release.
-_MOST_CHECKPOINTS = 3
+_MOST_KEPT = 3
 _WORTH_SHARING_SECONDS = 0.1
 # Code that notes the time or its own process. Libraries do so all the time, to no effect.
 _OF_THIS_RUN = re.compile(
@@ -29,23 +29,23 @@ _OF_THIS_RUN = re.compile(
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class SharedStart:
     template: TemplateInterpreter
     head_start: HeadStart
     snapshot: Snapshot
 
 
-class Checkpoints:
+class SharedStarts:
     """One supervisor's."""
 
     def __init__(self, forker: Forker, root: Path, abandoned: threading.Event) -> None:
         self._forker, self._machine = forker, forker.machine
         self._root, self._abandoned = root, abandoned
         self._files: dict[str, bytes] | None = None
-        self._known: dict[tuple[str, ...], Checkpoint | None] = {}  # the last used at the end
+        self._known: dict[tuple[str, ...], SharedStart | None] = {}  # the last used at the end
         self._numbers = count()
 
-    def find(self, job: Job) -> Checkpoint | None:
+    def find(self, job: Job) -> SharedStart | None:
         """Where this job can start from, made now if it is the first to need it."""
         if job.files != self._files:
             self._keep(0)
@@ -54,37 +54,44 @@ class Checkpoints:
         if cells in self._known:
             self._known[cells] = self._known.pop(cells)
         else:
-            self._keep(_MOST_CHECKPOINTS - 1)
+            self._keep(_MOST_KEPT - 1)
             self._known[cells] = self._make(_timeless(cells, job.files), job.files)
         return self._known[cells]
 
     def _keep(self, most: int) -> None:
         while len(self._known) > most:
-            if checkpoint := self._known.pop(next(iter(self._known))):
-                checkpoint.template.close()
-                remove(checkpoint.snapshot.path)
+            if shared := self._known.pop(next(iter(self._known))):
+                shared.template.close()
+                remove(shared.snapshot.path)
 
-    def _make(self, cells: list[str], files: dict[str, bytes]) -> Checkpoint | None:
+    def _make(self, cells: list[str], files: dict[str, bytes]) -> SharedStart | None:
         if not any(map(str.strip, cells)):
             return None
         limits = self._machine.options.limits
-        with self._machine.job_folder(self._root, files) as folder:
+        with self._machine.job_folder(self._root, files) as folder, ExitStack() as unless_kept:
             template = self._forker.start_template(folder)
+            unless_kept.callback(template.close)
             run = ScriptRun(lambda: template, folder, limits, self._abandoned)
-            try:
-                forkable = _run_while_they_succeed(run, template, folder, cells)
-                whole = run.head_start() if forkable == len(cells) else None
-                if whole and whole.seconds >= _WORTH_SHARING_SECONDS:
-                    copy = self._machine.scratch / f"{self._root.parent.name}-{next(self._numbers)}"
-                    snapshot = folder.snapshot(copy)
-                    template.park()
-                    return Checkpoint(template, whole, snapshot)
-            except (shutil.Error, PermissionError):  # a file that the cells made unreadable
-                forkable = 0
-            finally:
-                if not template.parked:
-                    template.close()
-        return self._make(cells[:forkable], files) if forkable < len(cells) else None
+            forkable = _run_while_they_succeed(run, template, folder, cells)
+            if forkable == len(cells):
+                if shared := self._park(template, run.head_start(), folder):
+                    unless_kept.pop_all()
+                return shared
+        return self._make(cells[:forkable], files)
+
+    def _park(
+        self, template: TemplateInterpreter, head_start: HeadStart, folder: JobFolder
+    ) -> SharedStart | None:
+        if head_start.seconds < _WORTH_SHARING_SECONDS:
+            return None
+        copy = self._machine.scratch / f"{self._root.parent.name}-{next(self._numbers)}"
+        try:
+            snapshot = folder.snapshot(copy)
+            template.park()
+            template.start(folder).close()
+        except (OSError, RunFailure):  # the cells made a file unreadable, or took away os.fork
+            return None
+        return SharedStart(template, head_start, snapshot)
 
 
 def _run_while_they_succeed(
