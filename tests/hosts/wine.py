@@ -1,0 +1,97 @@
+"""Runs the tests on Windows' own Python, under Wine: `python bootstrap.py wine [PYTEST ARGUMENTS]`.
+
+It needs micromamba, and Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32. All is kept in this
+environment's folder. Wine is evidence that our code is portable, and no test of Windows itself.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from uv import find_uv_bin
+
+ROOT = Path(__file__).parents[2]
+# Not right under this environment, whose pyvenv.cfg it would take for its own.
+WINDOWS = Path(sys.prefix, "windows/python")
+PACKAGES = WINDOWS / "Lib/site-packages"
+PREFIX = Path(sys.prefix, "wine")
+COMPILER = "x86_64-w64-mingw32-gcc"
+VARIABLES = {
+    "WINEPREFIX": str(PREFIX),
+    "WINEDEBUG": "-all",
+    "PYTHONDONTWRITEBYTECODE": "",  # nothing was compiled as it was installed
+    # Python's own C runtime, and no offer to download .NET or a browser.
+    "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
+    "WINEPATH": ";".join(f"Z:{WINDOWS / part}" for part in ("", "Scripts", "Library/bin")),
+}
+# Wheels written in Rust need this function, which Wine 8 lacks.
+RANDOM = """
+#include <windows.h>
+BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) {
+    return SystemFunction036(data, size);
+}
+"""
+# uv, working from Linux, writes no .exe for a package's commands.
+COMMANDS = """
+import sysconfig
+from importlib.metadata import entry_points
+from pip._vendor.distlib.scripts import ScriptMaker
+maker = ScriptMaker(None, sysconfig.get_path("scripts"))
+maker.variants, maker.clobber = {""}, True
+maker.make_multiple(f"{e.name} = {e.value}" for e in entry_points(group="console_scripts"))
+"""
+
+
+def run(*command, **options):
+    subprocess.run(command, check=True, cwd=ROOT, env=os.environ | VARIABLES, **options)
+
+
+def python(*arguments):
+    """Gives the exit status. Under Wine a pipe is a valid standard stream, and a file is not."""
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    command = ["wine", WINDOWS / "python.exe", *arguments]
+    with subprocess.Popen(command, env=os.environ | VARIABLES, bufsize=0, **streams) as process:
+        while chunk := process.stdout.read(4096):
+            os.write(sys.stdout.fileno(), chunk)
+    return process.returncode
+
+
+def make_windows():
+    shutil.rmtree(WINDOWS, ignore_errors=True)
+    conda = ["--yes", "--quiet", "--platform", "win-64", "--channel", "conda-forge"]
+    run("micromamba", "create", *conda, "--prefix", WINDOWS, "python=3.12")
+    shutil.rmtree(WINDOWS / "lib", ignore_errors=True)  # pip, where only Linux would look
+    run("wine", "winecfg", "-v", "win10")
+    library = PREFIX / "drive_c/windows/system32/bcryptprimitives.dll"
+    run(COMPILER, "-shared", "-xc", "-", "-o", library, "-ladvapi32", input=RANDOM, text=True)
+    # Wine 8 lacks what these two use.
+    (WINDOWS / "DLLs/_wmi.pyd").unlink()
+    (PACKAGES / "sitecustomize.py").write_text("import _winapi\ndel _winapi.CopyFile2\n")
+
+
+def install():
+    platform = ["--python-platform", "x86_64-pc-windows-msvc", "--python-version", "3.12"]
+    wanted = [
+        "--no-compile-bytecode",
+        "--reinstall-package=residlab",
+        "--editable",
+        ".[test]",
+        "pip",
+    ]
+    run(find_uv_bin(), "pip", "install", "--quiet", *platform, "--target", PACKAGES, *wanted)
+    for data in ("etc", "share"):
+        shutil.copytree(PACKAGES / data, WINDOWS / data, dirs_exist_ok=True)
+    if python("-c", COMMANDS):
+        sys.exit("Windows' Python did not run.")
+
+
+if __name__ == "__main__":
+    if lacking := [tool for tool in ("micromamba", "wine", COMPILER) if not shutil.which(tool)]:
+        sys.exit(f"Install {', '.join(lacking)} first.\n{__doc__}")
+    if not (PACKAGES / "sitecustomize.py").exists():
+        make_windows()
+    install()
+    sys.exit(python("-u", "-m", "pytest", *sys.argv[1:]))
