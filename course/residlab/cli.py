@@ -142,5 +142,5 @@ def report(
     else:
         output.write_text(text, encoding="utf-8")
         lines = [analysis.success, analysis.diagnosis.verdict]
-        lines += [f"{repair.heading}:\n  {repair.command}" for repair in analysis.repairs]
+        lines += [f"{proposal.heading}:\n  {proposal.command}" for proposal in analysis.proposals]
         click.echo("\n".join(filter(None, [*lines, *analysis.remedies.notes, f"Wrote {output}"])))

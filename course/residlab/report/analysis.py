@@ -23,7 +23,7 @@ _MAKES_CATEGORIES = ("factor", "as.factor", "C")
 
 
 @dataclass(frozen=True)
-class Repair:
+class Proposal:
     """A remedy, with the command that reports on it and the same tests as the original had."""
 
     remedy: stats.Remedy
@@ -44,7 +44,7 @@ class Analysis:
     model: stats.Model
     diagnosis: stats.Diagnosis
     remedies: stats.Remedies
-    repairs: list[Repair]
+    proposals: list[Proposal]
     covariates: tuple[str, ...]
     groups: tuple[str, ...]
     seed: int
@@ -134,8 +134,8 @@ def analyse(
     )
     diagnosis = diagnose(model)
     remedies = stats.remedies(model, exclude=list(exclude), seed=seed)
-    repairs = [
-        Repair(
+    proposals = [
+        Proposal(
             remedy,
             remedies.heading(remedy),
             _command(file_arguments, remedy.model, [*drop, *remedy.rows]),
@@ -143,21 +143,21 @@ def analyse(
         )
         for remedy in remedies
     ]
-    steps = list(map(_in_command_words, _next_steps(diagnosis, repairs)))
+    steps = list(map(_in_command_words, _next_steps(diagnosis, proposals)))
     diagnosis = replace(diagnosis, reading=diagnosis.reading | {NEXT_STEPS: steps})
     return Analysis(
-        source, model, diagnosis, remedies, repairs, tuple(covariates), tuple(groups), seed
+        source, model, diagnosis, remedies, proposals, tuple(covariates), tuple(groups), seed
     )
 
 
-def _next_steps(diagnosis: stats.Diagnosis, repairs: list[Repair]) -> Iterator[str]:
+def _next_steps(diagnosis: stats.Diagnosis, proposals: list[Proposal]) -> Iterator[str]:
     """The remedies settle what the tests' own advice can only list."""
-    if repairs:
-        yield f"{'. '.join(repair.heading for repair in repairs)}. The remedies give the commands."
-        diagnosis = next(r.diagnosis for r in repairs if r.remedy.step == repairs[-1].remedy.step)
+    if proposals:
+        yield f"{'. '.join(proposal.heading for proposal in proposals)}. The remedies give the commands."
+        diagnosis = next(r.diagnosis for r in proposals if r.remedy.step == proposals[-1].remedy.step)
     if diagnosis.flagged:
-        yield f"No repair that was tried mends what {'then remains' if repairs else 'is left'}."
-    if diagnosis.flagged or not repairs:
+        yield f"No repair that was tried mends what {'then remains' if proposals else 'is left'}."
+    if diagnosis.flagged or not proposals:
         yield from (advice for advice in diagnosis.reading[NEXT_STEPS] if advice != SEE_REMEDIES)
 
 

@@ -15,13 +15,13 @@ _MOST_COMPARED = 3
 _SIZE = (5.2, 3.6)
 
 
-class Section(NamedTuple):
+class Gallery(NamedTuple):
     heading: str
     guide: str
     panels: list[Callable[..., Any]]
 
 
-def sections(analysis: Analysis) -> list[Section]:
+def sections(analysis: Analysis) -> list[Gallery]:
     """Conditional plots come first, so that they share one set of refits."""
     model = analysis.model
 
@@ -42,13 +42,13 @@ def sections(analysis: Analysis) -> list[Section]:
         return panel(plots.residuals if shows_spread else plots.smooth, name)
 
     found = [
-        Section(
+        Gallery(
             "Against fitted means",
             "Bands, stripes and a curved floor come from the counts themselves. A fault shows as "
             "averages that leave their ranges in a run or a curve.",
             [panel(plots.residuals), panel(plots.averages)],
         ),
-        Section(
+        Gallery(
             "Against covariates",
             "A curve that leaves its envelope suggests a missing bend or interaction, though "
             "overdispersion can push it out too. For categories, compare the spreads. The "
@@ -56,7 +56,7 @@ def sections(analysis: Analysis) -> list[Section]:
             + (f", and {_MOST_COVARIATES} are shown." if more else "."),
             [along(name) for name in covariates[:_MOST_COVARIATES]],
         ),
-        Section(
+        Gallery(
             "The shape of the distribution",
             "Under a true model, all the points of the Q-Q plot stay in the envelope 95% of the "
             + (
@@ -66,7 +66,7 @@ def sections(analysis: Analysis) -> list[Section]:
             ),
             [panel(plots.qq)] + [panel(plots.rootogram)] * (not is_binary),
         ),
-        Section(
+        Gallery(
             "Clusters",
             "About one average in twenty falls outside its range by chance."
             + " Marginal residuals keep each cluster's effect, so an unusual cluster shows here."
@@ -83,7 +83,7 @@ def _is_binary(model: Model) -> bool:
     return model.family.has_trials and bool(model.trials.max() == 1)
 
 
-def comparison(analysis: Analysis) -> Section:
+def comparison(analysis: Analysis) -> Gallery:
     """Pairs of plots, before and after the best remedy of each step, that show what it mends."""
     best = {remedy.step: remedy for remedy in reversed(analysis.remedies)}
     views = [_view(best[step], analysis.model) for step in sorted(best)]
@@ -95,7 +95,7 @@ def comparison(analysis: Analysis) -> Section:
         ax.set_title(title, loc="left", fontweight="bold")
         plot(models[title], *arguments, target="conditional", seed=analysis.seed, ax=ax)
 
-    return Section(
+    return Gallery(
         "Before and after",
         "The model as fitted, beside the model with the best remedy"
         + " of every step" * (len(best) > 1)

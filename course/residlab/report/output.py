@@ -61,17 +61,17 @@ def to_json(analysis: Analysis) -> str:
         "diagnosis": analysis.diagnosis.to_dict(),
         "remedies": [
             {
-                "step": repair.remedy.step,
-                "cause": repair.remedy.cause,
-                "finding": repair.remedy.finding,
-                "columns": repair.remedy.columns,
-                "lines_dropped": repair.remedy.rows,
-                "gain": repair.remedy.gain,
-                "alarms": repair.diagnosis.flagged,
-                "call": repair.remedy.call,
-                "command": repair.command,
+                "step": proposal.remedy.step,
+                "cause": proposal.remedy.cause,
+                "finding": proposal.remedy.finding,
+                "columns": proposal.remedy.columns,
+                "lines_dropped": proposal.remedy.rows,
+                "gain": proposal.remedy.gain,
+                "alarms": proposal.diagnosis.flagged,
+                "call": proposal.remedy.call,
+                "command": proposal.command,
             }
-            for repair in analysis.repairs
+            for proposal in analysis.proposals
         ],
         "remedy_notes": analysis.remedies.notes,
     }

@@ -113,10 +113,15 @@ def _choose_series(
     options = usable(_series_in_model(subject, groups))
     is_panel = 2 * len(whole.root_sizes) <= np.sum(times >= 0)
     if is_panel and all(each.is_pooled for each in options.values()):
-        # Any column under which no time repeats must be what tells the series apart.
-        columns = readable_columns(subject.data)
+        # A column tells the series apart if no time repeats under it, and it has no more levels
+        # than that calls for.
+        columns, most = readable_columns(subject.data), 2 * whole.root_sizes.max(initial=0) ** 2
         others = usable({name: pd.factorize(values)[0] for name, values in columns.items()})
-        options |= {name: each for name, each in others.items() if each.root_sizes.max() == 1}
+        options |= {
+            name: each
+            for name, each in others.items()
+            if each.root_sizes.max() == 1 and each.series_count <= most
+        }
     if not options:
         return {"": whole}
     finest = max(options, key=lambda n: (not options[n].is_pooled, options[n].series_count))

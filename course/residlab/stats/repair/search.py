@@ -24,7 +24,7 @@ from residlab.stats.repair.changes import (
 from residlab.stats.repair.screening import Screen
 
 MOST_STEPS = 6
-CLOSE = 6  # a difference in BIC that leaves two changes hard to tell apart: odds of 20 to 1
+CLOSE = 10  # a difference in BIC below which two changes are not told apart
 _SPENT = 0.8  # of the level; the rest covers chi-squared p-values that run small in few rows
 _SCREENED_CELLS = 20_000_000  # rows times candidates
 

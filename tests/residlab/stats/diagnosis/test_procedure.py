@@ -137,6 +137,14 @@ def test_serial_dependence_is_sought_within_series_that_are_no_random_effect(for
     assert check.effect_label == f"excess correlation {scope}"
 
 
+def test_the_response_is_never_taken_to_name_the_series():
+    y = np.random.default_rng(0).poisson(50, 200)
+    data = pd.DataFrame({"y": y, "t": np.arange(200) // 2})
+    data = data[data.groupby("t").y.transform("nunique") == 2]
+    check = rl.diagnose(rl.fit("y ~ 1", data), order="t", refits=19).tests["order: t"]
+    assert check.effect_label == "excess correlation over all rows, pooling rows of equal t"
+
+
 def test_an_ordering_in_text_must_be_unambiguous():
     days = pd.date_range("2020-01-01", periods=200)
     data = rl.simulate(200).data.assign(

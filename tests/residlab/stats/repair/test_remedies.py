@@ -40,6 +40,33 @@ def test_a_planted_cause_is_named_and_its_call_fits_the_cure(cause, setting):
         assert remedy.gain == pytest.approx(model.aic - remedy.model.aic)
 
 
+@pytest.mark.parametrize(
+    ("cause", "words"),
+    [
+        ("curvature", "curve"),
+        ("interaction", "interaction"),
+        ("omitted variable", "missing term"),
+        ("clusters", "grouping"),
+        ("exposure", "offset"),
+        ("overdispersion", "negative_binomial"),
+        ("excess zeros", "zero_inflation"),
+        ("outlier", "recording error"),
+    ],
+)
+def test_the_advice_of_diagnose_leaves_the_true_cause_open(cause, words):
+    diagnosis = rl.diagnose(planted([cause], seed=2))
+    assert words in " ".join(diagnosis.reading["What to try next"])
+
+
+def test_real_data_lead_to_the_published_models():
+    insurance = rl.fit("Claims ~ factor(District) + Group + Age", rl.data.load("insurance"))
+    assert rl.remedies(insurance).model.formula.endswith("offset(log(Holders))")
+    quine = rl.remedies(rl.fit("Days ~ Eth + Sex + Age + Lrn", rl.data.load("quine")))
+    assert quine.model.theta == pytest.approx(1.275, abs=0.001)  # as MASS::glm.nb
+    births = rl.remedies(rl.fit("low ~ lwt", rl.data.load("birthwt"), "binomial"))
+    assert births.disguised == ("bwt",)
+
+
 def test_true_models_seldom_get_a_remedy():
     assert sum(bool(rl.remedies(planted([], seed=seed, rows=150))) for seed in range(25)) <= 3
 
