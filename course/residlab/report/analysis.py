@@ -153,8 +153,11 @@ def analyse(
 def _next_steps(diagnosis: stats.Diagnosis, proposals: list[Proposal]) -> Iterator[str]:
     """The remedies settle what the tests' own advice can only list."""
     if proposals:
-        yield f"{'. '.join(proposal.heading for proposal in proposals)}. The remedies give the commands."
-        diagnosis = next(r.diagnosis for r in proposals if r.remedy.step == proposals[-1].remedy.step)
+        headings = ". ".join(proposal.heading for proposal in proposals)
+        yield f"{headings}. The remedies give the commands."
+        diagnosis = next(
+            r.diagnosis for r in proposals if r.remedy.step == proposals[-1].remedy.step
+        )
     if diagnosis.flagged:
         yield f"No repair that was tried mends what {'then remains' if proposals else 'is left'}."
     if diagnosis.flagged or not proposals:

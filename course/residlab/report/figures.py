@@ -110,6 +110,8 @@ def _view(remedy: Remedy, original: Model) -> tuple[Any, ...]:
     match remedy.cause:
         case Cause.CURVATURE | Cause.EXPOSURE | Cause.OMITTED:
             return plots.smooth, remedy.columns[0]
+        case Cause.INTERACTION if all(original.data[c].dtype.kind in "iuf" for c in remedy.columns):
+            return _along_product, remedy.columns
         case Cause.CLUSTERS:
             return plots.clusters, new[0]
         case Cause.OVERDISPERSION | Cause.EXCESS_ZEROS | Cause.MISSING_ZEROS:
@@ -117,6 +119,12 @@ def _view(remedy: Remedy, original: Model) -> tuple[Any, ...]:
         case Cause.OUTLIER | Cause.RANDOM_SLOPE:
             return (plots.residuals,)
     return (plots.averages,)
+
+
+def _along_product(model: Model, columns: tuple[str, ...], **options: Any) -> None:
+    values = model.data[list(columns)]
+    product = (values - values.mean()).prod(axis=1, skipna=False)
+    plots.smooth(model, product.rename(f"{' × '.join(columns)}, each centred"), **options)
 
 
 def draw(panel: Callable[..., Any]) -> str:

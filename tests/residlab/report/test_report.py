@@ -87,6 +87,14 @@ def test_a_page_is_made_for_the_further_families(tmp_path, formula, family, opti
     assert "rootogram" in (tmp_path / "data-report.html").read_text(encoding="utf-8")
 
 
+def test_the_page_sets_the_repaired_models_plots_beside_the_originals(tmp_path):
+    rl.simulate(200, interaction=0.5).data.to_csv("data.csv", index=False)
+    run("data.csv", "y ~ x + z", "--refits=39")
+    page = (tmp_path / "data-report.html").read_text(encoding="utf-8")
+    before, after = re.findall(r'alt="([^"]*x × z[^"]*)"', page)
+    assert "is outside its" in before and "stays inside" in after
+
+
 def test_the_report_says_which_label_is_success():
     data = rl.simulate(200, "binomial", slope=2).data
     data.assign(fate=np.where(data.y, "Died", "Survived")).to_csv("fates.csv", index=False)
