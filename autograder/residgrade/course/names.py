@@ -30,10 +30,11 @@ def could_be_one_person(name: str, other: str) -> bool:
 
 def split_name(name: str) -> tuple[str, str]:
     """First and last name, from "Quill, Ada" or "Ada Quill"."""
+    name = " ".join(name.split())
     if "," in name:
         last, _, first = name.partition(",")
     else:
-        first, _, last = name.strip().rpartition(" ")
+        first, _, last = name.rpartition(" ")
     return first.strip(), last.strip()
 
 

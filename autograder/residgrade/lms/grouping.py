@@ -1,5 +1,6 @@
 """``residgrade group``: the instructor's word on who handed in together."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from residgrade.course import Course
 from residgrade.course.groups import AssignmentGroups, StudentGroup
+from residgrade.course.names import fold
 from residgrade.course.roster import Resolver
 from residgrade.lms.gradesheet import ID_ROLES, GradeSheet
 from residgrade.lms.people.register import Register, open_register
@@ -71,9 +73,14 @@ def name_groups_from(course: Course, assignment: str, path: Path, why: str = "")
             f"addresses. Its columns are {', '.join(sheet.header[:12])}."
         )
     sheet.require_distinct_columns()
-    resolver, group_of = _resolver(course), dict[str, str]()
+    if not sheet.students:
+        raise InputError(f"{path.name} lists no students.")
+    resolver = _resolver(course)
+    group_of: dict[str, str] = {}
+    spellings: dict[str, str] = {}  # "team 1" is "Team1"
     for at, person in sheet.students.items():
-        name = " ".join(sheet.cell(sheet.rows[at], "group").split())
+        name = " ".join(sheet.id(sheet.rows[at], "group").split())
+        name = spellings.setdefault(re.sub(r"\s|\.$", "", fold(name)), name)
         # An LMS's own number comes last, since it may equal someone else's student number.
         known = (role for role in reversed(ID_ROLES) if resolver.find(person.ids.get(role, "")))
         role = next(known, "")

@@ -98,6 +98,7 @@ def test_canvass_list_of_groups_names_the_members(scored):
     scored.take(files, canvas.sheet(FOUR))
     header = "name,canvas_user_id,user_id,login_id,sections,group_name,canvas_group_id,group_id"
     rows = [[p.name, 1100 + p.number, "", "", "A", TEAMS[p.login], 55, ""] for p in FOUR]
+    rows[3][5] = "blue."  # as typed by hand
     grouping.name_groups_from(scored.course, "hw", scored.sheet([header.split(","), *rows]))
     assert scored.take(files).unknown_groups == []
     scored.export(canvas)
