@@ -1,6 +1,8 @@
 """What both command lines share: plain error messages, and a progress bar."""
 
+import atexit
 import errno
+import gc
 import io
 import json
 import math
@@ -30,6 +32,9 @@ class Group(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
+        # Python's last search for cycles, through every imported library, takes a quarter second.
+        atexit.unregister(gc.freeze)
+        atexit.register(gc.freeze)
         return super().main(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:

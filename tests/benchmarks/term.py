@@ -18,6 +18,7 @@ import tempfile
 import time
 import uuid
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -26,13 +27,14 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from residgrade.course import Course, scaffold
 from residgrade.demo.simulated import SimulatedClass
 from residgrade.gradebook import records
+from residgrade.gradebook.arrivals import Arrival
 from residgrade.gradebook.ledger import load_results
 from residgrade.gradebook.tables import COMMENTS, GRADES, NOTEBOOKS, SUBMISSIONS
 from support.lms import Canvas, Pupil, read_sheet, write_sheet
 from support.notebooks import run
 
 DISTINCT = 30
-TARGET_SECONDS, TARGET_GROWTH = 5, 10
+TARGET_SECONDS, TARGET_GROWTH = 1.2, 10
 FIGURE_BYTES = 60_000  # stands in for the plots that a notebook is saved with
 
 
@@ -65,11 +67,11 @@ def grade(course, pupils):
         session.execute(essays.values(manual_score=1, needs_manual_grade=False))
         for position, model in enumerate(models):
             twins = [pupil.login for pupil in pupils[position + DISTINCT :: DISTINCT]]
-            copy_rows(session, model, twins)
+            copy_rows(course, session, model, twins)
         session.commit()
 
 
-def copy_rows(session, model, twins):
+def copy_rows(course, session, model, twins):
     def copy(table, column, original, parents):
         """Gives each copied row's id, with the ids of its copies."""
         made = {}
@@ -86,7 +88,8 @@ def copy_rows(session, model, twins):
             copy(COMMENTS, "notebook_id", notebook, notebooks)
     record = records.load(session, "counts", [model])[model]
     for twin in twins:
-        records.save(session, "counts", twin, record)
+        arrival, _ = Arrival.read(course, twin, "counts")
+        records.save(session, "counts", twin, replace(record, arrival=arrival))
 
 
 def measure(released, root, size):

@@ -1,12 +1,25 @@
 """The commands that carry an assignment from the LMS and back."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from residgrade.cli.output import OUTPUT, SHEET, json_option, show, show_next_step
+from residgrade.cli.startup import import_nbgrader_without_pages
 from residgrade.lms.services import FOLDER, SERVICES
 from residlab.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from residgrade.course import Course
+
+
+def _open_course() -> "Course":
+    from residgrade.course import Course
+
+    course = Course.open()
+    import_nbgrader_without_pages()
+    return course
 
 
 def _pairs(
@@ -49,9 +62,7 @@ def import_(
     as_json: bool,
 ) -> None:
     """Take in the zip from your LMS, or a folder of submissions."""
-    from residgrade.course import Course
-
-    course = Course.open()
+    course = _open_course()
     assignment = course.find_assignment(assignment)
     with progress_bar(f"Importing {assignment}") as progress:
         from residgrade.lms.inbound.importing import import_submissions
@@ -103,8 +114,6 @@ def export(
 
     With no ASSIGNMENT, write the whole course's scores and totals.
     """
-    from residgrade.course import Course
-
     if target == "csv" and (column or scale is not None):
         raise click.UsageError(
             "--column and --scale are for an LMS's sheet. Name the LMS with --to."
@@ -114,7 +123,7 @@ def export(
             raise click.UsageError("--to and --roster are for one assignment. Name it.")
         _export_course(output, as_json)
         return
-    course = Course.open()
+    course = _open_course()
     assignment = course.find_assignment(assignment)
     from residgrade.lms.outbound.exporting import export_sheet, export_table
     from residgrade.lms.reports import describe_export
@@ -133,10 +142,10 @@ def export(
 
 
 def _export_course(output: Path | None, as_json: bool) -> None:
-    from residgrade.course import Course
+    course = _open_course()
     from residgrade.lms.outbound.totals import describe_totals, export_course
 
-    table, totals = export_course(Course.open(), output)
+    table, totals = export_course(course, output)
     if output or as_json:
         show(totals, describe_totals(totals), as_json)
     else:
@@ -164,11 +173,9 @@ def group(
 
     With no students, list the groups.
     """
-    from residgrade.course import Course
-
     if (members and (students or undo)) or (work and undo) or ((work or undo) and not students):
         raise click.UsageError("Give STUDENTS, with --work or --undo if need be, or else --from.")
-    course = Course.open()
+    course = _open_course()
     assignment = course.find_assignment(assignment)
     from residgrade.lms import grouping
 
@@ -189,9 +196,7 @@ def group(
 @json_option
 def likeness(assignment: str, as_json: bool) -> None:
     """List the pairs who share unusual code or prose. No grade changes."""
-    from residgrade.course import Course
-
-    course = Course.open()
+    course = _open_course()
     assignment = course.find_assignment(assignment)
     with progress_bar(f"Comparing {assignment}") as progress:
         from residgrade.likeness import describe, find_likeness

@@ -66,7 +66,8 @@ class UploadFile:
     def fill(self, at: int, score: float, result: StudentResult) -> None:
         self.rows[at][self.column.position] = f"{score:.2f}".replace(".", self.decimal)
         self.filled.add(at)
-        self._comment(at, _SET_BY_HAND if result.override else _marks(result))
+        if "comment" in self.sheet.columns:
+            self._comment(at, _SET_BY_HAND if result.override else _marks(result))
 
     def excuse(self, at: int) -> None:
         """With the LMS's own mark. Where it has none, a comment at least tells the student."""

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from nbgrader.api import Gradebook, Student, SubmittedAssignment
+import sqlalchemy as sql
+from nbgrader.api import Gradebook, SubmittedAssignment
 
 from residgrade.course import Course
 from residgrade.course.groups import rename_member
@@ -14,6 +15,7 @@ from residgrade.course.names import split_name, unused, words
 from residgrade.course.roster import Person, Resolver, Roster
 from residgrade.gradebook import decisions, records, tables
 from residgrade.gradebook.decisions import Decision, Kind
+from residgrade.gradebook.tables import STUDENTS, SUBMISSIONS
 from residgrade.lms.attempts import attempts_folder
 from residgrade.lms.gradesheet import GradeSheet
 from residgrade.lms.history import Doubt, History, Submitter
@@ -33,15 +35,15 @@ class Register:
         self.course, self.gradebook = course, gradebook
         self.histories = {name: History.load(course, name) for name in course.assignments()}
         self.moved: list[tuple[str, str, str]] = []  # assignment, from, to
-        self._rows = {row.id: row for row in gradebook.db.query(Student)}
+        self._rows = {row.id: row._asdict() for row in gradebook.db.execute(STUDENTS.select())}
         self.roster = Roster.load(course)
         self.roster.provisional |= self._waiting().keys()
         self.roster.borrow(
             {
                 student: Person(
-                    row.first_name or "",
-                    row.last_name or "",
-                    {"email": row.email} if row.email else {},
+                    row["first_name"] or "",
+                    row["last_name"] or "",
+                    {"email": row["email"]} if row["email"] else {},
                 )
                 for student, row in self._rows.items()
                 if student not in self.roster.provisional
@@ -143,8 +145,7 @@ class Register:
             self.gradebook.remove_submission(assignment, removed)
             del rows[removed]
         if old in rows:
-            self._row(new)
-            session.flush()
+            self._write_rows({new: {}})
             rows[old].student_id = new
             session.flush()
         if has_work or old in rows:
@@ -164,24 +165,35 @@ class Register:
             self.roster.provisional = set(waiting)
             self.roster.save(self.course)
 
-    def _row(self, student: str) -> Student:
-        if student not in self._rows:
-            self._rows[student] = Student(id=student)
-            self.gradebook.db.add(self._rows[student])
-        return self._rows[student]
-
     def _write_names(self, waiting: Mapping[str, Submitter]) -> None:
         strangers = {student: Person(*split_name(one.name)) for student, one in waiting.items()}
+        wanted: dict[str, dict[str, str]] = {}
         for student, person in (strangers | self.roster.people).items():
-            row = self._row(student)
+            wanted[student] = {"email": person.ids["email"][:128]} if "email" in person.ids else {}
             if person.name and student not in self.roster.borrowed:
-                row.first_name, row.last_name = person.first[:128], person.last[:128]
-            row.email = person.ids.get("email", "")[:128] or row.email
-        gone = self.roster.provisional - waiting.keys() - self.roster.people.keys()
-        busy = {row.student_id for row in self.gradebook.db.query(SubmittedAssignment.student_id)}
-        for student in (gone & self._rows.keys()) - busy:
-            self.gradebook.db.query(Student).filter_by(id=student).delete()
-            del self._rows[student]
+                wanted[student] |= {
+                    "first_name": person.first[:128],
+                    "last_name": person.last[:128],
+                }
+        self._write_rows(wanted)
+        if gone := (self.roster.provisional & self._rows.keys()) - wanted.keys():
+            busy = self.gradebook.db.scalars(sql.select(SUBMISSIONS.c.student_id))
+            for student in gone - set(busy):
+                self.gradebook.db.execute(sql.delete(STUDENTS).filter_by(id=student))
+                del self._rows[student]
+
+    def _write_rows(self, wanted: Mapping[str, Mapping[str, str]]) -> None:
+        """Give each of these students a row in the gradebook, with these values."""
+        empty, new = dict.fromkeys(STUDENTS.c.keys()), []
+        for student, values in wanted.items():
+            if student not in self._rows:
+                self._rows[student] = {**empty, "id": student, **values}
+                new.append(self._rows[student])
+            elif not values.items() <= self._rows[student].items():
+                self._rows[student] |= values
+                self.gradebook.db.execute(sql.update(STUDENTS).filter_by(id=student).values(values))
+        if new:
+            self.gradebook.db.execute(sql.insert(STUDENTS), new)
 
 
 class _Settling:
