@@ -110,7 +110,7 @@ def test_a_messy_class(course, tmp_path, lms):
     give_mark(course, "aquill", 1)
     assert "out of date, for 1" in run("export", "hw", "--to", lms.name) or lms.name == "blackboard"
     run("insights", "hw")
-    assert "test_total" in (course.root / "insights" / "hw.html").read_text(encoding="utf-8")
+    assert "eoak" in (course.root / "insights" / "hw.html").read_text(encoding="utf-8")
 
 
 def test_marks_given_before_the_roster_came_go_with_their_student(course, tmp_path):

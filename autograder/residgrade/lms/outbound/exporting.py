@@ -18,7 +18,7 @@ from residgrade.lms.gradesheet import GradeSheet, sheet_path
 from residgrade.lms.history import Export, History
 from residgrade.lms.inbound.placing import Placer
 from residgrade.lms.outbound.columns import choose_column, identity, read_maximum, scale_factor
-from residgrade.lms.outbound.feedback_zip import write_feedback_zip
+from residgrade.lms.outbound.feedback_zip import feedback_prefixes, write_feedback_zip
 from residgrade.lms.outbound.upload import Closed, UploadFile
 from residgrade.lms.outstanding import contested, scores_digest
 from residgrade.lms.people.listings import submitters_by_row
@@ -39,6 +39,7 @@ def export_table(
         if roster:
             with open_register(course) as register:
                 _enrol(register, GradeSheet.read(roster), assignment, is_new=True)
+            _check_times(course, register.histories[assignment])
         results = final_results(course, assignment)
         data = as_text(grade_table(results)).encode()
         report = ExportReport(assignment, "csv", str(output or ""))
@@ -88,21 +89,18 @@ def export_sheet(
         sent = last.grades if last and last.column == identity(chosen) else {}
 
         by_student, rivalries = {one.student: one for one in results}, contested(course, assignment)
-        prefixes = {one.student: one.feedback for one in submitters}
         for at, student in students.items():
             result = by_student.get(student, StudentResult(student, Status.MISSING, 0))
             # A score set by hand settles which work counts, but not work that came after it.
             doubt = outdated.get(student) or (None if result.override else rivalries.get(student))
             upload.restore_zeros(at, register.roster.people.get(student, Person()))
             _fill_row(upload, at, result, doubt, sent, report)
-            row = sheet.students[at]
-            if prefix := service.feedback_prefix(row.ids.get("key", ""), row.name):
-                prefixes[student] = prefix
         _list_strangers(course, results, set(students.values()), history, sheet, report)
         _add_notes(upload, results, last, bool(register.moved), report)
 
         write_atomically(output, upload.to_bytes())
         if service.feedback_help:
+            prefixes = feedback_prefixes(sheet, students, submitters)
             write_feedback_zip(course, history, prefixes, results, report)
         grades = sent | report.written | dict.fromkeys(report.excused)
         _record(course, report, results, identity(chosen), grades)

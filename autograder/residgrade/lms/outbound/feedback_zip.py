@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,21 +10,33 @@ from residgrade.course import Course
 from residgrade.feedback import is_current
 from residgrade.files import write_atomically
 from residgrade.gradebook.results import Status, StudentResult
-from residgrade.lms.history import History
+from residgrade.lms.gradesheet import GradeSheet
+from residgrade.lms.history import History, Submitter
 from residgrade.lms.reports import ExportReport
+
+
+def feedback_prefixes(
+    sheet: GradeSheet, students: Mapping[int, str], submitters: Sequence[Submitter]
+) -> dict[str, set[str]]:
+    """What the LMS needs before a page's name, by student. A blind group has several rows."""
+    from_download = {one.student: one.feedback for one in submitters}
+    prefixes = defaultdict(set)
+    for at, student in students.items():
+        row = sheet.students[at]
+        from_row = sheet.service.feedback_prefix(row.ids.get("key", ""), row.name)
+        if prefix := from_row or from_download.get(student):
+            prefixes[student].add(prefix)
+    return prefixes
 
 
 def write_feedback_zip(
     course: Course,
     history: History,
-    prefixes: Mapping[str, str],
+    prefixes: Mapping[str, set[str]],
     results: Sequence[StudentResult],
     report: ExportReport,
 ) -> None:
-    """Write it beside the grade file, with the pages that show the grade sent or why work is held.
-
-    ``prefixes`` say, by student, what the LMS needs before a page's name.
-    """
+    """Write it beside the grade file. A page goes in if it shows the grade sent, or a hold."""
     assignment, output = history.assignment, Path(report.file)
     due = [
         one
@@ -44,7 +57,8 @@ def write_feedback_zip(
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for student in report.feedback:
                 for page in sorted(course.feedback(student, assignment).glob("*.html")):
-                    archive.writestr(prefixes[student] + page.name, page.read_bytes())
+                    for prefix in sorted(prefixes[student]):
+                        archive.writestr(prefix + page.name, page.read_bytes())
         write_atomically(path, buffer.getvalue())
         report.feedback_file = str(path)
     elif before and before.file == report.file:
