@@ -93,8 +93,11 @@ def _old_place(folder: Path, name: str) -> Path:
 
 def _has_exchange(folder: Path) -> bool:
     """Whether the Assignment List of a JupyterLab started in ``folder`` has an exchange to ask."""
-    reader = Application()
-    reader.load_config_file("nbgrader_config", path=[str(folder), *jupyter_config_path()])
+    reader = Application(raise_config_file_errors=True)
+    try:
+        reader.load_config_file("nbgrader_config", path=[str(folder), *jupyter_config_path()])
+    except Exception as error:  # the file is Python, and can raise anything
+        raise InputError(f"Mend your nbgrader_config.py, which cannot be read: {error}") from None
     is_configured = "Exchange" in reader.config or "ExchangeFactory" in reader.config
     return is_configured or _DEFAULT_EXCHANGE.is_dir()
 

@@ -6,6 +6,7 @@ from residgrade.course import scaffold
 from residgrade.feedback import write_feedback
 from residgrade.grading import grade
 from residgrade.release import Options, release
+from residlab.start import copy_course
 from support.notebooks import run
 
 expect.set_options(timeout=60_000)
@@ -18,6 +19,7 @@ def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
     home = tmp_path / "home"
     home.mkdir()
     (home / "nbgrader_config.py").write_text(f"c.Exchange.root = {str(course.root / 'exchange')!r}")
+    copy_course(home)
     lab = start_lab(home)
     page = lab.page
 
@@ -29,6 +31,7 @@ def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
     open_assignment_list()
     page.get_by_role("button", name="Fetch", exact=True).click()
     expect(page.get_by_role("button", name="Submit")).to_be_visible()
+    assert list(home.rglob("counts.ipynb")) == [home / "counts" / "counts.ipynb"]
 
     lab.open("counts/counts.ipynb")
     lab.run_all()

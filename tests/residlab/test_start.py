@@ -64,6 +64,12 @@ def test_with_an_exchange_the_assignments_are_left_to_fetch(course, where, monke
     ]
 
 
+def test_a_slip_in_the_exchanges_setting_is_named(course):
+    course.mkdir()
+    (course / "nbgrader_config.py").write_text("c.Exchange.root = /srv/exchange")
+    assert "cannot be read: invalid syntax (nbgrader_config.py, line 1)" in start().output
+
+
 def test_work_in_the_old_place_moves_to_where_submit_looks_unless_that_is_taken(course):
     texts = {"assignments/counts": "my work", "assignments/mixed": "early work", "mixed": "fetched"}
     for folder, text in texts.items():
