@@ -11,6 +11,7 @@ FOLDER = Path(__file__).parents[1] / "reference"
 PUBLIC = json.loads((FOLDER / "public.json").read_text())
 REMEDIES = json.loads((FOLDER / "remedies.json").read_text())
 INFERENCE = json.loads((FOLDER / "inference.json").read_text())
+MIXED_INFERENCE = pd.read_csv(FOLDER / "mixed_inference.tsv", sep="\t")
 SIMULATED_FITS = pd.read_csv(FOLDER / "simulated.tsv", sep="\t", dtype=str)
 
 

@@ -14,12 +14,12 @@ from residlab.stats.distributions.families import FAMILIES, FamilyChoice
 from residlab.stats.distributions.families.negative_binomial import NegativeBinomial
 from residlab.stats.distributions.links import LINKS
 from residlab.stats.fitter.basis import orthonormal
-from residlab.stats.formulas.design import Design, Predictor, ZeroPart, as_frame
+from residlab.stats.formulas.design import Design, Predictor, ZeroPart, as_frame, read_response
 from residlab.stats.formulas.encoding import encode
+from residlab.stats.formulas.syntax import parse
 from residlab.stats.formulas.terms import read_formula
 from residlab.stats.model import Model
-from residlab.stats.simulations import FEWEST_SIMULATIONS as FEWEST_SIMULATIONS
-from residlab.stats.simulations import Simulations as Simulations
+from residlab.stats.simulations import Simulations
 
 _PLAIN = ["GLM", "Poisson", "Logit", "Probit", "NegativeBinomial", "NegativeBinomialP"]
 _INFLATED = ["ZeroInflatedPoisson", "ZeroInflatedNegativeBinomialP"]
@@ -148,12 +148,13 @@ def _design(source: Any, has_trials: bool) -> Design:
                 "the model's own columns can be examined. Fit it again to use the others.",
             )
         data = pd.DataFrame(matrix, columns=names)
-        data["y" + "_" * ("y" in names)] = y
-        formula = f"{data.columns[-1]} ~ {_sum_of(names, matrix)}"
+        formula = f"~ {_sum_of(names, matrix)}"
+    data, response = _response(formula.partition("~")[0].strip(), data, y, trials, has_trials)
+    formula = f"{response} ~ {formula.partition('~')[2].strip()}"
     data, zero = _zero_part(source, formula, data, names, matrix)
     if offset.any():
-        name = "offset" if np.array_equal(data.get("offset", offset), offset) else "model_offset"
-        data, formula = data.assign(**{name: offset}), f"{formula} + offset({name})"
+        data, name = _with_column(data, "offset", offset)
+        formula += f" + offset({name})"
     count = _with_terms(
         Predictor(formula=formula, terms=None, names=names, matrix=matrix, offset=offset), data
     )
@@ -167,11 +168,34 @@ def _design(source: Any, has_trials: bool) -> Design:
         y=y,
         trials=trials,
         covariates=tuple(used),
+        response=parse(response),
         success=label[1] if label and has_trials else None,
         zero=zero,
         truncated=_kind(source) in _TRUNCATED,
         notes=notes,
     )
+
+
+def _with_column(data: pd.DataFrame, name: str, values: Array) -> tuple[pd.DataFrame, str]:
+    """The data with these values in a column, and its name, which replaces no other's."""
+    while name in data and not np.array_equal(data[name], values):
+        name += "_"
+    return data.assign(**{name: values}), name
+
+
+def _response(
+    theirs: str, data: pd.DataFrame, y: Array, trials: Array, has_trials: bool
+) -> tuple[pd.DataFrame, str]:
+    """A response that `fit` reads as these counts, and the data with any columns that it needs."""
+    for text in (theirs, f"cbind({theirs.replace(' + ', '+').replace('+', ', ')})"):
+        with suppress(InputError):
+            if np.array_equal(read_response(parse(text), data, has_trials)[:2], [y, trials]):
+                return data, text
+    data, name = _with_column(data, "successes" if has_trials and theirs else "y", y)
+    if trials.max() == 1:
+        return data, name
+    data, whole = _with_column(data, "trials", trials)
+    return data, f"cbind({name}, {whole} - {name})"
 
 
 def _zero_part(

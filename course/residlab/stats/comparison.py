@@ -50,7 +50,7 @@ def compare(*models: Any, refits: int | None = None, seed: Seed = 0) -> pd.DataF
     >>> small = rl.fit("Days ~ Eth", quine, "negative_binomial")
     >>> large = rl.fit("Days ~ Eth + Age", quine, "negative_binomial")
     >>> rl.compare(small, large).p_value.round(3).tolist()
-    [nan, 0.011]
+    [nan, 0.013]
     """
     given = [as_fit(model) for model in models]
     if len(given) < 2:
@@ -61,7 +61,10 @@ def compare(*models: Any, refits: int | None = None, seed: Seed = 0) -> pd.DataF
         _require_same_rows(given[0], model, place)
         if not model.converged:
             raise InputError(f"Model {place} did not converge, so its likelihood means nothing.")
-    fits, rng = _alike([model.estimates for model in given]), generator(seed, "comparison")
+    fits, rng = (
+        under_one_approximation([model.estimates for model in given]),
+        generator(seed, "comparison"),
+    )
     logliks, rows = [float(fit.loglik()[0]) for fit in fits], []
     for model, large, loglik in zip(given, fits, logliks, strict=True):
         size = large.problem.size
@@ -102,8 +105,8 @@ def _require_same_rows(first: Model, other: Model, place: int) -> None:
         )
 
 
-def _alike(fits: list[Estimates]) -> list[Estimates]:
-    """The fits, all under one approximation."""
+def under_one_approximation(fits: list[Estimates]) -> list[Estimates]:
+    """The fits, with any that took lme4's approximation refitted if another took glmmTMB's."""
     if all(fit.problem.expected for fit in fits if fit.problem.structure):
         return fits
     return [

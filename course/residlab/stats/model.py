@@ -1,6 +1,7 @@
 """A fitted model: its estimates, residuals for either target, simulations and inferences."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, get_args
 
@@ -39,6 +40,7 @@ from residlab.stats.threads import one_thread
 
 MAX_REPLICATES = 100_000
 MAX_SIMULATED_VALUES = 200_000_000
+ZERO_LINKS = ("logit", "probit", "cloglog", "loglog")
 Part = Literal["count", "zero"]
 
 
@@ -85,9 +87,9 @@ class Model:
     @one_thread()
     def __init__(self, design: Design, family: FamilyChoice, link: Link) -> None:
         _require_information(design, family, link)
-        self.design, self._problem = design, Problem.of(design, family, link)
         # `estimates` and `refitter` are how the tests and plots reach the fitter.
-        self.estimates = estimate(self._problem, design.y)
+        self.estimates = estimate(Problem.of(design, family, link), design.y)
+        self.design, self._problem = design, self.estimates.problem
         self.notes, self.separated = fit_notes(design, self.estimates)
         self.formula, self.data, self.covariates = design.formula, design.data, design.covariates
         self.y, self.trials, self.offset = design.y, design.trials, design.offset
@@ -105,28 +107,6 @@ class Model:
         free = 0 if self.is_mixed else len(self._problem.extras)
         self.df_residual = len(self.y) - self.parameter_count + free
 
-    @staticmethod
-    def of(
-        formula: str,
-        data: Any,
-        family: str | FamilyChoice,
-        link: str | None,
-        zero_inflation: ZeroFormula,
-        hurdle: ZeroFormula,
-        truncated: bool,
-    ) -> "Model":
-        """`fit`, without its warnings."""
-        if isinstance(family, str) and spelling(family).startswith("truncated_"):
-            # As in glmmTMB, where a truncated family with a zero part makes a hurdle model
-            family, hurdle = family.strip()[len("truncated_") :], hurdle or zero_inflation
-            zero_inflation, truncated = None, not hurdle
-        chosen = choose_family(family)
-        link = chosen.links[0] if link is None else str(link).lower()
-        if link not in chosen.links:
-            raise unknown(f"{chosen.name} link", link, chosen.links)
-        design = build_design(formula, data, chosen.has_trials, zero_inflation, hurdle, truncated)
-        return Model(design, chosen, LINKS[link])
-
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments of `fit`, other than the data, that give this model."""
@@ -142,6 +122,7 @@ class Model:
             "zero_inflation": self.zero_inflation,
             "hurdle": self.hurdle,
             "truncated": self.truncated,
+            "zero_link": zero.link if (zero := self.design.zero) and zero.link != "logit" else None,
         }
 
     def refit(self, **changes: Any) -> "Model":
@@ -168,7 +149,7 @@ class Model:
             raise unknown("argument", name, settings)
         if "formula" not in changes:
             readable_terms(self.design)
-        return Model.of(**settings | changes)
+        return build_model(**settings | changes)
 
     @property
     def description(self) -> str:
@@ -290,7 +271,7 @@ class Model:
         --------
         >>> model = rl.fit("Days ~ Eth", rl.data.load("quine"))
         >>> [model.table(scaled=s).standard_error["EthN"].round(3).item() for s in (False, True)]
-        [0.042, 0.16]
+        [0.042, 0.162]
         """
         errors = self._errors(part) * np.sqrt(self._scale(scaled))
         table: pd.DataFrame = pd.concat([self._coefficients(part), errors], axis=1)
@@ -389,7 +370,7 @@ class Model:
         >>> model = rl.fit("Days ~ Eth", rl.data.load("quine"), "negative_binomial")
         >>> model.predict({"Eth": ["A", "N"]}).round(1)
            mean   low  high
-        0  21.2  17.0  26.6
+        0  21.2  16.9  26.6
         1  12.2   9.8  15.1
         """
         chosen, reach = self._target(target), self._reach(level, scaled)
@@ -424,7 +405,7 @@ class Model:
         --------
         >>> model = rl.fit("Days ~ Eth + Age", rl.data.load("quine"), "negative_binomial")
         >>> model.drop_terms().p_value.round(3).to_dict()
-        {'Eth': 0.0, 'Age': 0.011}
+        {'Eth': 0.001, 'Age': 0.013}
         """
         scale, rows = self._scale(scaled), {}
         for term, problem in without_each_term(self.design, self._problem):
@@ -489,7 +470,7 @@ class Model:
                 "Leverages and Cook's distances are for models without random effects."
             )
         if self._problem.expected:
-            weight = self.estimates.point().weight[0]
+            weight = self.estimates.weight()[0]
         else:  # a GLM's working weight, (d mean / d eta)² / variance
             fitted, eta = self.fitted(), self.linear_predictor() + np.array([[-1e-5], [1e-5]])
             low, high = fitted.family.expected(self.link.mean(eta, self.trials), self.trials)
@@ -690,6 +671,33 @@ class Model:
         if target not in (None, *get_args(Target)):
             raise unknown("target", target, get_args(Target))
         return "marginal" if target == "marginal" else "conditional"
+
+
+def build_model(
+    formula: str,
+    data: Any,
+    family: str | FamilyChoice,
+    link: str | None,
+    zero_inflation: ZeroFormula,
+    hurdle: ZeroFormula,
+    truncated: bool,
+    zero_link: str | None,
+) -> Model:
+    """`fit`, without its warnings."""
+    if isinstance(family, str) and spelling(family).startswith("truncated_"):
+        # As in glmmTMB, where a truncated family with a zero part makes a hurdle model
+        family, hurdle = family.strip()[len("truncated_") :], hurdle or zero_inflation
+        zero_inflation, truncated = None, not hurdle
+    chosen = choose_family(family)
+    link = chosen.links[0] if link is None else str(link).lower()
+    if link not in chosen.links:
+        raise unknown(f"{chosen.name} link", link, chosen.links)
+    design = build_design(formula, data, chosen.has_trials, zero_inflation, hurdle, truncated)
+    if design.zero and zero_link is not None:
+        if zero_link not in ZERO_LINKS:
+            raise unknown("zero link", zero_link, ZERO_LINKS)
+        design = replace(design, zero=replace(design.zero, link=zero_link))
+    return Model(design, chosen, LINKS[link])
 
 
 def _require_information(design: Design, family: FamilyChoice, link: Link) -> None:

@@ -126,6 +126,12 @@ def _random_effects(fit: Estimates) -> Iterator[str]:
     problem = fit.problem
     if not (structure := problem.structure):
         return
+    if problem.guarded:
+        yield (
+            "Some clusters' counts can be explained in two ways, such as by extra zeros or by a "
+            "very low mean. The Laplace approximation is rough there, so treat the random effects "
+            "and the log-likelihood as approximate."
+        )
     for term, slots in zip(structure.terms, structure.term_slots, strict=True):
         spreads = np.linalg.svd(problem.root(fit.parameters)[0, slots, slots], compute_uv=False)
         if spreads.min() < SINGULAR:

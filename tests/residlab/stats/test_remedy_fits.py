@@ -139,3 +139,20 @@ def test_a_text_response_says_which_label_is_success():
     assert "A success is 'Survived'" in repr(model)
     assert model.mean().mean() == pytest.approx(1 - DATA.b.mean())
     assert rl.fit("b ~ x", DATA, "binomial").success is None
+
+
+def test_a_cluster_of_zeros_takes_the_higher_of_its_two_modes():
+    """Fifteen extra zeros in a row are less likely than a very low mean."""
+    data = rl.simulate(450, intercept=3, clusters=30, cluster_sd=1, excess_zeros=0.1, seed=2).data
+    data.loc[data.cluster == 0, "y"] = 0
+    model = rl.fit("y ~ x + (1 | cluster)", data, zero_inflation="~ 1")
+    assert model.mean("conditional")[:15].max() < 1
+
+
+@pytest.mark.filterwarnings("ignore:Some clusters' counts can be explained in two ways")
+def test_fits_converge_where_a_mode_flattens_out():
+    data = rl.simulate(150, intercept=1.5, clusters=50, cluster_sd=1, excess_zeros=0.3, seed=1).data
+    model = rl.fit("y ~ x + (1 | cluster)", data, zero_inflation="~ 1")
+    refits = model.refitter.refit(*next(model.refitter.draws(60, np.random.default_rng(0))))
+    assert model.converged and refits.converged.all()
+    assert np.abs(refits.parameters - model.estimates.parameters).max() < 1

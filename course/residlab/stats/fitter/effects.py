@@ -26,7 +26,7 @@ class RandomEffect:
     --------
     >>> model = rl.fit("y ~ lbase + (1 | subject)", rl.data.load("epil"))
     >>> model.random_effects["subject"].sd.round(2).to_dict()
-    {'(Intercept)': 0.55}
+    {'(Intercept)': 0.54}
     """
 
     sd: "pd.Series[float]"

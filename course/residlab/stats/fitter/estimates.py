@@ -58,11 +58,14 @@ class Estimates:
         family = problem.distribution(self.parameters)
         return family.likelihood(self.y, problem.trials, eta, problem.count.link, problem.expected)
 
+    def weight(self) -> Array:
+        return self.problem.weight(self.point())[0]
+
     def factor(self) -> Factor:
         """Of the random effects' information."""
         assert self.problem.structure is not None
         root = self.problem.root(self.parameters)
-        return self.problem.structure.factor(root, self.point().weight)[0]
+        return self.problem.structure.factor(root, self.weight())[0]
 
     @np.errstate(invalid="ignore")
     def loglik(self) -> Array:
@@ -83,7 +86,7 @@ class Estimates:
         problem, information = self.problem, self.information
         if information is None and problem.expected:
             columns = problem.count.basis.columns
-            information = (columns * self.point().weight) @ columns.T
+            information = (columns * self.weight()) @ columns.T
         elif information is None:
             objective = Laplace(problem, self.y, self.effects.copy(), 1e-8)
             information = objective.information(self.parameters, ONLY, central=True)[0]

@@ -12,6 +12,7 @@ from residlab.stats.fitter.estimates import ONLY, Estimates
 from residlab.stats.fitter.laplace import Laplace
 from residlab.stats.fitter.optimiser import maximise, positive_inverse
 from residlab.stats.fitter.problem import Problem
+from residlab.stats.formulas.design import RandomTerm
 from residlab.stats.threads import one_thread
 
 _TRIED_RHO = np.geomspace(1e-5, 1e3, 33)[:, None]
@@ -108,12 +109,28 @@ def estimate_mixed(problem: Problem, glm: Estimates) -> Estimates:
     beta, _, rho, gamma = glm.problem.split(glm.parameters[0])
     start = np.hstack([beta, 0.6 * problem.structure.on_diagonal, 0.7 * rho, gamma])[None]
     if not problem.expected:
-        start = off_boundaries(problem, start, glm.point().weight.mean())
-    objective = Laplace(problem, glm.y, np.zeros((1, problem.effects)), 1e-8)
-    inverse = None
+        start = off_boundaries(problem, start, glm.weight().mean())
+    fit = _climb(problem, glm.y, start, np.zeros((1, problem.effects)))
+    for _ in range(3 * bool(problem.zero and not problem.truncated)):
+        if np.array_equal(effects := _highest_modes(fit), fit.effects):
+            break
+        other = _climb(fit.problem, glm.y, fit.parameters, effects)
+        if not (other.converged[0] and other.loglik()[0] > fit.loglik()[0]):
+            break
+        fit = other
+    if fit.problem.guarded and not problem.guarded:  # perhaps needed only on the way
+        plain = _climb(problem, glm.y, fit.parameters, fit.effects)
+        return plain if plain.converged[0] else fit
+    return fit
+
+
+def _climb(problem: Problem, y: Array, start: Array, effects: Array) -> Estimates:
+    objective, inverse = Laplace(problem, y, effects.copy(), 1e-8), None
     for _ in range(5):
         parameters, converged = maximise(objective, start, 1e-11, patience(problem), inverse)
         gradient = objective.evaluate(parameters, ONLY)[1][0]
+        if objective.flattened[0]:
+            return _climb(replace(problem, guarded=True), y, start, effects)
         information = np.nan_to_num(objective.information(parameters, ONLY, central=True)[0])
         values, vectors = np.linalg.eigh(information)
         inverse = positive_inverse(information)
@@ -124,7 +141,32 @@ def estimate_mixed(problem: Problem, glm: Estimates) -> Estimates:
             break
         start = parameters + saddle * 0.2 * vectors[:, 0]
     converged &= objective.settle(parameters)
-    return Estimates(problem, glm.y, parameters, objective.effects, converged, information)
+    return Estimates(problem, y, parameters, objective.effects, converged, information)
+
+
+def _highest_modes(fit: Estimates) -> Array:
+    """The effects, with each cluster that has zeros at the higher of its two possible modes.
+
+    One lies near zero, where the zero part explains them, and one at a very low mean.
+    """
+    problem, structure, best = fit.problem, fit.problem.structure, fit.effects.copy()
+    assert structure is not None
+    downwards = np.sign(structure.collect(problem.root(fit.parameters), -np.ones_like(fit.y)))
+    for term, slots in zip(structure.terms, structure.term_slots, strict=True):
+        places = np.r_[*structure.spans[slots]].reshape(len(term.names), -1)
+        has_zeros = np.bincount(term.clusters.codes, fit.y[0] == 0) > 0
+
+        def heights(effects: Array, term: RandomTerm = term, places: Array = places) -> Array:
+            rows = replace(fit, effects=effects).point().rows()[0]
+            return np.bincount(term.clusters.codes, rows) - (effects[0, places] ** 2).sum(0) / 2
+
+        for depth in (0, 4):
+            trial, moved = best.copy(), places[:, has_zeros]
+            trial[:, moved] = depth * downwards[:, moved]
+            Laplace(problem, fit.y, trial, 1e-6).settle(fit.parameters)
+            higher = places[:, has_zeros & (heights(trial) > heights(best) + 1)]
+            best[:, higher] = trial[:, higher]
+    return best
 
 
 class Refitter:
@@ -132,7 +174,7 @@ class Refitter:
 
     def __init__(self, fit: Estimates) -> None:
         self.fit, self.problem = fit, fit.problem
-        self.start = off_boundaries(fit.problem, fit.parameters, fit.point().weight.mean())
+        self.start = off_boundaries(fit.problem, fit.parameters, fit.weight().mean())
         with one_thread(), np.errstate(all="ignore"):
             objective = Laplace(fit.problem, fit.y, fit.effects.copy(), 1e-8)
             self.inverse = positive_inverse(objective.information(self.start, ONLY)[0])
@@ -146,9 +188,17 @@ class Refitter:
     @np.errstate(all="ignore")
     def refit(self, y: Array, effects: Array | None = None) -> Estimates:
         """`effects` are the simulated random effects, near which the modes will lie."""
-        problem = self.problem
-        effects = np.zeros((len(y), problem.effects)) if effects is None else effects.copy()
-        objective, start = Laplace(problem, y, effects, 1e-4), np.repeat(self.start, len(y), axis=0)
+        effects = np.zeros((len(y), self.problem.effects)) if effects is None else effects
+        return self._search(self.problem, y, effects, np.repeat(self.start, len(y), axis=0))
+
+    def _search(self, problem: Problem, y: Array, effects: Array, start: Array) -> Estimates:
+        objective = Laplace(problem, y, effects.copy(), 1e-4)
         parameters, converged = maximise(objective, start, 1e-4, patience(problem), self.inverse)
         converged &= objective.settle(parameters)
+        if (flat := objective.flattened).any():
+            again = self._search(
+                replace(problem, guarded=True), y[flat], effects[flat], start[flat]
+            )
+            parameters[flat], converged[flat] = again.parameters, again.converged
+            objective.effects[flat] = again.effects
         return Estimates(problem, y, parameters, objective.effects, converged)

@@ -16,6 +16,7 @@ from residlab.stats.fitter.problem import Problem
 from residlab.stats.fitter.structure import Structure
 
 MAX_MODE_STEPS = 100
+FLAT = 8  # a mode whose variance is this many times the prior's is about to vanish
 
 
 class Mode(NamedTuple):
@@ -30,11 +31,16 @@ class Mode(NamedTuple):
 
 
 class Laplace:
-    """The objective for a batch of responses. It remembers their modes, to start from next time."""
+    """The objective for a batch of responses. It remembers their modes, to start from next time.
+
+    Under zero inflation a cluster of zeros can have two modes. As one of them flattens out, the
+    determinant falls to zero and the approximation rises without bound. A search that climbs there
+    is stopped, and its response is marked in `flattened`.
+    """
 
     def __init__(self, problem: Problem, y: Array, effects: Array, tolerance: float) -> None:
         self.problem, self.y, self.effects, self.tolerance = problem, y, effects, tolerance
-        self.best = np.full(len(y), -np.inf)
+        self.best, self.flattened = np.full(len(y), -np.inf), np.zeros(len(y), bool)
 
     def evaluate(self, parameters: Array, which: Array) -> tuple[Array, Array]:
         """The log-likelihood and gradient of the responses `which`, one row of parameters each."""
@@ -44,10 +50,11 @@ class Laplace:
             (value, in_extras), no_root = point.totals(), np.empty((len(which), 0))
             return value, problem.join_gradient(parameters, point.score, no_root, in_extras)
         mode = self._find_mode(parameters, which)
-        value, gradient = self._integrate(parameters, mode, problem.structure)
+        value, gradient, is_flat = self._integrate(parameters, mode, problem.structure)
         # Modes from a trial step that went downhill would be a bad place to start from.
         kept = value > self.best[which] - 1e-3 - 1e-13 * np.abs(value)
         self.effects[which[kept]], self.best[which[kept]] = mode.effects[kept], value[kept]
+        self.flattened[which[kept & is_flat]], gradient[kept & is_flat] = True, 0
         return value, gradient
 
     def settle(self, parameters: Array) -> Array:
@@ -90,7 +97,7 @@ class Laplace:
                 # Away from a maximum, rows that curve upwards could send the step anywhere.
                 astray = (size > 0.5) | np.isnan(factor.log_determinant())[:, None]
                 if astray.any():
-                    safe = np.where(astray, np.abs(point.curvature), point.curvature)
+                    safe = np.where(astray, np.maximum(point.curvature, 0), point.curvature)
                     step, shift, size = newton(safe, slope)[2:]
             if not (size > self.tolerance).any():
                 break
@@ -103,18 +110,20 @@ class Laplace:
 
     def _integrate(
         self, parameters: Array, mode: Mode, structure: Structure
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Array, Array, Array]:
         """L = l - |u|² / 2 - log det H / 2 and its gradient, where H = I + Λ'Z' diag(w) ZΛ."""
         problem, point, root = self.problem, mode.point, self.problem.root(parameters)
         factor, blocks = mode.factor, mode.blocks
-        if point.weight is not point.curvature:
-            factor, blocks = structure.factor(root, point.weight)
+        w, guard = problem.weight(point)
+        if w is not point.curvature:
+            factor, blocks = structure.factor(root, w)
         inverse = factor.inverse_blocks()
 
         c = point.curvature
         s = point.score - c * mode.shift
         h = structure.row_variance(root, inverse)  # diag(ZΛ H⁻¹ Λ'Z')
-        d = point.weight_slope() * h / 2  # the derivative of log det H / 2 in eta
+        in_weight = h * (guard / 2)
+        d = in_weight * point.weight_slope()  # the derivative of log det H / 2 in eta
         a = mode.factor.solve(structure.collect(root, d))  # C⁻¹ Λ'Z' d, for how the modes move
         m = structure.spread(root, a)
         t = s - d + c * m  # the derivative of L in the fixed part of eta
@@ -125,8 +134,11 @@ class Laplace:
         trace = np.einsum("bikc,bkjc->bij", blocks, scaled)[:, *structure.free]  # Z'WZΛ H⁻¹
         in_root = structure.pair(t, mode.effects) - structure.pair(s, a) - trace
         for index, (ds, dw) in enumerate(point.extra_slopes()):
-            in_extras[index] = in_extras[index] - h * dw / 2 - (m - mode.shift) * ds
-        return value, problem.join_gradient(parameters, t, in_root, in_extras)
+            in_extras[index] = in_extras[index] - in_weight * dw - (m - mode.shift) * ds
+        is_flat = np.zeros(len(value), bool)
+        if not point.is_concave:
+            is_flat = (h > FLAT * structure.row_sd(root) ** 2).any(axis=1)
+        return value, problem.join_gradient(parameters, t, in_root, in_extras), is_flat
 
     def information(self, parameters: Array, which: Array, central: bool = False) -> Array:
         """Minus the Hessian: exact for a GLM's coefficients, else by differencing the gradient."""

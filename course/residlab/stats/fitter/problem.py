@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from residlab.stats.arrays import Array
+from residlab.stats.arrays import Array, Values
 from residlab.stats.distributions.families import FamilyChoice
 from residlab.stats.distributions.families.base import ExtraParameter, Family
+from residlab.stats.distributions.families.likelihood import Likelihood
 from residlab.stats.distributions.families.zeros import Truncated, ZeroInflated
 from residlab.stats.distributions.links import LINKS, Link
 from residlab.stats.fitter.basis import Basis, orthonormal
@@ -55,7 +56,7 @@ class Problem:
     """All that responses share. A hurdle model is truncated, and has a zero part.
 
     With `expected`, Laplace's determinant takes the expected information, as in lme4. Otherwise it
-    takes the observed, as in glmmTMB.
+    takes the observed, as in glmmTMB, and if `guarded` keeps that from going below zero.
     """
 
     family: FamilyChoice
@@ -65,6 +66,7 @@ class Problem:
     zero: Linear | None = None
     truncated: bool = False
     expected: bool = False
+    guarded: bool = False
 
     @staticmethod
     def of(design: Design, family: FamilyChoice, link: Link) -> "Problem":
@@ -130,6 +132,14 @@ class Problem:
         if self.zero:
             return ZeroInflated(family, self.zero.link.log_odds(self.zero.at(parts.gamma))[0])
         return family
+
+    def weight(self, point: Likelihood) -> tuple[Array, Values]:
+        """The weights in Laplace's determinant, and their derivative in the likelihood's own."""
+        if not self.guarded:
+            return point.weight, 1
+        length = np.hypot(point.weight, 0.02)  # which rounds the corner of max(weight, 0)
+        weight = (point.weight + length) / 2
+        return weight, weight / length
 
     def join_gradient(
         self, parameters: Array, in_eta: Array, in_root: Array, in_extras: list[Array]

@@ -76,7 +76,7 @@ def build_design(
     if response in zero_terms.variables():
         raise InputError(f"{response} is the response, so it cannot predict its own zeros.")
     frame, notes = _complete_rows(frame, [*response.names(), *terms.names(), *zero_terms.names()])
-    y, trials, success = _response(response, frame, has_trials)
+    y, trials, success = read_response(response, frame, has_trials)
     if (empty := trials == 0).any():
         notes.append(f"Dropped {rows_in_words(empty.sum())} with no trials.")
         frame, y, trials = frame.iloc[~empty], y[~empty], trials[~empty]
@@ -161,7 +161,9 @@ def _complete_rows(frame: pd.DataFrame, used: list[str]) -> tuple[pd.DataFrame, 
     return frame, notes
 
 
-def _response(node: Node, frame: pd.DataFrame, has_trials: bool) -> tuple[Array, Array, str | None]:
+def read_response(
+    node: Node, frame: pd.DataFrame, has_trials: bool
+) -> tuple[Array, Array, str | None]:
     """The counts, their trials, and the label of success if the response is text."""
     values, name = evaluate(node, frame), f"The response {node}"
     success = None

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from residlab.errors import InputError
-from residlab.stats.arrays import Array, counts, require, unknown
+from residlab.stats.arrays import Array, counts, require
 from residlab.stats.distributions.families.base import Family
 from residlab.stats.distributions.fitted import Target
 from residlab.stats.distributions.marginal import Marginal
@@ -31,7 +31,7 @@ def complete_rows(design: Design, new: pd.DataFrame, target: Target) -> Array:
     needed += readable_terms(design.zero).names() if design.zero else []
     for name in needed:
         if name not in new.columns:
-            raise unknown("column in the new data named", name, new.columns)
+            raise InputError(f"The new data have no column {name!r}, which the model needs.")
     return np.asarray(new[list(dict.fromkeys(needed))].notna().all(axis=1))
 
 
@@ -149,7 +149,7 @@ class _NewRows:
     def mode_variance(self) -> Array:
         structure, root = self.problem.structure, self.problem.root(self.fit.parameters)
         assert structure is not None
-        weight = np.pad(self.fit.point().weight, [(0, 0), (0, len(self.problem.trials))])
+        weight = np.pad(self.fit.weight(), [(0, 0), (0, len(self.problem.trials))])
         inverse = structure.factor(root, weight)[0].inverse_blocks()
         return np.asarray(structure.row_variance(root, inverse)[0, self.old :])
 

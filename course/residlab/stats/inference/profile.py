@@ -22,7 +22,7 @@ def profile_distance(fit: Estimates, covariance: Array, contrast: Array, reach: 
     free, variance = linalg.null_space(contrast[None]), contrast @ covariance @ contrast
     ridge = covariance @ contrast / variance  # how the others follow, in the normal approximation
     inverse = None if fit.information is None else inverse_within(fit.information, free)
-    weight = fit.point().weight.mean()
+    weight = fit.weight().mean()
     top = Laplace(problem, fit.y, fit.effects.copy(), 1e-8).evaluate(fit.parameters, ONLY)[0][0]
     inside, excesses = {0.0: best}, {0.0: -reach}
 

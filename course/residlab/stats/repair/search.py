@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from residlab.errors import InputError
-from residlab.stats.comparison import _alike
+from residlab.stats.comparison import under_one_approximation
 from residlab.stats.model import Model
 from residlab.stats.repair.candidates import Candidates
 from residlab.stats.repair.changes import (
@@ -132,7 +132,9 @@ def _compare(change: Change, before: Model | None, after: Model | None) -> Trial
             before = before.refit(data=after.data)
         except InputError:
             return None
-    smaller, larger = (fit.loglik()[0] for fit in _alike([before.estimates, after.estimates]))
+    smaller, larger = (
+        fit.loglik()[0] for fit in under_one_approximation([before.estimates, after.estimates])
+    )
     ratio = float(2 * (larger - smaller))
     added = after.parameter_count - before.parameter_count
     # A swap for no more parameters gains at most what one more, joining the two, would.

@@ -68,7 +68,7 @@ class Family(ABC):
     >>> Geometric().cdf(1, 3.0).round(4).item()
     0.4375
     >>> round(rl.fit("Days ~ Eth", rl.data.load("quine"), Geometric).loglik, 2)
-    -554.6
+    -554.0
     """
 
     name: ClassVar[str]
@@ -122,6 +122,7 @@ class Family(ABC):
 
     def log_pmf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         """log P(Y = y)."""
+        y, mean, trials = _floats(y, mean, trials)
         with np.errstate(invalid="ignore", divide="ignore"):
             value = self._log_pmf(y, mean, trials)
         impossible = np.less(y, self.smallest) | np.greater(y, self.largest(trials))
@@ -141,11 +142,13 @@ class Family(ABC):
 
     def cdf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         """P(Y <= y)."""
+        y, mean, trials = _floats(y, mean, trials)
         inside = np.where(np.less(y, self.smallest), 0.0, self._cdf(y, mean, trials))
         return np.where(np.less(y, self.largest(trials)), inside, 1.0)
 
     def sf(self, y: Values, mean: Values, trials: Values = 1) -> Array:
         """P(Y > y), accurate where the cdf rounds to 1."""
+        y, mean, trials = _floats(y, mean, trials)
         inside = np.where(np.less(y, self.smallest), 1.0, self._sf(y, mean, trials))
         return np.where(np.less(y, self.largest(trials)), inside, 0.0)
 
@@ -261,6 +264,10 @@ class Family(ABC):
             return family.log_pmf(y, link.mean(eta, trials), trials)
 
         return NumericalLikelihood(log_pmf, eta, len(self.extras))
+
+
+def _floats(*given: Values) -> list[Array]:
+    return [np.asarray(values, dtype=float) for values in given]
 
 
 _SHORTCUTS = {"variance", "is_quadratic", "log_zero", "_cdf", "_sf", "_consecutive_pmf", "cdf_step"}
