@@ -40,13 +40,12 @@ class Completion:
         self._keys, self._secret, self._student = keys, secret, student
         self._clearing = course.config.ClearSolutions
         code = [_code(cell) for master in masters.values() for cell in master["cells"]]
-        checked = {call["question"] for call in map(CHECK.search, code) if call}
-        self._unchecked = set(keys.names) - checked
+        self._checked = {call["question"] for call in map(CHECK.search, code) if call}
         self.bare_answers: list[str] = []  # the cells whose solution is only the key's answer
         self.tested: list[str] = []  # the questions whose test cell is made here
         self._blanks: list[str] = []
         self.masters = {name: self._complete(master) for name, master in masters.items()}
-        self._require_places("\n".join(code))
+        self._code = "\n".join(code)
 
     def _complete(self, master: Json) -> Json:
         master = copy.deepcopy(master)
@@ -76,19 +75,15 @@ class Completion:
             name = name or (ID if blanks[0] == ID else f"answer_{blanks[0]}")
             cell["metadata"]["nbgrader"] = cell_marks(name, solution=True)
             self.bare_answers.append(name)
-        tested = [
-            name
-            for name, question in self._keys.questions.items()
-            if name in self._unchecked
-            and (
-                name in blanks
-                or (is_solution and question.points is not None and _sets(source, name))
-            )
-        ]
-        self._unchecked -= set(tested)
+        questions = self._keys.questions
+        by_hand = [name for name in questions if is_solution and _sets(source, name)]
+        placed = [*blanks, *(name for name in by_hand if questions[name].points is not None)]
+        placed = [name for name in questions if name in placed]
+        tested = [name for name in placed if name not in self._checked and name not in self.tested]
         self.tested += tested
-        for name in tested:
-            yield from self._asking(name)
+        for name in placed:
+            if name in tested or name in blanks:
+                yield from self._asking(name)
         yield cell
         yield from map(self._test, tested)
 
@@ -127,10 +122,17 @@ class Completion:
         cell["metadata"]["nbgrader"] |= {"grade": True, "points": points}
         return cell
 
-    def _require_places(self, code: str) -> None:
-        assignment = self._keys.assignment
+    def require_places(self) -> None:
+        """Refuse masters that lack a place for a question, or for the student's id."""
+        assignment, code = self._keys.assignment, self._code
         for name, question in self._keys.questions.items():
-            if name in self._unchecked and (question.points is not None or question.ask):
+            if name in self._checked and question.points is not None:
+                raise InputError(
+                    f"{name} has points in keys/{assignment}.py, and a test cell with points of "
+                    "its own in the master. Delete one of them."
+                )
+            is_placed = name in self._checked or name in self.tested
+            if not is_placed and (question.points is not None or question.ask):
                 raise InputError(
                     f"keys/{assignment}.py has the question {name}, but the master has no place "
                     f"for its answer. Add a code cell with the line: {name} = ..."

@@ -13,8 +13,9 @@ from residlab.questions.keys import Keys, Released, load_keys
 
 def keys_to_release(course: Course, assignment: str) -> Keys:
     """Where students may have an earlier release, its format stands, and with it their marks."""
+    is_in_use = released_seal(course, assignment) or course.submitters(assignment)
     keys = load_keys(course.root, assignment, course.release(assignment))
-    if not (released_seal(course, assignment) or course.submitters(assignment)):
+    if not is_in_use:
         keys.released = Released(keys.released.cases)
     return keys
 
@@ -33,6 +34,7 @@ class Edition:
         self.keys, self.secret, assignment = keys, secret, keys.assignment
         written = {path.stem: read_master(path) for path in paths}
         completion = Completion(course, written, keys, secret, student)
+        completion.require_places()
         self.bare_answers = completion.bare_answers
         if completion.tested:
             keys.require_one_form(secret)

@@ -24,9 +24,9 @@ from residlab.questions.showing import Tone, publish, show
 
 FORMAT_VERSION = 2
 ID_PROMPT = 'Set student_id = "..." at the top of the notebook, then run all the cells again.'
-# These find their parts of `cases_cell`, also in a notebook's JSON, where quotes are escaped.
-DRAW = re.compile(r'\bdraw=\\?"([0-9a-f]{16})\\?"')
-PACKED = re.compile(r'\bcases=\\?"([A-Za-z0-9+/=]+)\\?"')
+# These find their parts of `cases_cell`.
+DRAW = re.compile(r"""\bdraw=["']([0-9a-f]{16})\b""")
+PACKED = re.compile(r'\bcases="([A-Za-z0-9+/=]+)"')
 FIELD = re.compile(r"\{(\w+)\.(\w+)(?::([^{}]*))?\}")  # {pool.name} or {pool.name:format}
 
 

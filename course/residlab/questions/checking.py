@@ -25,7 +25,7 @@ _ONLY_FORM = """\
 This is a notice, not a fault: this answer has the right form.
 Validate cannot tell whether your answers are right, and it gives no marks.
 They are marked after you hand in. If no other cell is listed here, every
-answer has the right form and the notebook is ready."""
+answer has the right form."""
 
 
 class _Unmarked(float):
@@ -103,11 +103,14 @@ def _error_in_cell_of(name: str) -> BaseException | None:
 
 
 def _crash_in_words(name: str, error: BaseException) -> str:
+    opening, cause = f"The cell that sets {name} stopped with", error.__cause__
     # NumPy looks on an object for a method named after its own function, and a symbol has none.
-    cause, advice = error.__cause__, "Mend that cell and run it again."
     if isinstance(cause, AttributeError) and hasattr(cause.obj, "free_symbols"):
-        advice = f"NumPy cannot work on a SymPy symbol: use SymPy's own {cause.name}."
-    return f"The cell that sets {name} stopped with {described_error(error).rstrip('.')}. {advice}"
+        advice = f"NumPy cannot work on a SymPy symbol. Use SymPy's own {cause.name}."
+        return f"{opening} {type(error).__name__}: {advice}"
+    # IPython has private kinds of syntax error.
+    what = f"SyntaxError: {error.msg}" if isinstance(error, SyntaxError) else described_error(error)
+    return f"{opening} {what.rstrip('.')}. Mend that cell and run it again."
 
 
 def _open_form(name: str, details: dict[str, Any]) -> Form:

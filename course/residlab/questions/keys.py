@@ -47,11 +47,12 @@ class Released:
     def read(cls, folder: Path, assignment: str) -> "Released":
         if (path := folder / file_name(assignment)).is_file():
             return cls(path.read_bytes(), 1)
-        texts = [path.read_text("utf-8") for path in sorted(folder.glob("*.ipynb"))]
-        if not texts:
+        first = min(folder.glob("*.ipynb"), default=None)  # each notebook has all the cases
+        if first is None:
             return cls()
-        packed = next(filter(None, map(PACKED.search, texts)), None)
-        marks = json.loads(texts[0])["metadata"].get("residgrade", {})
+        notebook = json.loads(first.read_bytes())
+        packed = PACKED.search("\n".join("".join(cell["source"]) for cell in notebook["cells"]))
+        marks = notebook["metadata"].get("residgrade", {})
         return cls(unpacked(packed[1]) if packed else b"", marks.get("format", 1))
 
 

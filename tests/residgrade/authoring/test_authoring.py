@@ -106,6 +106,12 @@ def test_a_key_that_has_left_its_release_grades_nothing(course, old, new, words)
             "residual = ... twice",
         ),
         ("source/quiz/quiz.ipynb", "student_id = ...", "", "must start with a cell"),
+        (
+            "source/quiz/quiz.ipynb",
+            "mine.moths.counts",
+            "rl.check('verdict', points=1)",
+            "Delete one of them",
+        ),
         ("keys/quiz.py", "{moths.week}", "{moths.truth}", "no 'truth' here"),
         (
             "keys/quiz.py",

@@ -84,7 +84,8 @@ def test_the_same_secret_gives_the_same_cases_and_another_is_refused(course):
 
     first, secret = released(), course.root / "course.secret"
     assert not any(secret.read_bytes().strip() in data for data in first.values())
-    sample = (ROOT / "release" / NAME / f"{NAME}.ipynb").read_text()
+    cells = nbformat.read(ROOT / "release" / NAME / f"{NAME}.ipynb", 4).cells
+    sample = "".join(cell.source for cell in cells)
     assert list(first) == [f"{NAME}.ipynb"]
     assert PACKED.search(sample)[1].encode() not in first[f"{NAME}.ipynb"]
     shutil.rmtree(course.release(NAME))

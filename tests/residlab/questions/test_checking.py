@@ -163,7 +163,7 @@ def test_an_undefined_answer_does_not_have_the_right_form(answer, details, shown
             "✗.*TypeError.*SymPy's own sqrt",
         ),
         ("# Set q to one number.\nworking = 1 / 0", "✗.*stopped with ZeroDivisionError"),
-        ("q = (1 +", "✗.*stopped with .*(SyntaxError|incomplete)"),
+        ("q = (1 +", "✗.*stopped with SyntaxError"),
         ("other = 1 / 0", "•.*has no value"),
     ],
 )
