@@ -158,7 +158,8 @@ def _highest_modes(fit: Estimates) -> Array:
 
         def heights(effects: Array, term: RandomTerm = term, places: Array = places) -> Array:
             rows = replace(fit, effects=effects).point().rows()[0]
-            return np.bincount(term.clusters.codes, rows) - (effects[0, places] ** 2).sum(0) / 2
+            log_prior = -np.sum(effects[0, places] ** 2, axis=0) / 2
+            return np.asarray(np.bincount(term.clusters.codes, rows) + log_prior)
 
         for depth in (0, 4):
             trial, moved = best.copy(), places[:, has_zeros]

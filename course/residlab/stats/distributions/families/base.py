@@ -7,12 +7,14 @@ from typing import Any, ClassVar, NamedTuple, Self, cast
 import numpy as np
 from scipy import special
 
+from residlab.errors import InputError
 from residlab.stats.arrays import Array, Values, pick
 from residlab.stats.distributions.discrete import first_count, golden_maximum, log_tail
 from residlab.stats.distributions.families.likelihood import Likelihood, NumericalLikelihood
 from residlab.stats.distributions.links import LINKS, Link
 
 UNDERFLOW = 1e-280
+MAX_SUMMED = 1_000_000_000
 _ROWS_AT_ONCE, _COUNTS_AT_ONCE = 2048, 64
 
 
@@ -182,6 +184,11 @@ class Family(ABC):
             np.ones(shape, bool), first, last, mean, trials
         )
         lengths = last - first + 1
+        if (terms := np.maximum(lengths, 0).sum()) > MAX_SUMMED:
+            raise InputError(
+                f"The {self.name} family's cdf is a sum of probabilities, and these counts need "
+                f"{terms:.2g} of them; the limit is {MAX_SUMMED:,}. Use Pearson residuals."
+            )
         total, order = np.zeros(lengths.size), np.argsort(-lengths)
         for start in range(0, order.size, _ROWS_AT_ONCE):
             block = order[start : start + _ROWS_AT_ONCE]
