@@ -127,7 +127,10 @@ def test_the_real_panel_of_the_lineup_is_low_at_both_ends():
     exec(next(cell.source for cell in cells(5) if cell.id == "lineup"), names)
     x, values = names["data"]["x"], names["suspect"].residuals()
     assert np.mean(values[abs(x) > 1.8] < 0) > 0.9 and abs(x[values > 2]).max() < 1
-    says(5, "the points at both ends are nearly all below zero, and the high ones gather in the middle")
+    says(
+        5,
+        "the points at both ends are nearly all below zero, and the high ones gather in the middle",
+    )
 
 
 def test_worked_remedies():
