@@ -6,27 +6,33 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-_EXTENSIONS = ("assignment_list", "course_list", "validate_assignment", "formgrader")
+# The functions that nbgrader imports by name, from modules that such a command never uses.
+_DEFERRED = {
+    "setuptools.archive_util": ("unpack_archive", "unpack_tarfile", "unpack_zipfile"),
+    **{
+        f"nbgrader.server_extensions.{extension}": ("load_jupyter_server_extension",)
+        for extension in ("assignment_list", "course_list", "validate_assignment", "formgrader")
+    },
+}
 
 
 def import_nbgrader_without_pages() -> None:
-    """nbgrader's package imports its four server extensions, and with them Jupyter Server.
+    """nbgrader's package imports its server extensions, and so Jupyter Server, and setuptools.
 
-    That is a fifth of a short command's time. Stand-ins take their place for that one import, and
-    whatever asks for an extension afterwards gets the real one.
+    That is a quarter of a short command's time. Stand-ins take their place for that one import.
+    Whatever calls or imports one afterwards gets the real thing.
     """
-    if "nbgrader" in sys.modules:
-        return
-    names = [f"nbgrader.server_extensions.{extension}" for extension in _EXTENSIONS]
-    for name in names:
-        sys.modules[name] = ModuleType(name)
-        vars(sys.modules[name])["load_jupyter_server_extension"] = partial(_load, name)
+    stand_ins = {name: ModuleType(name) for name in _DEFERRED if name not in sys.modules}
+    for name, module in stand_ins.items():
+        for function in _DEFERRED[name]:
+            setattr(module, function, partial(_call, name, function))
+    sys.modules.update(stand_ins)
     try:
-        importlib.import_module("nbgrader")
+        importlib.import_module("nbgrader.api")
     finally:
-        for name in names:
+        for name in stand_ins:
             del sys.modules[name]
 
 
-def _load(name: str, server: Any) -> None:
-    importlib.import_module(name).load_jupyter_server_extension(server)
+def _call(module: str, function: str, /, *arguments: Any, **options: Any) -> Any:
+    return getattr(importlib.import_module(module), function)(*arguments, **options)
