@@ -27,7 +27,6 @@ from residlab.stats.fitter.problem import Problem
 from residlab.stats.formulas.design import (
     Design,
     ZeroFormula,
-    as_frame,
     build_design,
     readable_terms,
 )
@@ -349,7 +348,8 @@ class Model:
         Parameters
         ----------
         new_data : DataFrame or dict of columns, optional
-            By default the fitted rows. Levels, knots and scales stay those of the fitted data.
+            By default the fitted rows. A single value stands for every row. Levels, knots and
+            scales stay those of the fitted data.
         target : {"conditional", "marginal"}
             Required of a mixed model. "conditional" is for clusters that the model has seen.
             "marginal" averages over clusters, so it suits new ones and needs no grouping column.
@@ -374,7 +374,7 @@ class Model:
         1  12.2   9.8  15.1
         """
         chosen, reach = self._target(target), self._reach(level, scaled)
-        new = self.data if new_data is None else as_frame(new_data)
+        new = self.data if new_data is None else prediction.new_rows(new_data)
         if trials is None and new_data is None and self.family.has_trials:
             trials = self.trials
         used = prediction.complete_rows(self.design, new, chosen)

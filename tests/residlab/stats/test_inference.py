@@ -96,7 +96,7 @@ def test_a_natural_spline_runs_straight_beyond_the_data():
 def test_a_binomial_mean_is_for_the_trials_that_the_rows_give():
     model = rl.fit("cbind(k, n - k) ~ x", DATA.assign(n=6), "binomial")
     chance = stats.logistic.cdf(model.coefficients.sum())
-    assert model.predict({"x": [1]})["mean"][0] == pytest.approx(chance)
+    assert model.predict({"x": 1})["mean"][0] == pytest.approx(chance)
     assert model.predict({"x": [1], "n": [20]})["mean"][0] == pytest.approx(20 * chance)
     assert model.predict({"x": [1], "n": [20]}, trials=2)["mean"][0] == pytest.approx(2 * chance)
     fixed = rl.fit("cbind(k, 6 - k) ~ x", DATA, "binomial")

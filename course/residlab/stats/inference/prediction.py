@@ -1,6 +1,7 @@
 """Means for new rows, with intervals by the delta method on the scale of the link."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,17 @@ from residlab.stats.fitter.estimates import Estimates
 from residlab.stats.fitter.laplace import Laplace
 from residlab.stats.fitter.problem import Linear, Problem
 from residlab.stats.fitter.structure import Structure
-from residlab.stats.formulas.design import Design, Predictor, RandomTerm, readable_terms
+from residlab.stats.formulas.design import Design, Predictor, RandomTerm, as_frame, readable_terms
 from residlab.stats.formulas.encoding import encode
 from residlab.stats.formulas.variables import as_numbers, evaluate, factor
 
 _STEP = 1e-5
+
+
+def new_rows(given: Any) -> pd.DataFrame:
+    """A table, or one row given as a Series or as a dict of single values."""
+    is_row = isinstance(given, dict | pd.Series) and not any(np.ndim(v) for _, v in given.items())
+    return as_frame([dict(given)] if is_row else given)
 
 
 def complete_rows(design: Design, new: pd.DataFrame, target: Target) -> Array:
