@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 import signal
@@ -40,6 +41,8 @@ def capped_fuzzing(request):
 @pytest.fixture(scope="session", autouse=True)
 def unconfined_where_need_be(tmp_path_factory):
     """The tests' submissions are our own, so they also run where nothing can be confined."""
+    if not importlib.util.find_spec("residgrade"):  # the light install
+        return
     from residgrade.run import can_confine
 
     if not can_confine():

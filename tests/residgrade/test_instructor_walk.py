@@ -112,11 +112,14 @@ def test_from_a_new_folder_to_the_upload(tmp_path, monkeypatch):
             for row in sheet
         }
 
-    blank = dict.fromkeys(["#di", "#gil", "#hal"], "")
-    assert (
-        uploaded()
-        == {"#ada": full, "#bo": full, "#cy": pytest.approx(full / 2), "#ed": 0, "#fay": 0} | blank
-    )
+    # Those with no grade yet have no row, which could erase one in the LMS.
+    assert uploaded() == {
+        "#ada": full,
+        "#bo": full,
+        "#cy": pytest.approx(full / 2),
+        "#ed": 0,
+        "#fay": 0,
+    }
     config.write_text(config.read_text() + "c.Deadlines.extensions = {'counts': {'cy': '1 day'}}\n")
     assert uploaded()["#cy"] == full
 
