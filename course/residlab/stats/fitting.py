@@ -3,9 +3,8 @@
 import warnings
 from typing import Any
 
-from residlab.stats.distributions.families import FamilyChoice, choose_family
-from residlab.stats.distributions.links import Link
-from residlab.stats.formulas.design import Design, ZeroFormula
+from residlab.stats.distributions.families import FamilyChoice
+from residlab.stats.formulas.design import ZeroFormula
 from residlab.stats.model import Model, build_model
 
 
@@ -72,7 +71,3 @@ def fit(
     for note in model.notes:
         warnings.warn(note, FitWarning, stacklevel=2)
     return model
-
-
-def fit_design(design: Design, family: str | FamilyChoice, link: Link) -> Model:
-    return Model(design, choose_family(family), link)

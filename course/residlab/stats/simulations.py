@@ -89,7 +89,7 @@ class Simulations:
         data: Any = None,
         mean: ArrayLike | None = None,
     ) -> None:
-        self.y = self.observed = counts(observed, "The observed values")
+        self.y = counts(observed, "The observed values")
         self.simulated = counts(simulated, "The simulated values")
         rows, shape = self.y.size, self.simulated.shape
         if self.y.ndim != 1 or rows < 2:

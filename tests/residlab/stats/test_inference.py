@@ -202,3 +202,11 @@ def test_models_of_different_rows_are_refused(change):
     model = rl.fit("y ~ x", DATA.assign(gappy=DATA.x[3:]))
     with pytest.raises(rl.InputError, match="different rows"):
         rl.compare(model, model.refit(**change))
+
+
+def test_a_profile_that_levels_out_has_an_infinite_end():
+    """As theta and the mean fall to zero, a truncated negative binomial nears the log series."""
+    y = stats.logser.rvs(0.9, size=200, random_state=0)
+    model = rl.fit("y ~ 1", {"y": y}, "negbin", truncated=True)
+    assert 2 * (model.loglik - stats.logser.logpmf(y, 0.9).sum()) < stats.chi2.ppf(0.95, 1)
+    assert model.intervals().low.item() == -np.inf

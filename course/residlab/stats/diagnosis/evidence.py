@@ -47,7 +47,7 @@ class Subject:
             self.binary = source.family.has_trials and source.trials.max() == 1
             self.df = source.df_residual
             return
-        self.y, self.df = source.observed, len(source.observed)
+        self.y, self.df = source.y, len(source.y)
         self.title = f"{len(self.y):,} observed values"
         self.binary = max(self.y.max(), source.simulated.max()) <= 1
         self.covariates = tuple(

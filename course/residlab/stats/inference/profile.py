@@ -9,7 +9,7 @@ from residlab.stats.fitter.laplace import Laplace
 from residlab.stats.fitter.optimiser import inverse_within, maximise
 from residlab.stats.threads import one_thread
 
-FARTHEST = 100  # a move of the linear predictor, in root mean square, that stands for infinity
+FARTHEST = 20  # a move of the linear predictor, in root mean square, that stands for infinity
 
 
 @one_thread()
