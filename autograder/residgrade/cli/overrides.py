@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from residgrade.cli.output import OUTPUT, SHEET, show, show_next_step
+from residgrade.cli.startup import open_course
 
 if TYPE_CHECKING:
     from residgrade.marking.overrides import Overrides
@@ -17,9 +18,7 @@ reason_option = click.option("--reason", default="", metavar="TEXT", help="Why. 
 
 @contextmanager
 def _overriding(assignment: str, reason: str) -> Iterator["Overrides"]:
-    from residgrade.course import Course
-
-    course = Course.open()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     from residgrade.gradebook.ledger import open_ledger
     from residgrade.gradebook.spreadsheet import score_or_status
@@ -105,9 +104,7 @@ def marks(assignment: str, output: Path | None, section: str | None, returned: P
     """Have written answers marked in a spreadsheet, by someone with no access to this machine."""
     if bool(output) == bool(returned) or (section and returned):
         raise click.UsageError("Give either -o FILE, perhaps with --section, or --from FILE.")
-    from residgrade.course import Course
-
-    course = Course.open()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     from residgrade.marking.spreadsheet import read_marks, write_marks
 
@@ -130,9 +127,7 @@ def marks(assignment: str, output: Path | None, section: str | None, returned: P
 @click.argument("student")
 def log_(assignment: str, student: str) -> None:
     """Show what was decided about a student's work: who, when, why, and the value before."""
-    from residgrade.course import Course
-
-    course = Course.open()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     from residgrade.gradebook.decisions import history
     from residgrade.gradebook.ledger import open_ledger

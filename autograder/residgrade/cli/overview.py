@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from residgrade.cli.output import OUTPUT, json_option, show
+from residgrade.cli.startup import open_course
 
 
 @click.command()
@@ -13,9 +14,7 @@ from residgrade.cli.output import OUTPUT, json_option, show
 @json_option
 def insights(assignment: str, output: Path | None, as_json: bool) -> None:
     """Write a page on how the class did, and what to teach again."""
-    from residgrade.course import Course
-
-    course = Course.open()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     from residgrade.files import require_replaceable, write_atomically
     from residgrade.gradebook.ledger import load_results
@@ -34,9 +33,7 @@ def insights(assignment: str, output: Path | None, as_json: bool) -> None:
 @json_option
 def status(assignment: str | None, as_json: bool) -> None:
     """Show where each assignment stands, and what to run next."""
-    from residgrade.course import Course
-
-    course = Course.open()
+    course = open_course()
     names = [course.find_assignment(assignment)] if assignment else course.assignments()
     from residgrade.status import describe, orphans, standing
 

@@ -1,10 +1,13 @@
-"""Importing nbgrader in a command that needs only its gradebook."""
+"""Opening the course in a command that needs only nbgrader's gradebook."""
 
 import importlib
 import sys
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from residgrade.course import Course
 
 # The functions that nbgrader imports by name, from modules that such a command never uses.
 _DEFERRED = {
@@ -16,7 +19,15 @@ _DEFERRED = {
 }
 
 
-def import_nbgrader_without_pages() -> None:
+def open_course() -> "Course":
+    from residgrade.course import Course
+
+    course = Course.open()
+    _import_nbgrader_without_pages()
+    return course
+
+
+def _import_nbgrader_without_pages() -> None:
     """nbgrader's package imports its server extensions, and so Jupyter Server, and setuptools.
 
     That is a quarter of a short command's time. Stand-ins take their place for that one import.

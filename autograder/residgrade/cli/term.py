@@ -6,20 +6,12 @@ from typing import TYPE_CHECKING
 import click
 
 from residgrade.cli.output import OUTPUT, SHEET, json_option, show, show_next_step
-from residgrade.cli.startup import import_nbgrader_without_pages
+from residgrade.cli.startup import open_course
 from residgrade.lms.services import FOLDER, SERVICES
 from residlab.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from residgrade.course import Course
-
-
-def _open_course() -> "Course":
-    from residgrade.course import Course
-
-    course = Course.open()
-    import_nbgrader_without_pages()
-    return course
+    pass
 
 
 def _pairs(
@@ -62,7 +54,7 @@ def import_(
     as_json: bool,
 ) -> None:
     """Take in the zip from your LMS, or a folder of submissions."""
-    course = _open_course()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     with progress_bar(f"Importing {assignment}") as progress:
         from residgrade.lms.inbound.importing import import_submissions
@@ -123,7 +115,7 @@ def export(
             raise click.UsageError("--to and --roster are for one assignment. Name it.")
         _export_course(output, as_json)
         return
-    course = _open_course()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     from residgrade.lms.outbound.exporting import export_sheet, export_table
     from residgrade.lms.reports import describe_export
@@ -142,7 +134,7 @@ def export(
 
 
 def _export_course(output: Path | None, as_json: bool) -> None:
-    course = _open_course()
+    course = open_course()
     from residgrade.lms.outbound.totals import describe_totals, export_course
 
     table, totals = export_course(course, output)
@@ -175,7 +167,7 @@ def group(
     """
     if (members and (students or undo)) or (work and undo) or ((work or undo) and not students):
         raise click.UsageError("Give STUDENTS, with --work or --undo if need be, or else --from.")
-    course = _open_course()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     from residgrade.lms import grouping
 
@@ -196,7 +188,7 @@ def group(
 @json_option
 def likeness(assignment: str, as_json: bool) -> None:
     """List the pairs who share unusual code or prose. No grade changes."""
-    course = _open_course()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     with progress_bar(f"Comparing {assignment}") as progress:
         from residgrade.likeness import describe, find_likeness

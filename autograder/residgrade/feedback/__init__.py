@@ -1,10 +1,11 @@
 """Writing each student's feedback pages, in nbgrader's feedback folder."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course
-from residgrade.feedback.page import Pages, stamp
+from residgrade.feedback.stamp import stamp
 from residgrade.files import write_folder
 from residgrade.gradebook.ledger import iter_results
 from residgrade.gradebook.mirror import update_mirror
@@ -12,6 +13,9 @@ from residgrade.gradebook.results import Status, StudentResult
 from residgrade.notebooks import read_notebook
 from residgrade.submission.intake import read_receipts
 from residlab.terminal import Progress
+
+if TYPE_CHECKING:
+    from residgrade.feedback.page import Pages
 
 
 def write_feedback(
@@ -25,6 +29,8 @@ def write_feedback(
     Held work gets a page that says so, and counts as withheld. Work that only waits to be graded
     again keeps its old page, but a page that is not current is never returned.
     """
+    from residgrade.feedback.page import Pages  # slow, and `is_current` needs none of it
+
     counts = {"written": 0, "unmarked": 0, "withheld": 0, "ungraded": 0}
     with course.lock():
         blueprint = load_blueprint(course, assignment)
@@ -46,7 +52,7 @@ def write_feedback(
     return counts
 
 
-def _files(pages: Pages, result: StudentResult) -> dict[str, bytes]:
+def _files(pages: "Pages", result: StudentResult) -> dict[str, bytes]:
     course, assignment = pages.blueprint.course, pages.blueprint.assignment
     graded = course.autograded(result.folder, assignment)
     # nbgrader's exchange needs the receipts to return a page to its student.

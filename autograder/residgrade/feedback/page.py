@@ -14,7 +14,7 @@ from residgrade.feedback import lessons, markup
 from residgrade.feedback.advice import ADVICE, WAIT
 from residgrade.feedback.hidden import HiddenTests
 from residgrade.feedback.priorities import priorities
-from residgrade.files import digest
+from residgrade.feedback.stamp import stamp
 from residgrade.gradebook.results import QuestionResult, StudentResult
 from residgrade.notebooks import Json, is_failure, is_folded, joined, marks_of, output_text
 from residgrade.submission.pictures import Album
@@ -32,10 +32,6 @@ class Block:
     outputs: list[Markup]
     is_answer: bool
     question: QuestionResult | None
-
-
-def stamp(result: StudentResult) -> str:
-    return digest(repr(result))[:24]
 
 
 class Pages:

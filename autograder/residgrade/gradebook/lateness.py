@@ -2,9 +2,7 @@
 
 import logging
 import math
-
-from nbgrader.plugins import LateSubmissionPlugin
-from nbgrader.preprocessors import AssignLatePenalties
+from typing import Any
 
 from residgrade.course import CONFIG_FILE, Course
 from residlab.errors import InputError
@@ -12,16 +10,26 @@ from residlab.errors import InputError
 SECONDS_A_DAY = 86_400
 
 
+def _plugin(course: Course) -> Any:
+    """nbgrader's late plug-in, if the course sets one. Its imports are slow, so only then."""
+    if not any("Late" in section or "Plugin" in section for section in course.config):
+        return None
+    from nbgrader.plugins import LateSubmissionPlugin
+    from nbgrader.preprocessors import AssignLatePenalties
+
+    stock = AssignLatePenalties(config=course.config, log=logging.getLogger("residgrade"))
+    stock.init_plugin()
+    plugin = stock.plugin_inst
+    is_idle = type(plugin) is LateSubmissionPlugin and plugin.penalty_method == "none"
+    return None if is_idle else plugin
+
+
 class LatePolicy:
     def __init__(self, course: Course) -> None:
         self.rate = course.deadlines.penalty_per_day
         self.grace = course.deadlines.grace_minutes * 60
-        stock = AssignLatePenalties(config=course.config, log=logging.getLogger("residgrade"))
-        stock.init_plugin()
-        self.plugin = stock.plugin_inst
-        has_plugin = (
-            type(self.plugin) is not LateSubmissionPlugin or self.plugin.penalty_method != "none"
-        )
+        self.plugin = _plugin(course)
+        has_plugin = self.plugin is not None
         if self.rate and has_plugin:
             raise InputError(
                 f"{CONFIG_FILE} sets two late policies: c.Deadlines.penalty_per_day and an "

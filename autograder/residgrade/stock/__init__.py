@@ -23,7 +23,7 @@ def use_residgrade(c: Config) -> None:
     for step, plugin in EXCHANGE.items():
         c.ExchangeFactory.setdefault(step, plugin)
     _name_the_gradebook(c, Path(sys._getframe(1).f_globals.get("__file__", "")).resolve().parent)
-    if "nbgrader.server_extensions.formgrader" in sys.modules:
+    if "nbgrader.apps.api" in sys.modules:
         from residgrade.stock.formgrader import hide_outdated_scores
 
         hide_outdated_scores()

@@ -6,10 +6,8 @@ from typing import Any
 
 from nbgrader.apps.api import NbGraderAPI
 
-from residgrade.gradebook.ledger import load_results
 from residgrade.reasons import Action
 from residgrade.stock import GRADE
-from residgrade.stock.selection import course_of
 from residlab.errors import InputError
 
 
@@ -23,6 +21,10 @@ def hide_outdated_scores() -> None:
 
     @wraps(stock)
     def get_autograded_students(api: Any, assignment_id: str) -> set[str]:
+        # Imported here, as students' commands read the configuration too.
+        from residgrade.gradebook.ledger import load_results
+        from residgrade.stock.selection import course_of
+
         students: set[str] = stock(api, assignment_id)
         if students and api.config.Autograde.get("exporter_class") == GRADE:
             with suppress(InputError):  # the buttons will name it

@@ -1,0 +1,8 @@
+"""The mark by which a page shows which result it was written for."""
+
+from residgrade.files import digest
+from residgrade.gradebook.results import StudentResult
+
+
+def stamp(result: StudentResult) -> str:
+    return digest(repr(result))[:24]
