@@ -14,7 +14,7 @@ LAYERS = {
     "residgrade": """files wording reasons notebooks sanitise run course assignment submission
         gradebook feedback lms grading release authoring handout marking likeness insights status gradescope
         stock demo desk cli __main__""",
-    "residlab": """version errors cores locations terminal typeset tables data stats derive plots questions
+    "residlab": """version errors parsing cores locations terminal typeset tables data stats derive plots questions
         explore practice trainer report site start cli __main__""",
 }
 FORBIDDEN = {

@@ -1,5 +1,6 @@
 """``residgrade desk``: a Jupyter server that has sign-in and the desk, and nothing else."""
 
+import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,8 @@ class DeskServer(ServerApp):
 
 
 def serve(root: Path, jupyter_options: Sequence[str]) -> None:
+    importlib.import_module("residgrade.desk.marking")  # now, and not while the first page waits
+    importlib.import_module("residgrade.desk.pages")
     config = Config()
     config.Desk.course = config.ServerApp.root_dir = str(root)
     config.ServerApp.open_browser = True

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import threading
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,10 +11,9 @@ MAGIC = re.compile(rb"^([ \t]*)((?:[%!]|(?:cd|pip|conda) (?!=)).*)", re.MULTILIN
 IN_PLACE = {"append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "update"}
 IN_PLACE |= {"add", "discard", "setdefault", "fill", "seed"}
 EVERY_NAME = "*"  # what `from x import *` may set
-LONGEST = 100_000  # characters
+from residlab.parsing import parse_statements
 
-# In Python 3.11.7, two threads that build syntax trees at once can raise a SystemError.
-_PARSING = threading.Lock()
+LONGEST = 100_000  # characters
 
 warnings.filterwarnings("ignore", module="<student's cell>")  # as of "\m" in a plot's label
 
@@ -71,8 +69,7 @@ def statements(source: str) -> list[Statement] | None:
     masked = MAGIC.sub(lambda line: line[1] + b"_" * len(line[2]), data)
     for code in dict.fromkeys([data, masked]) if len(source) <= LONGEST else []:
         try:
-            with _PARSING:
-                body = ast.parse(code.decode(), "<student's cell>").body
+            body = parse_statements(code.decode(), "<student's cell>")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
         lines = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
