@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
+from residlab.parsing import parse_statements
+
 MAGIC = re.compile(rb"^([ \t]*)((?:[%!]|(?:cd|pip|conda) (?!=)).*)", re.MULTILINE)
 IN_PLACE = {"append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "update"}
 IN_PLACE |= {"add", "discard", "setdefault", "fill", "seed"}
 EVERY_NAME = "*"  # what `from x import *` may set
-from residlab.parsing import parse_statements
-
 LONGEST = 100_000  # characters
 
 warnings.filterwarnings("ignore", module="<student's cell>")  # as of "\m" in a plot's label
