@@ -153,7 +153,7 @@ class Keys:
             for name, key in self._prepare(secret, picks)[0].items():
                 with self._blaming(name):
                     self._wording(name, key, secret, picks)
-                    form = key.bank or key.form if isinstance(key, Choice) else key.form
+                    form = (key.form, key.bank if isinstance(key, Choice) else None)
                     if first.setdefault(name, form) != form:
                         raise InputError("its length and options must be the same in every case.")
 

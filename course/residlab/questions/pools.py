@@ -56,7 +56,10 @@ class Pool:
                 continue
             if not isinstance(drawn, Mapping):
                 raise InputError('A pool returns a dictionary, such as {"data": table}, or None.')
-            return dict(json.loads(json.dumps(drawn, default=_plain, allow_nan=False)))
+            try:
+                return dict(json.loads(json.dumps(drawn, default=_plain, allow_nan=False)))
+            except ValueError:
+                raise InputError("A case holds a missing or infinite value. Drop those.") from None
         raise InputError(f"No fair case was found in {_TRIES} draws.")
 
     def recipe(self) -> object:
@@ -102,7 +105,11 @@ def _number(seed: bytes, purpose: str) -> int:
 
 
 def _plain(value: Any) -> object:
-    return value.to_dict("list") if hasattr(value, "columns") else value.tolist()
+    if hasattr(value, "columns"):
+        return value.to_dict("list")
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"A case cannot hold a {type(value).__name__}. Make it a number or text.")
 
 
 class Deck:

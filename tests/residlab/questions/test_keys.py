@@ -266,6 +266,22 @@ def test_a_pool_that_never_draws_a_fair_case_says_so(keys):
         keys("@pool()\ndef never(rng, truth):\n    return None").cases(b"s")
 
 
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ("pd.DataFrame({'x': [1]})", "returns a dictionary"),
+        ("{'data': pd.DataFrame({'x': [1, None]})}", "missing or infinite"),
+        (
+            "{'data': pd.DataFrame({'x': pd.to_datetime(['2027-01-04'])})}",
+            "cannot hold a Timestamp",
+        ),
+    ],
+)
+def test_a_case_that_cannot_travel_is_named(keys, given, words):
+    with pytest.raises(KeyFailure, match=words):
+        keys(f"import pandas as pd\n@pool()\ndef odd(rng, truth):\n    return {given}").cases(b"s")
+
+
 def test_the_guides_examples_work(keys):
     guide = (Path(__file__).parents[3] / "docs" / "authoring.md").read_text(encoding="utf-8")
     loaded = keys("\n".join(re.findall(r"```python\n(# keys/quiz.*?)```", guide, re.DOTALL)))

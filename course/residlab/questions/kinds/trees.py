@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from residlab.errors import InputError
+from residlab.parsing import parse_expression
 from residlab.questions.judgement import WrongForm
 from residlab.questions.kinds.plain import (
     DAMAGED,
@@ -62,7 +63,7 @@ def from_sympy(expression: Any, budget: Iterator[int] | None = None) -> object:
 
 def from_text(formula: str) -> object:
     """The tree of a formula in a key, such as ``"-sqrt(2 * mu)"``."""
-    return _from_python(ast.parse(formula, mode="eval").body)
+    return _from_python(parse_expression(formula))
 
 
 def _from_python(node: ast.expr) -> object:
