@@ -113,7 +113,7 @@ def _ways_forward() -> str:
     ways = found or ["docker"]
     offers = "".join(f'\n  residgrade grade NAME --via "{via}"' for via in ways)
     return (
-        f"Nothing was run. {'Run' if found else 'Install Docker, and run'} it on Linux:{offers}\n"
+        f"Nothing was run. {'Run' if found else 'Install Docker, and run'} it elsewhere:{offers}\n"
         "To make that the rule for every command and button, put it in nbgrader_config.py, as in "
         f'c.Grading.via = "{ways[0]}".\n'
         "If you trust every submission with your files: residgrade grade NAME --unconfined, or "

@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from residgrade.cli.worker import recipe
 from residgrade.grading import grade
 from residgrade.grading.workers import open_runner, worker_recipe
 from residgrade.run import CannotConfine, CellRun, Job, Outcome, RunFailure, RunOptions, Script
@@ -223,6 +225,16 @@ def test_the_error_offers_what_this_machine_has_before_unconfined(
     assert "docker" not in str(refusal.value)
 
 
+def test_a_recipe_can_be_written_twice_but_replaces_no_edited_file(
+    new_course, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(new_course().root)
+    assert [CliRunner().invoke(recipe, [str(tmp_path)]).exit_code for _ in range(2)] == [0, 0]
+    (tmp_path / "Dockerfile").write_text("FROM mine")
+    assert "another Dockerfile" in str(CliRunner().invoke(recipe, [str(tmp_path)]).exception)
+    assert (tmp_path / "Dockerfile").read_text() == "FROM mine"
+
+
 @needs_linux
 def test_an_image_is_built_once_and_run_with_no_mount_or_network(new_course, tmp_path):
     engine = tmp_path / "engine"
@@ -231,8 +243,8 @@ def test_an_image_is_built_once_and_run_with_no_mount_or_network(new_course, tmp
         "case $1 in image) test -d image;; build) cp -r $4 image;; esac"
     )
     engine.chmod(0o755)
-    recipe = worker_recipe(new_course("c.Grading.libraries = ['seaborn']"))
-    first, second = (container_command(str(engine), recipe) for _ in range(2))
+    contents = worker_recipe(new_course("c.Grading.libraries = ['seaborn']"))
+    first, second = (container_command(str(engine), contents) for _ in range(2))
     assert (tmp_path / "log").read_text().split() == ["image", "info", "build", "image"]
     assert first == second
     assert "--network=none" in first
