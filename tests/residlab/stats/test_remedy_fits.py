@@ -143,7 +143,7 @@ def test_a_text_response_says_which_label_is_success():
 
 def test_a_cluster_of_zeros_takes_the_higher_of_its_two_modes():
     """Fifteen extra zeros in a row are less likely than a very low mean."""
-    data = rl.simulate(450, intercept=3, clusters=30, cluster_sd=1, excess_zeros=0.1, seed=2).data
+    data = rl.simulate(450, intercept=4, clusters=30, cluster_sd=1.5, excess_zeros=0.1, seed=2).data
     data.loc[data.cluster == 0, "y"] = 0
     model = rl.fit("y ~ x + (1 | cluster)", data, zero_inflation="~ 1")
     assert model.mean("conditional")[:15].max() < 1
