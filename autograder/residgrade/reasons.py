@@ -44,6 +44,7 @@ class Reason(StrEnum):
     FAULTY_TEST = auto()  # or key
     GRADER_FAILED = auto()
     RESUBMITTED_AFTER_OVERRIDE = auto()
+    REWEIGHTED_AFTER_OVERRIDE = auto()
     # The rest need no person: the work is "not graded yet".
     NEW_WORK = auto()
     NEW_MARKING = auto()
@@ -83,6 +84,7 @@ _RULES = {
     Reason.FAULTY_TEST: _Rule(False, (Action.MEND,)),
     Reason.GRADER_FAILED: _Rule(False, (Action.GRADE,)),
     Reason.RESUBMITTED_AFTER_OVERRIDE: _Rule(True, (Action.DECIDE,)),
+    Reason.REWEIGHTED_AFTER_OVERRIDE: _Rule(False, (Action.DECIDE,)),
     Reason.NEW_WORK: _Rule(True, (Action.GRADE,)),
     Reason.NEW_MARKING: _Rule(True, (Action.GRADE,)),
 }

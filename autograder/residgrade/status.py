@@ -170,7 +170,7 @@ def _held(assignment: str, results: Sequence[StudentResult]) -> Iterator[str]:
         quoted = {key: shlex.quote(name) for key, name in names.items()}
         ways = ", or ".join(ADVICE[action].format(**quoted) for action in reason.actions)
         yield f"Held: {who}. To settle it: {ways}"
-    if by_reason.keys() - {Reason.RESUBMITTED_AFTER_OVERRIDE}:
+    if any(Action.DECIDE not in reason.actions for reason in by_reason):
         yield "Held work has no score. `residgrade set` gives one to any of it."
 
 

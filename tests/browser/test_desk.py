@@ -98,6 +98,9 @@ def test_from_the_zip_to_the_upload_file(course, desk, page, tmp_path):
     page.get_by_role("searchbox").fill(DI.sis)
     page.keyboard.press("Enter")
     expect(page.locator(".history")).to_contain_text("from the PDF")
+    give_mark(course, "gus", 1)
+    page.goto(desk.url)
+    expect(page.get_by_role("link", name="Download")).to_have_count(0)  # it has the old mark
     assert [url for url in requests if not url.startswith((desk.url, "data:"))] == []
 
 

@@ -5,12 +5,16 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from sqlalchemy import make_url
+
+from residgrade.course import CONFIG_FILE
 from residgrade.course.names import safe_id
 from residgrade.desk.visit import Visit
 from residgrade.lms.services import SERVICES
@@ -28,14 +32,17 @@ FLAGS = {
 }
 VALUES = {"export": ["to", "column"], "marks": ["section"]}
 UPLOADS = {"import": ["roster"], "export": ["roster"], "marks": ["from"]}
+OFFERED_SECONDS = 600  # also because a gradebook on a database server has no file to watch
 _STARTING = threading.Lock()
 
 
 class Command:
     """It runs on if the desk is closed, and like any command it is safe to interrupt."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, sources: Iterable[Path] = ()) -> None:
+        """``sources`` are the files that the scores come from."""
         self.name = name
+        self._sources, self._ended = _times(sources), 0.0
         self.output = ""
         self.status: int | None = None  # None while it runs
         self.files: list[Path] = []  # what it writes for the instructor to download
@@ -44,6 +51,14 @@ class Command:
 
     def start(self, root: Path, arguments: Sequence[str]) -> None:
         threading.Thread(target=self._run, args=(root, arguments), daemon=True).start()
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its files may no longer hold today's scores."""
+        if not self.files or self.status is None:
+            return False
+        is_old = time.monotonic() - self._ended > OFFERED_SECONDS
+        return is_old or self._sources != _times(self._sources)
 
     def _run(self, root: Path, arguments: Sequence[str]) -> None:
         variables = {"RESIDLAB_PROGRESS": str(self._progress), "PYTHONUTF8": "1", "COLUMNS": "110"}
@@ -66,6 +81,7 @@ class Command:
             one for one in output.splitlines(True) if not one.startswith("Next: ")
         )
         self.files = [file for file in self.files if file.exists() and not status]
+        self._sources, self._ended = _times(self._sources), time.monotonic()
         self.status = status
 
     def progress(self) -> dict[str, Any]:
@@ -75,13 +91,18 @@ class Command:
         return {"running": self.status is None, "text": description, "done": done, "total": total}
 
 
+def _times(paths: Iterable[Path]) -> dict[Path, int]:
+    return {path: path.stat().st_mtime_ns if path.exists() else 0 for path in paths}
+
+
 def start(visit: Visit) -> dict[str, str]:
     name = visit["command"]
     if name not in FLAGS:
         raise InputError(f"The desk has no command {name!r}.")
     # The course's totals are an export with no assignment.
     assignment = visit.assignment if name != "export" or visit.get("assignment") else ""
-    command = Command(name)
+    database = make_url(visit.course.directory.db_url).database or ""
+    command = Command(name, [visit.root / CONFIG_FILE, visit.course.root / database])
     chosen = {*visit.fields, visit.get("flag")}
     options = [f"--{flag}" for flag in FLAGS[name] if flag in chosen]
     options += [f"--{key}={visit[key]}" for key in VALUES.get(name, []) if visit.get(key)]

@@ -85,7 +85,7 @@ def handout(visit: Visit) -> File:
 
 def download(visit: Visit) -> File:
     command = visit.memory.commands.get(visit.get("assignment"))
-    for path in command.files if command else []:
+    for path in command.files if command and not command.is_outdated else []:
         if path.name == visit["name"]:
             return File(path.name, path.read_bytes())
-    raise InputError("That file is no longer on offer. Press its button again.")
+    raise InputError("That file may be out of date. Press its button again.")

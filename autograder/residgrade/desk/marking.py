@@ -138,8 +138,9 @@ def alike(visit: Visit) -> Json:
     with _marking(visit) as marking, marking.book.changing():
         queue = marking.queue
         free = {*queue.waiting()} - queue.claimed_by_others(visit["marker"])
-        grades = queue.twins(visit["answer"]) if visit.get("answer") else queue.blank
-        return {"answers": list(map(_state, marking.answers(sorted(free & grades))))}
+        model = marking.answers([visit["answer"]]) if visit.get("answer") else []
+        found = marking.answers(sorted(free & (queue.twins(*model) if model else queue.blank)))
+        return {"answers": [_state(one) for one in found if queue.is_as_read(one)]}
 
 
 def hold(visit: Visit) -> Json:
@@ -219,7 +220,7 @@ def _show(visit: Visit, marking: Marking, marked: MarkedAnswer) -> str:
         marked=marked,
         result=result if visit.get("names") else None,
         language=question.sheet.language,
-        twins=len(marking.queue.twins(marked.grade).intersection(marking.queue.waiting())),
+        twins=len(marking.queue.twins(marked).intersection(marking.queue.waiting())),
         truths=version.truths if version else {},
         figures=[one for cell in reversed(written.earlier) for one in figures(cell)][:MOST_FIGURES],
         tested=[

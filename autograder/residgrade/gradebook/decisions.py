@@ -24,7 +24,7 @@ UNREADABLE = "unreadable"  # or one that cannot be read
 
 
 class Kind(StrEnum):
-    SCORE = auto()  # a number, or EXCUSED
+    SCORE = auto()  # {"score": a number, "of": the points at the time}, or EXCUSED
     EXTENSION = auto()  # {"when": as typed, "configured": the configuration's entry at the time}
     DAYS_LATE = auto()  # for work that the LMS flags as late, with no time
     ACCEPT = auto()  # the Reason that was overruled, or True for any

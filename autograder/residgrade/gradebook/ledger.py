@@ -231,18 +231,17 @@ class Ledger:
         decision = self.decisions.last(result.student, Kind.SCORE)
         if decision is None or decision.value is None:
             return result
-        score = None if decision.value == EXCUSED else float(decision.value)
+        score = None if decision.value == EXCUSED else float(decision.value["score"])
+        done = "it was excused" if score is None else f"its score was set to {number(score)}"
+        doubt = None
         if decision.work != result.work:
-            done = "it was excused" if score is None else f"its score was set to {number(score)}"
-            return replace(
-                result,
-                status=Status.HELD,
-                reason=Reason.RESUBMITTED_AFTER_OVERRIDE,
-                notes=(f"the submission changed after {done}",),
-                subjects=(),
-                questions=(),
-                penalties={},
-            )
+            doubt = Reason.RESUBMITTED_AFTER_OVERRIDE, f"the work that counts changed after {done}"
+        elif score and decision.value["of"] != result.points:
+            points = f"from {decision.value['of']:g} to {result.points:g}"
+            doubt = Reason.REWEIGHTED_AFTER_OVERRIDE, f"the points went {points} after {done}"
+        if doubt:
+            result = replace(result, subjects=(), questions=(), penalties={})
+            return replace(result, status=Status.HELD, reason=doubt[0], notes=doubt[1:])
         return replace(
             result,
             status=Status.EXCUSED if score is None else Status.OVERRIDDEN,

@@ -9,7 +9,7 @@ import sqlalchemy as sql
 
 from residgrade.gradebook import rubrics, tables
 from residgrade.gradebook.arrivals import Arrival
-from residgrade.gradebook.decisions import Kind
+from residgrade.gradebook.decisions import EXCUSED, NOTHING, Kind
 from residgrade.gradebook.migrations import from_format_1
 from residgrade.gradebook.results import Status
 from residgrade.gradebook.tables import DECISIONS, RECORDS, Session
@@ -72,7 +72,8 @@ def rename_student(
         session.execute(record.values(student=new))
     of_old = DECISIONS.c.assignment == assignment, DECISIONS.c.student == old
     for row in tables.select(session, DECISIONS, *of_old):
-        is_personal = row.kind in (Kind.EXTENSION, Kind.IDENTITY, Kind.SCORE)
+        is_excuse_or_absence = row.value == EXCUSED or row.work == NOTHING
+        is_personal = row.kind in (Kind.EXTENSION, Kind.IDENTITY) or is_excuse_or_absence
         if not (is_student and is_personal):
             session.execute(sql.update(DECISIONS).filter_by(id=row.id).values(student=new))
 

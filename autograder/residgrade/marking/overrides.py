@@ -17,6 +17,7 @@ from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.mirror import mirror
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.spreadsheet import status_of
+from residgrade.lms.outstanding import unmatched
 from residgrade.reasons import Reason
 from residgrade.wording import moment, number, read_number, some
 from residlab.errors import InputError
@@ -64,6 +65,12 @@ class Overrides:
 
         So a score for all who are missing leaves alone a student who was excused.
         """
+        strangers = unmatched(self.ledger.course, self.ledger.assignment)
+        if (unknown := [one.student for one in strangers if not one.rival]) and not _is_auto(typed):
+            raise InputError(
+                f"Some work is tied to no student, and may be by one who seems missing: "
+                f"{some(unknown)}. Match it first, or set each student's score by itself."
+            )
         return [
             one
             for one in self.ledger.results()
@@ -76,10 +83,12 @@ class Overrides:
         value = self._score(typed)
         if value is not None and not self.why:
             raise InputError("Give a reason. It is kept with the score, for the day someone asks.")
-        after = AUTO if value is None else value if isinstance(value, str) else number(value)
+        after = number(value) if isinstance(value, float) else value or AUTO
+        points = self.ledger.blueprint.points
+        stored = {"score": value, "of": points} if isinstance(value, float) else value
         for result in results:
             before = status_of(result) if result.score is None else number(result.score)
-            self._decide(result.student, Kind.SCORE, value, result.work, before, after)
+            self._decide(result.student, Kind.SCORE, stored, result.work, before, after)
 
     def extend(self, result: StudentResult, when: str) -> None:
         """``when`` is a length of time after the class's due date, a date, or "auto"."""

@@ -14,7 +14,7 @@ from residgrade.gradebook import tables
 from residgrade.gradebook.results import StudentResult
 from residgrade.gradebook.tables import CLAIMS, GRADES, NOTEBOOKS, SUBMISSIONS
 from residgrade.marking.answers import read_answer
-from residgrade.marking.marks import Markbook
+from residgrade.marking.marks import Markbook, MarkedAnswer
 from residlab.errors import InputError
 
 CLAIM_SECONDS = 120  # a marker's page renews its claims while it is open
@@ -34,12 +34,16 @@ class Queue:
         self.students = {grade: student for grade, student in sorted(rows) if student in markable}
         self.blank: set[str] = set()
         self._nearness: Nearness | None = None
+        self._read: dict[str, str] = {}  # each answer's fingerprint when it was read
         self._same: dict[str, set[str]] = {}
 
     def read_all(self) -> None:
         """Until this has run, answers come in no special order, and none is known to be blank."""
         ledger, question, texts = self.markbook.ledger, self.markbook.question, {}
         twins = defaultdict(set)
+        answers = self.markbook.answers(self.students.values())
+        self._read = {answer.grade: answer.fingerprint for answer in answers}
+        self.session.remove()
         for grade, student in self.students.items():
             try:
                 answer = read_answer(ledger, question, student)
@@ -53,9 +57,17 @@ class Queue:
         self._nearness = Nearness(texts)
         self._same = {grade: same for same in twins.values() for grade in same}
 
-    def twins(self, grade: str) -> set[str]:
-        """The other answers that are word for word the same."""
-        return self._same.get(grade, set()) - {grade}
+    def is_as_read(self, answer: MarkedAnswer) -> bool:
+        """What is known of its text does not hold for an answer that was handed in since."""
+        return self._read.get(answer.grade) == answer.fingerprint
+
+    def twins(self, answer: MarkedAnswer) -> set[str]:
+        """The other answers that were word for word the same."""
+        return (
+            self._same.get(answer.grade, set()) - {answer.grade}
+            if self.is_as_read(answer)
+            else set()
+        )
 
     def waiting(self) -> list[str]:
         cell = self.markbook.question.grade_cell

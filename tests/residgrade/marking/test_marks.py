@@ -108,6 +108,15 @@ def test_two_markers_get_different_answers(book):
         assert queue.claim("three", None, []) == taken[2]
 
 
+def test_an_answer_handed_in_since_is_no_longer_known_to_be_blank(course, book, command):
+    queue = Queue(book, list(book.ledger.results()))
+    queue.read_all()
+    assert queue.is_as_read(book.answers(["cy"])[0])
+    Work(course).solved().hand_in("cy")
+    command("grade", "hw", "--student", "cy")
+    assert not queue.is_as_read(book.answers(["cy"])[0])
+
+
 def test_like_answers_come_together():
     texts = {
         "a": "the zeros make the floor",

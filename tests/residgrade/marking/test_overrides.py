@@ -6,7 +6,17 @@ import pytest
 
 from residgrade.gradebook.results import Status
 from residgrade.reasons import Reason
-from support.notebooks import Work, configure, give_mark, hand_in, results
+from support.lms import BO, CY, Canvas, write_sheet, write_zip
+from support.notebooks import (
+    Work,
+    check,
+    configure,
+    give_mark,
+    hand_in,
+    master_cells,
+    results,
+    write_master,
+)
 
 
 def exported(command):
@@ -118,3 +128,25 @@ def test_a_version_is_chosen_and_chosen_again(course, command):
     printed = command("grade", "hw", "--student", "twice")
     assert results(course)["twice"].reason is Reason.TWO_VERSIONS
     assert printed.splitlines()[-1] == command("status").splitlines()[-1].strip()
+
+
+def test_new_points_ask_for_the_score_again(course, command):
+    for student, score in [("paper", 12), ("away", 0), ("ill", "excused")]:
+        command("set", "hw", student, score, "--reason", "x")
+    cells = master_cells()
+    cells[6] = check("test_total", cells[6].source, 17)
+    write_master(course.root, cells)
+    command("release", "hw", "--no-proof")
+    found = results(course)
+    assert (found["paper"].score, found["paper"].reason) == (None, Reason.REWEIGHTED_AFTER_OVERRIDE)
+    assert (found["away"].score, found["ill"].status) == (0, Status.EXCUSED)
+
+
+def test_nobody_is_missing_for_certain_while_work_has_no_owner(course, command):
+    write_zip(
+        course.root / "more.zip",
+        {Canvas().path(one): Work(course).solved().bytes() for one in (BO, CY)},
+    )
+    write_sheet(course.root / "sheet.csv", Canvas().sheet([CY]))
+    command("import", "hw", "more.zip", "--roster", "sheet.csv")
+    assert "tied to no student" in command("set", "hw", "--missing", 0, "--reason", "x", status=1)
