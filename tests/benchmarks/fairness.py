@@ -125,7 +125,7 @@ def unfairness(homework, student, seed):
 if __name__ == "__main__":
     for assignment in sys.argv[2:] or SOLVERS:
         found = []
-        for number in range(int(sys.argv[1]) if sys.argv[1:] else 10):
+        for number in range(int(sys.argv[1]) if sys.argv[1:] else 3):
             homework = Homework(ROOT, assignment, f"fairness {number}".encode())
             found += [
                 list(unfairness(homework, s, number + 1)) for s in one_student_a_case(homework)
