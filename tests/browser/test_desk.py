@@ -115,6 +115,8 @@ def mark_by_keyboard(course, desk, page):
 
     def type_in(*fields):
         for text, key in zip(fields, [*["Tab"] * (len(fields) - 1), "Enter"], strict=True):
+            if page.evaluate("document.activeElement.value"):
+                press("Control+a")
             page.keyboard.type(text)
             press(key)
 
@@ -133,9 +135,22 @@ def mark_by_keyboard(course, desk, page):
     press("0", "Enter")
     expect(page.locator("#left")).to_have_text("2 of 5 left")
     page.get_by_label("Edit item 1").click()
-    page.keyboard.press("Control+a")
     type_in("1.25")
     expect(page.locator("#saved")).to_have_text("2 marks changed")
+
+    # Keys that outrun a slow server land on the answers that they were meant for.
+    open_answer("gus")
+    waiting = []
+    page.route("**/save", lambda route: waiting.append(route), times=1)
+    for word in ("first", "second"):
+        press("c")
+        type_in(word)
+    while not waiting:
+        page.wait_for_timeout(20)
+    waiting[0].continue_()
+    expect(page.locator("#finished")).to_be_visible()
+    found = results(course)
+    assert [found[one].questions[-1].comment for one in ("gus", "b_marsh")] == ["first", "second"]
 
     open_answer("gus")
     give_mark(course, "gus", 2)  # in Formgrader, meanwhile

@@ -5,7 +5,7 @@ The log is only added to. The last decision of each kind is the one that stands.
 
 import getpass
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum, auto
@@ -44,7 +44,7 @@ class Decision:
     student: str
     kind: Kind
     value: Any  # None takes the earlier decision back
-    work: str  # the fingerprint of the work that it was made on
+    work: str  # the fingerprint of the work that it was made on, or the key of a sheet's row
     before: str  # both in words
     after: str
     why: str = ""
@@ -101,6 +101,15 @@ def history(session: Session, assignment: str, student: str, folder: str) -> lis
     on_work = [kind.value for kind in (Kind.DAYS_LATE, Kind.ACCEPT, Kind.VERSION, Kind.MARK)]
     shared = (DECISIONS.c.student == folder) & DECISIONS.c.kind.in_(on_work)
     return _read(session, assignment, (DECISIONS.c.student == student) | shared)
+
+
+def set_from(session: Session, assignment: str, sources: Collection[str]) -> dict[str, set[str]]:
+    """The marks and comments, in the log's words, that came from each of these rows of a sheet."""
+    values = defaultdict(set)
+    for decision in _read(session, assignment, DECISIONS.c.kind == Kind.MARK.value):
+        if decision.work in sources:
+            values[decision.work].add(decision.after)
+    return values
 
 
 def _read(session: Session, assignment: str, condition: Any) -> list[Decision]:

@@ -61,6 +61,10 @@ class MarkedAnswer:
         return self.earlier_mark is not None or (self.mark is None and self.automatic is None)
 
 
+def quoted(comment: str) -> str:
+    return f"“{comment}”"
+
+
 class Markbook:
     def __init__(self, ledger: Ledger, question: WrittenQuestion) -> None:
         self.ledger, self.question, self.session = ledger, question, ledger.session
@@ -152,7 +156,7 @@ class Markbook:
             place = {"notebook_id": answer.notebook, "cell_id": self.question.comment_cell}
             update = sql.update(COMMENTS).filter_by(**place).values(manual_comment=comment or None)
             self.session.execute(update)
-            self._log(answer, f"“{answer.comment}”", f"“{comment}”", who, why)
+            self._log(answer, quoted(answer.comment), quoted(comment), who, why)
 
     def check(self, mark: float | None, comment: str) -> None:
         if mark is not None and not 0 <= mark <= self.question.points:

@@ -112,18 +112,20 @@ class Overrides:
     def late_without_time(self, typed: str) -> list[StudentResult]:
         """The work that the LMS flags as late with no time, and that is not yet settled.
 
-        For "auto", it is the work that was settled in this way.
+        For "auto", or as a correction when all of it is, it is the work that was settled.
         """
         ledger = self.ledger
-        return [
-            one
-            for one in ledger.results()
-            if one.flagged_late
-            and not one.submitted
-            and one.student not in ledger.schedule.extended
-            and _is_auto(typed)
-            != (ledger.decisions.on(one.folder, Kind.DAYS_LATE, one.work) is None)
-        ]
+        settled: list[StudentResult] = []
+        waiting: list[StudentResult] = []
+        for one in ledger.results():
+            if (
+                one.flagged_late
+                and not one.submitted
+                and one.student not in ledger.schedule.extended
+            ):
+                days = ledger.decisions.on(one.folder, Kind.DAYS_LATE, one.work)
+                (waiting if days is None else settled).append(one)
+        return settled if _is_auto(typed) else waiting or settled
 
     def count_late(self, results: Iterable[StudentResult], typed: str) -> None:
         """Count such work as so many days late. 0 forgives it."""

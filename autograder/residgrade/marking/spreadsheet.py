@@ -5,19 +5,20 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
 from residgrade.course import Course
 from residgrade.course.roster import sections
 from residgrade.files import digest, write_atomically
+from residgrade.gradebook.decisions import set_from
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.mirror import mirror
 from residgrade.gradebook.results import StudentResult
 from residgrade.gradebook.spreadsheet import inert
 from residgrade.marking.answers import WrittenAnswer, personal_version, read_answer
-from residgrade.marking.marks import Markbook, MarkedAnswer
+from residgrade.marking.marks import Markbook, MarkedAnswer, quoted
 from residgrade.marking.questions import written_questions
 from residgrade.marking.queue import is_markable
 from residgrade.wording import number, read_number, some
@@ -170,7 +171,7 @@ class MarksTakenIn:
     def describe(self) -> Iterator[str]:
         yield f"Saved {self.saved} rows. {self.unchanged} held nothing new."
         if self.refused:
-            yield f"Refused {len(self.refused)}. Mend these, and give the file again."
+            yield f"Refused {len(self.refused)}. Mend them and try again, or write a new file."
             yield from (f"  Row {line}: {cause}" for line, cause in sorted(self.refused.items()))
 
 
@@ -182,21 +183,29 @@ def read_marks(course: Course, assignment: str, path: Path, who: str | None = No
         by_grade = defaultdict(list)
         for row in rows:
             by_grade[row.key[1] if row.key else ""].append(row)
+        earlier = set_from(ledger.session, assignment, {row.key[0] for row in rows if row.key})
         for book in _markbooks(ledger):
             with book.changing():
                 for marked in book.answers(results):
                     same = by_grade.pop(marked.grade, [])
                     for row in same:
                         try:
-                            change = _change(book, marked, row, results[marked.student], same)
+                            change = _change(
+                                book,
+                                marked,
+                                _rebased(row, marked, earlier),
+                                results[marked.student],
+                                same,
+                            )
                         except InputError as error:
                             outcome.refused[row.line] = (
                                 f"{marked.student}, {book.question.label}: {error}"
                             )
                             continue
                         if change:
+                            source = replace(marked, fingerprint=row.key[0] if row.key else "")
                             book.save(
-                                marked, *change, who or getpass.getuser(), f"from {path.name}"
+                                source, *change, who or getpass.getuser(), f"from {path.name}"
                             )
                         outcome.saved += bool(change)
                         outcome.unchanged += not change
@@ -207,7 +216,7 @@ def read_marks(course: Course, assignment: str, path: Path, who: str | None = No
             if row.key or row.mark or row.comment
         ):
             cause = (
-                f"it is for no answer of {assignment}"
+                f"it is for no answer that counts in {assignment}"
                 if row.key
                 else "its key is missing or was edited"
             )
@@ -243,6 +252,15 @@ def _read_rows(path: Path) -> list[Row]:
             )
         )
     return rows
+
+
+def _rebased(row: Row, marked: MarkedAnswer, earlier: dict[str, set[str]]) -> Row:
+    """What this very row saved before is no one else's change, so the assistant can correct it."""
+    assert row.key is not None
+    own = earlier.get(row.key[0], set())
+    mark = _of_mark(marked.mark) if number(marked.mark) in own else row.key[3]
+    comment = _of_comment(marked.comment) if quoted(marked.comment) in own else row.key[4]
+    return replace(row, key=KEY.fullmatch(f"k{row.key[1]}-{row.key[2]}-{mark}-{comment}"))
 
 
 def _edits(row: Row) -> tuple[float | None, str | None]:

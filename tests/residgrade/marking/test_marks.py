@@ -127,10 +127,11 @@ def test_like_answers_come_together():
     assert Nearness(texts).nearest("a", ["b", "d", "c"]) == "c"
 
 
-def fill_in(path, changes, separator=",", encoding="utf-8-sig"):
+def fill_in(path, changes, separator=",", encoding="utf-8-sig", again=False):
     """Saves the sheet as an assistant might: filled in, sorted, and in their own locale."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = [row | changes.get(row["student"], {}) for row in csv.DictReader(file)]
+    with path.open(encoding=encoding if again else "utf-8-sig", newline="") as file:
+        reader = csv.DictReader(file, delimiter=separator if again else ",")
+        rows = [row | changes.get(row["student"], {}) for row in reader]
     with path.open("w", encoding=encoding, errors="replace", newline="") as file:
         writer = csv.DictWriter(file, sorted(rows[0]), delimiter=separator)
         writer.writeheader()
@@ -152,6 +153,9 @@ def test_a_sheet_comes_back_sorted_partly_filled_and_in_another_locale(course, c
         "Très bien",
         "- see me",
     ]
+    fill_in(path, {"ada": {"mark": "1", "comment": "Bien"}}, ";", "cp1252", again=True)
+    assert "Saved 1 rows" in command("marks", "hw", "--from", path)
+    assert essays(course)["ada"] == 1
     command("marks", "hw", "-o", path)
 
 

@@ -23,16 +23,21 @@ const passed = new Set();
 const visited = [];
 const undoable = []; // lists of [the mark before, the version after]
 
-// Keys act one after another, so none that is pressed early lands on the wrong answer.
+// Actions run one after another. Keys that are pressed meanwhile wait, so that none lands on the wrong answer.
 let turn = Promise.resolve();
-let failures = 0;
+let unfinished = 0;
+const typedAhead = [];
 function inTurn(action) {
-  const before = failures;
+  unfinished += 1;
   turn = turn
-    .then(() => before === failures && action())
+    .then(action)
     .catch((error) => {
-      failures += 1;
+      typedAhead.length = 0;
       complain(error.message, error.choices ?? { "Try again": action });
+    })
+    .finally(() => {
+      unfinished -= 1;
+      while (!unfinished && typedAhead.length) replay(typedAhead.shift());
     });
 }
 
@@ -142,6 +147,7 @@ async function undo() {
 function show(answer) {
   if (saved && saved.id !== answer?.id) visited.push(saved.id);
   [saved, draft] = [answer, answer && markOf(answer)];
+  if (document.activeElement.closest(".fields")) document.activeElement.blur();
   $("shown").innerHTML = answer?.html ?? "";
   $("finished").hidden = answer !== null;
   $("problem").hidden = true;
@@ -297,17 +303,35 @@ function press(key) {
   return true;
 }
 
-document.addEventListener("keydown", (event) => {
-  const field = event.target.closest("input, textarea, select");
-  if (event.key === "Escape") return field?.form === $("item") ? $("item").reset() : field?.blur();
-  if (event.key === "Enter" && !event.shiftKey && !event.isComposing && field?.closest(".fields")) {
-    if (!field.reportValidity()) return;
-    field.blur();
-  } else if (field || (event.key === "Enter" && event.target.closest("a, button, summary"))) {
-    return;
+/** Says whether the key was one of ours. */
+function act({ key, shiftKey, isComposing }) {
+  const field = document.activeElement.closest("input, textarea, select");
+  if (key === "Escape") {
+    if (field?.form === $("item")) $("item").reset();
+    else field?.blur();
+    return true;
   }
-  if (event.ctrlKey || event.metaKey || event.altKey || (event.repeat && event.key === "Enter")) return;
-  if (press(event.key.length === 1 ? event.key.toLowerCase() : event.key)) event.preventDefault();
+  if (key === "Enter" && !shiftKey && !isComposing && field?.closest(".fields")) {
+    if (!field.reportValidity()) return true;
+    field.blur();
+  } else if (field || (key === "Enter" && document.activeElement.closest("a, button, summary"))) {
+    return false;
+  }
+  return press(key.length === 1 ? key.toLowerCase() : key);
+}
+
+function replay(event) {
+  if (act(event)) return;
+  if (event.key === "Backspace") document.execCommand("delete");
+  else if (event.key.length === 1) document.execCommand("insertText", false, event.key);
+}
+
+document.addEventListener("keydown", (event) => {
+  const isShortcut = (event.ctrlKey || event.metaKey) && event.key !== "Enter" && !event.getModifierState("AltGraph");
+  if (isShortcut || event.key === "Tab" || (event.altKey && event.key.length > 1)) return;
+  const mustWait = typedAhead.length || (unfinished && event.target === document.body);
+  if (event.repeat && event.key === "Enter") event.preventDefault();
+  else if (mustWait ? typedAhead.push(event) : act(event)) event.preventDefault();
 });
 
 document.addEventListener("click", (event) => {
