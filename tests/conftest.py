@@ -43,7 +43,7 @@ def unconfined_where_need_be(tmp_path_factory):
     """The tests' submissions are our own, so they also run where nothing can be confined."""
     if not importlib.util.find_spec("residgrade"):  # the light install
         return
-    from residgrade.run import can_confine
+    from residgrade.runner import can_confine
 
     if not can_confine():
         folder = tmp_path_factory.mktemp("jupyter")

@@ -11,9 +11,8 @@ ROOT = Path(__file__).parents[1]
 DISPLAY = ["matplotlib", "ipywidgets", "IPython", "sympy"]
 # Each part may import only those before it.
 LAYERS = {
-    "residgrade": """files wording reasons notebooks sanitise run course assignment submission
-        gradebook feedback lms grading release authoring handout marking likeness insights status gradescope
-        stock demo desk cli __main__""",
+    "residgrade": """common runner course gradebook feedback lms grading release marking status
+        gradescope stock demo desk cli __main__""",
     "residlab": """version errors parsing cores locations terminal typeset tables data stats derive plots questions
         explore practice trainer report site start cli __main__""",
 }
@@ -25,8 +24,8 @@ FORBIDDEN = {
     "residlab.plots": ["ipywidgets"],
     "residlab.questions": ["ipywidgets"],
     # The runner lives beside students' code, so it knows nothing of keys or grades.
-    "residgrade.run": ["nbgrader", "residlab.questions"],
-    "residgrade.lms": ["residgrade.run"],
+    "residgrade.runner": ["nbgrader", "residlab.questions"],
+    "residgrade.lms": ["residgrade.runner"],
     "residgrade.lms.people": ["residgrade.lms.inbound", "residgrade.lms.outbound"],
 }
 

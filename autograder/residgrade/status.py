@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 
-from residgrade.assignment.blueprint import NotReleased, require_current
+from residgrade.common.reasons import Action, Reason
+from residgrade.common.wording import moment, some
 from residgrade.course import Course
+from residgrade.course.assignment.spec import NotReleased, require_current
 from residgrade.feedback import is_current
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.lms.outstanding import NextExport, next_export, undecided_groups, unmatched
-from residgrade.reasons import Action, Reason
-from residgrade.wording import moment, some
 from residlab.errors import InputError
 
 NOT_RELEASED = "not released"
@@ -33,7 +33,7 @@ ADVICE = {
 }
 
 
-class Step(StrEnum):
+class NextStep(StrEnum):
     RELEASE = auto()
     IMPORT = auto()
     GRADE = auto()
@@ -47,7 +47,7 @@ class Step(StrEnum):
 class Standing:
     assignment: str
     stage: str
-    step: Step | None = None
+    step: NextStep | None = None
     next: str = ""  # the command that takes it
     due: str = ""  # in the course's time zone
     counts: dict[str, int] = field(default_factory=dict)
@@ -72,7 +72,7 @@ def standing(course: Course, assignment: str) -> Standing:
             return standing_of(ledger, list(ledger.results()))
     except NotReleased:
         command = f"residgrade release {shlex.quote(assignment)}"
-        return Standing(assignment, NOT_RELEASED, Step.RELEASE, command)
+        return Standing(assignment, NOT_RELEASED, NextStep.RELEASE, command)
     except InputError as error:  # one assignment's broken key must not hide the others
         return Standing(assignment, "cannot be read", notes=[str(error)])
 
@@ -101,38 +101,38 @@ def _label(result: StudentResult) -> str:
 
 def _stage(
     ledger: Ledger, results: Sequence[StudentResult], export: NextExport
-) -> tuple[str, Step | None]:
+) -> tuple[str, NextStep | None]:
     course, assignment, due = ledger.course, ledger.assignment, ledger.schedule.due
     try:
-        require_current(ledger.blueprint)
+        require_current(ledger.spec)
     except NotReleased:
-        return "changed since its release", Step.RELEASE
+        return "changed since its release", NextStep.RELEASE
     statuses = {result.status for result in results}
     if statuses <= {Status.MISSING, Status.EXCUSED}:
         return "not due yet" if due and due > datetime.now(
             UTC
-        ) else "no submissions yet", Step.IMPORT
+        ) else "no submissions yet", NextStep.IMPORT
     if Status.UNGRADED in statuses:
-        return "ready to grade", Step.GRADE
+        return "ready to grade", NextStep.GRADE
     if any(result.unmarked for result in results):
-        return "waiting for marks", Step.MARK
+        return "waiting for marks", NextStep.MARK
     scored = [result for result in results if result.score is not None]
     told = [one for one in results if one.graded or one.status is Status.HELD]
     if not all(is_current(course, assignment, result) for result in told):
-        return "graded", Step.FEEDBACK
+        return "graded", NextStep.FEEDBACK
     if scored and not export.is_current:
         stage = "scores changed since the export" if export.was_exported else "ready to export"
-        return stage, Step.EXPORT
-    return ("held work remains", Step.SETTLE) if Status.HELD in statuses else ("exported", None)
+        return stage, NextStep.EXPORT
+    return ("held work remains", NextStep.SETTLE) if Status.HELD in statuses else ("exported", None)
 
 
-def _command(assignment: str, step: Step, export: NextExport) -> str:
+def _command(assignment: str, step: NextStep, export: NextExport) -> str:
     name = shlex.quote(assignment)
-    if step in (Step.MARK, Step.SETTLE):
+    if step in (NextStep.MARK, NextStep.SETTLE):
         return "residgrade desk"
-    if step is Step.IMPORT:
+    if step is NextStep.IMPORT:
         return f"residgrade import {name} ZIP --roster SHEET"
-    if step is Step.EXPORT:
+    if step is NextStep.EXPORT:
         roster = " --roster SHEET" if export.needs_sheet else ""
         return (
             f"residgrade export {name} --to {export.target}{roster} -o {shlex.quote(export.file)}"

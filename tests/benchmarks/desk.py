@@ -21,6 +21,7 @@ import sqlalchemy as sql
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from benchmarks.term import DISTINCT, copy_rows
+from residgrade.common.notebooks import marks_of, read_notebook
 from residgrade.course import Course, scaffold
 from residgrade.demo.essays import essay
 from residgrade.demo.simulated import ESSAY, SimulatedClass
@@ -28,7 +29,6 @@ from residgrade.feedback import write_feedback
 from residgrade.gradebook import records
 from residgrade.gradebook.arrivals import Arrival
 from residgrade.gradebook.tables import GRADES, STUDENTS
-from residgrade.notebooks import marks_of, read_notebook
 from support.desk import Desk
 from support.jupyterlab import chromium, jupyterlab
 from support.notebooks import hand_in, run

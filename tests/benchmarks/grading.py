@@ -18,9 +18,9 @@ import psutil
 sys.path.insert(0, str(Path(__file__).parents[1]))
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 
+from residgrade.common.files import write_folder
 from residgrade.course import scaffold
 from residgrade.demo.simulated import SimulatedClass
-from residgrade.files import write_folder
 from residgrade.release import release
 from support.notebooks import Work, answer, check, configure, hidden, marked, results, write_master
 

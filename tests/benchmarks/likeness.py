@@ -17,11 +17,11 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import scaffold
-from residgrade.likeness import stored_likeness
-from residgrade.likeness.cases import find_borrowed
-from residgrade.likeness.pairs import find_pairs
+from residgrade.course.assignment.spec import load_spec
+from residgrade.marking.likeness import stored_likeness
+from residgrade.marking.likeness.cases import find_borrowed
+from residgrade.marking.likeness.pairs import find_pairs
 from support import copying
 from support.notebooks import run
 
@@ -49,8 +49,8 @@ def passages(size, seed, options):
     return {(pair.first, pair.second) for pair in find_pairs(work, copying.released())[0]}, true
 
 
-def cases(blueprint, size, seed, share):
-    keys, secret = blueprint.keys, blueprint.secret
+def cases(spec, size, seed, share):
+    keys, secret = spec.keys, spec.secret
     answers, sources = copying.simulated_answers(keys, secret, size, seed, share)
     listed = {
         (one.student, sources[one.student] if sources.get(one.student) in one.also else one.source)
@@ -85,14 +85,14 @@ def main():
         shutil.copytree(ROOT / "source" / PERSONAL, course.source(PERSONAL))
         shutil.copytree(ROOT / "keys", course.root / "keys", dirs_exist_ok=True)
         run(course.root, "residgrade", "release", PERSONAL, "--no-proof")
-        blueprint = load_blueprint(course, PERSONAL)
+        spec = load_spec(course, PERSONAL)
         print(f"{'Students':>8}  {'Copies':<28}{'Found':<15}{'False in 300':>14}")
         for size in options.sizes:
             seeds = range(1000, 1000 + max(options.students // size, 1))
             for kind, disguise in DISGUISES.items():
                 report(size, kind, [passages(size, seed, disguise) for seed in seeds])
             for kind, share in {"another's numbers": 1, "half of another's numbers": 0.5}.items():
-                report(size, kind, [cases(blueprint, size, seed, share) for seed in seeds])
+                report(size, kind, [cases(spec, size, seed, share) for seed in seeds])
         for size in sorted(size for size in options.sizes if size >= 300):
             command(course, size)
 

@@ -4,8 +4,8 @@ import getpass
 
 from playwright.sync_api import expect
 
-from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import scaffold
+from residgrade.course.assignment.spec import load_spec
 from residgrade.feedback import write_feedback
 from residgrade.grading import grade
 from residgrade.release import Options, release
@@ -67,8 +67,8 @@ def test_personal_homework_by_keyboard_alone(tmp_path, start_lab):
         page.keyboard.insert_text(code)
         page.keyboard.press("Escape")
 
-    blueprint = load_blueprint(course, NAME)
-    first, key = next(iter(blueprint.keys.keys_for(blueprint.secret, student).items()))
+    spec = load_spec(course, NAME)
+    first, key = next(iter(spec.keys.keys_for(spec.secret, student).items()))
     answer("student_id", f"student_id = {student!r}")
     answer(f"Set {first}", key.solution(first))
     from_the_palette(page, "Run All Cells")

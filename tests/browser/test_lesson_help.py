@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from residgrade.assignment.blueprint import load_blueprint
+from residgrade.common.notebooks import read_notebook
+from residgrade.course.assignment.spec import load_spec
+from residgrade.feedback.insights import analyse, render
 from residgrade.feedback.page import Pages
 from residgrade.gradebook.results import QuestionResult, Status, StudentResult
-from residgrade.insights import analyse, render
-from residgrade.notebooks import read_notebook
 
 TAUGHT = "How far apart are the bands?"
 
@@ -15,7 +15,7 @@ TAUGHT = "How far apart are the bands?"
 @pytest.fixture(scope="module")
 def folder(new_course):
     course = new_course()
-    blueprint = load_blueprint(course, "hw")
+    spec = load_spec(course, "hw")
     missed = QuestionResult(
         "hw", "test_total", 5, 0, message="That is the gap between raw residuals. " * 3,
         mistake="raw spacing", lesson="01-bands#Band spacing",
@@ -23,7 +23,7 @@ def folder(new_course):
     result = StudentResult("ada", Status.GRADED, 12, questions=(missed,))
     notebook = read_notebook(course.release("hw") / "hw.ipynb")
     pages = {
-        "feedback.html": Pages(blueprint).render(blueprint.sheets[0], notebook, result),
+        "feedback.html": Pages(spec).render(spec.notebooks[0], notebook, result),
         "insights.html": render(analyse("hw", [result]), course.grading.lessons_url),
     }
     for name, page in pages.items():

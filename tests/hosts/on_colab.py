@@ -11,8 +11,8 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 
-from residgrade.assignment.master import Completion
 from residgrade.course import scaffold
+from residgrade.course.assignment.master import Completion
 from residgrade.course.secret import read_secret
 from residgrade.gradebook.results import Status
 from residgrade.grading import grade

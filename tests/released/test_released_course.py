@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from residgrade.common.reasons import Reason
 from residgrade.course import Course
 from residgrade.grading import grade
-from residgrade.reasons import Reason
 from residgrade.status import standing
 from support.notebooks import results
 

@@ -11,7 +11,7 @@ import re
 import numpy as np
 
 from residgrade.gradebook.results import QuestionResult
-from residgrade.likeness.tokens import WrittenCell
+from residgrade.marking.likeness.tokens import WrittenCell
 from residlab.questions import Numbers
 
 # In a pattern, {a|b} is a choice, and NAME is the student's own name for something.

@@ -9,12 +9,12 @@ import time
 
 import pytest
 
-from residgrade.run import Job, Limits, LocalRunner, RunOptions, Script, can_confine
+from residgrade.runner import Job, Limits, LocalRunner, RunOptions, Script, can_confine
 
 needs_confinement = pytest.mark.skipif(not can_confine(), reason="needs Landlock and libseccomp")
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
-NO_LANDLOCK = "from residgrade.run.confine import landlock; landlock.abi = lambda: 0"
+NO_LANDLOCK = "from residgrade.runner.confine import landlock; landlock.abi = lambda: 0"
 
 
 def local(limits=None, jobs=1, **options):
@@ -53,7 +53,7 @@ def eventually(condition, seconds=60):
 
 def pretend(folder, monkeypatch, code):
     """Make the runner's own processes start with this code, as if on another kind of machine."""
-    start = f"import sys\nif 'residgrade.run.launcher' in sys.orig_argv: exec({code!r}, {{}})"
+    start = f"import sys\nif 'residgrade.runner.launcher' in sys.orig_argv: exec({code!r}, {{}})"
     (folder / "sitecustomize.py").write_text(start)
     monkeypatch.setenv("PYTHONPATH", str(folder))
 

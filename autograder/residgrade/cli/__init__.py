@@ -5,10 +5,10 @@ import sys
 
 import click
 
-from residgrade.cli import authoring, handout, marking, overrides, overview, term, worker
+from residgrade.cli import authoring, grading, handout, lms, overrides, overview, worker
 from residlab.terminal import Group
 
-PARTS = (authoring, handout, marking, overrides, overview, term, worker)
+PARTS = (authoring, grading, handout, lms, overrides, overview, worker)
 
 
 @click.group(cls=Group, commands=[command for part in PARTS for command in part.COMMANDS])

@@ -33,8 +33,8 @@ def init(folder: Path, checkout: Path | None, empty: bool) -> None:
 @click.argument("name")
 def new(name: str) -> None:
     """Write a small personal assignment, to edit into your own."""
-    from residgrade.authoring.starter import new_assignment
     from residgrade.course import Course
+    from residgrade.release.starter import new_assignment
 
     master, keys = new_assignment(Course.open(), name)
     click.echo(f"Wrote {master} and {keys}.\nEdit them. Next: residgrade preview {name}")
@@ -46,9 +46,9 @@ def new(name: str) -> None:
 @click.option("-o", "output", type=OUTPUT, help="Where to write. By default, in previews/.")
 def preview(assignment: str, student: str, output: Path | None) -> None:
     """Show the version that a student's id gets, with its answers, as one page."""
-    from residgrade.authoring.preview import preview
+    from residgrade.common.files import write_atomically
     from residgrade.course import Course
-    from residgrade.files import write_atomically
+    from residgrade.release.preview import preview
     from residlab.errors import InputError
 
     course = Course.open()
@@ -108,12 +108,12 @@ def release(
         click.echo("\n  ".join(["Nothing leaks, and every test is proved but these:", *unproved]))
     elif not no_proof:
         click.echo("The solutions earn full marks, a blank notebook earns none, and nothing leaks.")
-    from residgrade.assignment.blueprint import load_blueprint
+    from residgrade.course.assignment.spec import load_spec
 
-    blueprint = load_blueprint(course, assignment)
-    notebooks = ", ".join(f"{sheet.name}.ipynb" for sheet in blueprint.sheets)
+    spec = load_spec(course, assignment)
+    notebooks = ", ".join(f"{original.name}.ipynb" for original in spec.notebooks)
     folder = course.release(assignment)
-    click.echo(f"Wrote {folder}: {notebooks}, for {blueprint.points:g} points.")
+    click.echo(f"Wrote {folder}: {notebooks}, for {spec.points:g} points.")
     if course.submitters(assignment):
         show_next_step(course, assignment)
     elif not sample:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from residgrade.wording import printable
+from residgrade.common.wording import printable
 
 if TYPE_CHECKING:
     from residgrade.course import Course

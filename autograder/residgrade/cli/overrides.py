@@ -129,9 +129,9 @@ def log_(assignment: str, student: str) -> None:
     """Show what was decided about a student's work: who, when, why, and the value before."""
     course = open_course()
     assignment = course.find_assignment(assignment)
+    from residgrade.common.wording import moment
     from residgrade.gradebook.decisions import history
     from residgrade.gradebook.ledger import open_ledger
-    from residgrade.wording import moment
 
     with open_ledger(course, assignment) as ledger:
         student = ledger.resolver.resolve(student)

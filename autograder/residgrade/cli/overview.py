@@ -16,9 +16,9 @@ def insights(assignment: str, output: Path | None, as_json: bool) -> None:
     """Write a page on how the class did, and what to teach again."""
     course = open_course()
     assignment = course.find_assignment(assignment)
-    from residgrade.files import require_replaceable, write_atomically
+    from residgrade.common.files import require_replaceable, write_atomically
+    from residgrade.feedback.insights import analyse, render
     from residgrade.gradebook.ledger import load_results
-    from residgrade.insights import analyse, render
 
     found = analyse(assignment, load_results(course, assignment))
     if output or not as_json:

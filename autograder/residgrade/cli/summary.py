@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from residgrade.common.wording import duration, number, printable
 from residgrade.course import Course
 from residgrade.gradebook.ledger import open_ledger
 from residgrade.gradebook.results import Status
 from residgrade.grading.batch import Tally
 from residgrade.status import standing_of
-from residgrade.wording import duration, number, printable
 
 MOST_PLAIN_ROWS = 40  # a larger class lists only the students with something to note
 COLOURS = {Status.HELD: "red", Status.REPAIRED: "yellow"}
@@ -40,7 +40,7 @@ def summarise(course: Course, assignment: str, tally: Tally) -> dict[str, Any]:
     ]
     return {
         "assignment": assignment,
-        "points": ledger.blueprint.points,
+        "points": ledger.spec.points,
         "due": due and due.isoformat(" "),
         "run": asdict(tally),
         "unknown_extensions": sorted(ledger.schedule.unknown),

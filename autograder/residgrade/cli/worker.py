@@ -13,7 +13,7 @@ from residlab.errors import InputError
 @click.option("--container", is_flag=True, envvar="RESIDGRADE_CONTAINER", hidden=True)
 def worker(container: bool) -> None:
     """Run the code that `grade --via` sends. You need not start it yourself."""
-    from residgrade.run.remote.command import serve
+    from residgrade.runner.remote.command import serve
 
     if sys.stdin.isatty():
         raise InputError(
@@ -29,8 +29,8 @@ def worker(container: bool) -> None:
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def recipe(folder: Path) -> None:
     """Write what to install on a Linux machine that is to run students' code."""
+    from residgrade.common.files import write_atomically
     from residgrade.course import Course
-    from residgrade.files import write_atomically
     from residgrade.grading.workers import worker_recipe
 
     contents = worker_recipe(Course.open())

@@ -4,9 +4,9 @@ import hashlib
 import json
 import secrets
 
+from residgrade.common.files import digest, write_atomically
+from residgrade.common.notebooks import Json, read_notebook
 from residgrade.course import Course
-from residgrade.files import digest, write_atomically
-from residgrade.notebooks import Json, read_notebook
 from residlab.errors import InputError
 
 SECRET_FILE = "course.secret"

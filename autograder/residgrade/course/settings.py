@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode
 from traitlets.config import Config, Configurable
 
-from residgrade.run import Limits
+from residgrade.runner import Limits
 from residlab.errors import InputError
 
 

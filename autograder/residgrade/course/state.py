@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from residgrade.files import write_atomically
+from residgrade.common.files import write_atomically
 from residlab.errors import InputError
 
 Stored = TypeVar("Stored")

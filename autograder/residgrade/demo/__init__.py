@@ -12,11 +12,11 @@ from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import ExchangeFactory
 
+from residgrade.common.files import write_atomically, write_folder
 from residgrade.course import Course, scaffold
 from residgrade.demo.essays import POINTS, points_made
 from residgrade.demo.simulated import SimulatedClass
 from residgrade.feedback import write_feedback
-from residgrade.files import write_atomically, write_folder
 from residgrade.gradebook.ledger import load_results, open_ledger
 from residgrade.gradebook.rubrics import Ticks
 from residgrade.gradebook.spreadsheet import as_text, grade_table
@@ -26,7 +26,7 @@ from residgrade.marking.answers import read_answer
 from residgrade.marking.marks import Markbook
 from residgrade.marking.questions import written_questions
 from residgrade.release import release
-from residgrade.run import can_confine
+from residgrade.runner import can_confine
 from residlab.terminal import Progress
 
 ASSIGNMENT = "counts"

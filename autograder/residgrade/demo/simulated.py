@@ -6,9 +6,9 @@ import random
 import re
 from collections.abc import Iterator
 
+from residgrade.common.notebooks import Json, joined, marks_of, read_notebook
 from residgrade.course import Course
 from residgrade.demo.essays import COPIED, essay
-from residgrade.notebooks import Json, joined, marks_of, read_notebook
 from residlab.questions import simulated_answers
 
 DELIMITER = re.compile(r"^.*(?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)

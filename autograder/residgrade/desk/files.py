@@ -4,16 +4,16 @@ import io
 import zipfile
 from pathlib import PurePosixPath
 
+from residgrade.common.notebooks import read_notebook
+from residgrade.common.reasons import Held
+from residgrade.course.submissions import read_submission
 from residgrade.desk.rendering import render
 from residgrade.desk.visit import File, Visit
+from residgrade.feedback.insights import analyse
+from residgrade.feedback.insights import render as render_insights
 from residgrade.feedback.page import Pages
 from residgrade.gradebook.ledger import Ledger, load_results, open_ledger
-from residgrade.insights import analyse
-from residgrade.insights import render as render_insights
-from residgrade.notebooks import read_notebook
-from residgrade.reasons import Held
-from residgrade.submission.intake import read_submission
-from residgrade.submission.parse import Unreadable, parse_cells
+from residgrade.grading.submission.parse import Unreadable, parse_cells
 from residlab.errors import InputError
 
 HTML = "text/html; charset=utf-8"
@@ -32,7 +32,7 @@ def files_of(ledger: Ledger, folder: str) -> dict[str, bytes]:
 
 def submitted(visit: Visit) -> File:
     with open_ledger(visit.course, visit.assignment) as ledger:
-        student, language = visit["student"], ledger.blueprint.sheets[0].language
+        student, language = visit["student"], ledger.spec.notebooks[0].language
         files = files_of(ledger, student) if student in ledger.submitters else {}
     if (content := files.get(visit["name"])) is None:
         raise InputError(f"{student} handed in no such file.")
@@ -54,12 +54,14 @@ def feedback(visit: Visit) -> File:
     """The page as the student would get it now."""
     with open_ledger(visit.course, visit.assignment) as ledger:
         result = ledger.result(ledger.resolver.resolve(visit["student"]))
-    sheets = [sheet for sheet in ledger.blueprint.sheets if sheet.name == visit["notebook"]]
-    if not (result.graded and sheets):
+    originals = [
+        original for original in ledger.spec.notebooks if original.name == visit["notebook"]
+    ]
+    if not (result.graded and originals):
         raise InputError(f"{result.student} has no such graded notebook.")
-    graded = visit.course.autograded(result.folder, visit.assignment) / f"{sheets[0].name}.ipynb"
-    page = Pages(ledger.blueprint).render(sheets[0], read_notebook(graded), result)
-    return File(f"{sheets[0].name}.html", page.encode(errors="replace"), HTML)
+    graded = visit.course.autograded(result.folder, visit.assignment) / f"{originals[0].name}.ipynb"
+    page = Pages(ledger.spec).render(originals[0], read_notebook(graded), result)
+    return File(f"{originals[0].name}.html", page.encode(errors="replace"), HTML)
 
 
 def insights(visit: Visit) -> File:

@@ -9,7 +9,8 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from residgrade.assignment.titles import headings
+from residgrade.common.notebooks import joined, read_notebook
+from residgrade.course.assignment.titles import headings
 from residgrade.course.roster import sections
 from residgrade.desk.rendering import render
 from residgrade.desk.visit import Visit
@@ -22,7 +23,6 @@ from residgrade.marking.marks import Markbook, MarkedAnswer
 from residgrade.marking.questions import written_questions
 from residgrade.marking.queue import Queue
 from residgrade.marking.spreadsheet import in_section
-from residgrade.notebooks import joined, read_notebook
 from residlab.errors import InputError
 from residlab.locations import LESSONS
 
@@ -211,7 +211,9 @@ def _show(visit: Visit, marking: Marking, marked: MarkedAnswer) -> str:
     version = personal_version(ledger, marked.student)
     asked = version.questions if version else {}
     tested = [
-        one for one in result.questions if one.notebook == question.sheet.name and one.name in above
+        one
+        for one in result.questions
+        if one.notebook == question.original.name and one.name in above
     ]
     return render(
         visit,
@@ -219,12 +221,12 @@ def _show(visit: Visit, marking: Marking, marked: MarkedAnswer) -> str:
         written=written,
         marked=marked,
         result=result if visit.get("names") else None,
-        language=question.sheet.language,
+        language=question.original.language,
         twins=len(marking.queue.twins(marked).intersection(marking.queue.waiting())),
         truths=version.truths if version else {},
         figures=[one for cell in reversed(written.earlier) for one in figures(cell)][:MOST_FIGURES],
         tested=[
-            (one, asked.get(question.sheet.named[one.name].question or ""))
+            (one, asked.get(question.original.named[one.name].question or ""))
             for one in reversed(tested if version else tested[-3:])
         ],
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from residgrade.assignment.blueprint import NotReleased
+from residgrade.course.assignment.spec import NotReleased
 from residgrade.course.roster import sections
 from residgrade.desk.files import files_of
 from residgrade.desk.rendering import render
@@ -15,12 +15,12 @@ from residgrade.gradebook import records
 from residgrade.gradebook.decisions import Kind, history
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.results import Status
-from residgrade.likeness import stored_likeness
 from residgrade.lms.attempts import list_attempts
 from residgrade.lms.outstanding import undecided_groups, unmatched
 from residgrade.lms.services import SERVICES
+from residgrade.marking.likeness import stored_likeness
 from residgrade.marking.questions import written_questions
-from residgrade.status import Step, standing
+from residgrade.status import NextStep, standing
 from residlab.errors import InputError
 
 MOST_AT_ONCE = 1000  # submissions that the overview reads before it is shown
@@ -48,7 +48,7 @@ def card(visit: Visit) -> str:
 
 def _card(visit: Visit, assignment: str) -> Markup:
     one = standing(visit.course, assignment)
-    return Markup(render(visit, "card", one=one, Step=Step, services=SERVICES))
+    return Markup(render(visit, "card", one=one, NextStep=NextStep, services=SERVICES))
 
 
 def needs_you(visit: Visit) -> str:
@@ -120,8 +120,8 @@ def _part(ledger: Ledger, typed: str) -> dict[str, Any]:
     return {
         "assignment": ledger.assignment,
         "result": result,
-        "notebooks": [sheet.name for sheet in ledger.blueprint.sheets],
-        "labels": {(one.sheet.name, one.name): one.label for one in written_questions(ledger)},
+        "notebooks": [original.name for original in ledger.spec.notebooks],
+        "labels": {(one.original.name, one.name): one.label for one in written_questions(ledger)},
         "files": list(files_of(ledger, folder)) if folder in ledger.submitters else [],
         "attempts": list_attempts(ledger.course, ledger.assignment, folder),
         "extension": ledger.schedule.origins.get(student),

@@ -4,12 +4,12 @@ from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from residgrade.common.reasons import Action, Reason
+from residgrade.common.wording import duration, moment, number, some
 from residgrade.desk.visit import Visit
 from residgrade.feedback import markup
 from residgrade.gradebook.results import Status
 from residgrade.gradebook.spreadsheet import status_of
-from residgrade.reasons import Action, Reason
-from residgrade.wording import duration, moment, number, some
 
 _TEMPLATES = Environment(
     loader=PackageLoader("residgrade.desk"),

@@ -3,15 +3,15 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from residgrade.assignment.blueprint import load_blueprint
+from residgrade.common.files import write_folder
+from residgrade.common.notebooks import read_notebook
 from residgrade.course import Course
+from residgrade.course.assignment.spec import load_spec
+from residgrade.course.submissions import read_receipts
 from residgrade.feedback.stamp import stamp
-from residgrade.files import write_folder
 from residgrade.gradebook.ledger import iter_results
 from residgrade.gradebook.mirror import update_mirror
 from residgrade.gradebook.results import Status, StudentResult
-from residgrade.notebooks import read_notebook
-from residgrade.submission.intake import read_receipts
 from residlab.terminal import Progress
 
 if TYPE_CHECKING:
@@ -33,13 +33,13 @@ def write_feedback(
 
     counts = {"written": 0, "unmarked": 0, "withheld": 0, "ungraded": 0}
     with course.lock():
-        blueprint = load_blueprint(course, assignment)
-        pages = Pages(blueprint)
-        everyone = iter_results(course, blueprint)
+        spec = load_spec(course, assignment)
+        pages = Pages(spec)
+        everyone = iter_results(course, spec)
         chosen = (one for one in everyone if students is None or one.student in students)
         results = [result for result in chosen if result.status is not Status.MISSING]
         for done, result in enumerate(results, 1):
-            is_lost = result.graded and not blueprint.has_graded_notebooks(result.folder)
+            is_lost = result.graded and not spec.has_graded_notebooks(result.folder)
             if result.status is Status.UNGRADED or is_lost:
                 counts["ungraded"] += 1
             else:
@@ -53,17 +53,17 @@ def write_feedback(
 
 
 def _files(pages: "Pages", result: StudentResult) -> dict[str, bytes]:
-    course, assignment = pages.blueprint.course, pages.blueprint.assignment
+    course, assignment = pages.spec.course, pages.spec.assignment
     graded = course.autograded(result.folder, assignment)
     # nbgrader's exchange needs the receipts to return a page to its student.
     is_own = result.folder == result.student
     files = read_receipts(course.submitted(result.student, assignment)) if is_own else {}
-    for sheet in pages.blueprint.sheets:
+    for original in pages.spec.notebooks:
         if result.graded:
-            page = pages.render(sheet, read_notebook(graded / f"{sheet.name}.ipynb"), result)
+            page = pages.render(original, read_notebook(graded / f"{original.name}.ipynb"), result)
         else:
-            page = pages.render_notice(sheet, result)
-        files[f"{sheet.name}.html"] = page.encode(errors="replace")
+            page = pages.render_notice(original, result)
+        files[f"{original.name}.html"] = page.encode(errors="replace")
     return files
 
 

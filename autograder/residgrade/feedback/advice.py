@@ -1,6 +1,6 @@
 """What a student whose work is held can do about it."""
 
-from residgrade.reasons import Reason
+from residgrade.common.reasons import Reason
 
 WAIT = "Nothing. Your instructor sees this too, and will settle it."
 _AGAIN = "Then hand it in again, and tell your instructor, since the new file has a later date."

@@ -2,15 +2,15 @@
 
 import re
 
-from residgrade.assignment.sheet import ReleasedCell, Sheet, telling_lines
-from residgrade.notebooks import Json, joined, output_text
+from residgrade.common.notebooks import Json, joined, output_text
+from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook, telling_lines
 
 
 class HiddenTests:
-    def __init__(self, sheet: Sheet) -> None:
-        self._lines = {cell: _hidden_lines(cell) for cell in sheet.cells if cell.is_test}
+    def __init__(self, original: ReleasedNotebook) -> None:
+        self._lines = {cell: _hidden_lines(cell) for cell in original.cells if cell.is_test}
         every = "\n".join(line for lines in self._lines.values() for line in lines)
-        self._telling = set(telling_lines(every)) - sheet.lines
+        self._telling = set(telling_lines(every)) - original.lines
 
     def in_cell(self, cell: ReleasedCell | None) -> bool:
         return bool(cell and self._lines.get(cell))

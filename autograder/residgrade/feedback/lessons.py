@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from residgrade.assignment.titles import headings
+from residgrade.common.notebooks import Json, joined, read_notebook
+from residgrade.common.pictures import Album
+from residgrade.course.assignment.titles import headings
 from residgrade.feedback import markup
-from residgrade.notebooks import Json, joined, read_notebook
-from residgrade.submission.pictures import Album
 from residlab.errors import InputError
 from residlab.locations import LESSONS
 

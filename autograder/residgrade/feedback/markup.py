@@ -10,8 +10,8 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
-from residgrade.notebooks import Json, joined, output_text, pictures
-from residgrade.sanitise import clean_html
+from residgrade.common.notebooks import Json, joined, output_text, pictures
+from residgrade.common.sanitise import clean_html
 from residlab.typeset import markdown_html, mathml
 
 LONGEST_FORMATTED = 20_000  # characters; the rest of a cell is shown as plain text

@@ -7,18 +7,18 @@ from functools import partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from residgrade.assignment.blueprint import Blueprint
-from residgrade.assignment.sheet import ReleasedCell, Sheet
-from residgrade.assignment.titles import titles
+from residgrade.common.notebooks import Json, is_failure, is_folded, joined, marks_of, output_text
+from residgrade.common.pictures import Album
+from residgrade.common.wording import number
+from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook
+from residgrade.course.assignment.spec import AssignmentSpec
+from residgrade.course.assignment.titles import titles
 from residgrade.feedback import lessons, markup
 from residgrade.feedback.advice import ADVICE, WAIT
 from residgrade.feedback.hidden import HiddenTests
 from residgrade.feedback.priorities import priorities
 from residgrade.feedback.stamp import stamp
 from residgrade.gradebook.results import QuestionResult, StudentResult
-from residgrade.notebooks import Json, is_failure, is_folded, joined, marks_of, output_text
-from residgrade.submission.pictures import Album
-from residgrade.wording import number
 from residlab.practice.sections import practice_line
 
 CELLS_IN_A_NOTE = re.compile(r"(\bcells? \(?)([\w-]+(?:, [\w-]+)*)")
@@ -35,17 +35,17 @@ class Block:
 
 
 class Pages:
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint, course = blueprint, blueprint.course
-        self.hidden = {sheet: HiddenTests(sheet) for sheet in blueprint.sheets}
-        self.titles = {sheet: titles(sheet) for sheet in blueprint.sheets}
-        album = Album(blueprint.all_files)
+    def __init__(self, spec: AssignmentSpec) -> None:
+        self.spec, course = spec, spec.course
+        self.hidden = {original: HiddenTests(original) for original in spec.notebooks}
+        self.titles = {original: titles(original) for original in spec.notebooks}
+        album = Album(spec.all_files)
         self.given = {
             cell: album.attach(cell.source, cell.node.get("attachments", {}))
             if cell.cell_type == "markdown"
             else (cell.source, {})
-            for sheet in blueprint.sheets
-            for cell in sheet.cells
+            for original in spec.notebooks
+            for cell in original.cells
         }
         self.templates = Environment(
             loader=PackageLoader("residgrade.feedback", "."),
@@ -62,19 +62,19 @@ class Pages:
             "practice_line": practice_line,
         }
 
-    def render(self, sheet: Sheet, notebook: Json, result: StudentResult) -> str:
+    def render(self, original: ReleasedNotebook, notebook: Json, result: StudentResult) -> str:
         """The page for work that has a graded notebook."""
         questions = {
-            q.name: replace(q, title=q.title or self.titles[sheet][q.name])
+            q.name: replace(q, title=q.title or self.titles[original][q.name])
             for q in result.questions
-            if q.notebook == sheet.name
+            if q.notebook == original.name
         }
-        blocks = [self._block(sheet, node, questions) for node in notebook["cells"]]
-        others = tuple(f"in {one.name}.ipynb, " for one in self.blueprint.sheets if one != sheet)
+        blocks = [self._block(original, node, questions) for node in notebook["cells"]]
+        others = tuple(f"in {one.name}.ipynb, " for one in self.spec.notebooks if one != original)
         notes = [note for note in result.notes if not note.startswith(others)]
         return self._page(
             "page.html",
-            sheet,
+            original,
             result,
             priorities=priorities(list(questions.values())),
             questions=list(questions.values()),
@@ -82,16 +82,18 @@ class Pages:
             blocks=blocks,
         )
 
-    def render_notice(self, sheet: Sheet, result: StudentResult) -> str:
+    def render_notice(self, original: ReleasedNotebook, result: StudentResult) -> str:
         """The page for work that has none: it is held, or its score was set by hand."""
         advice = ADVICE.get(result.reason, WAIT) if result.reason else WAIT
-        return self._page("notice.html", sheet, result, advice=advice)
+        return self._page("notice.html", original, result, advice=advice)
 
-    def _page(self, template: str, sheet: Sheet, result: StudentResult, **parts: object) -> str:
+    def _page(
+        self, template: str, original: ReleasedNotebook, result: StudentResult, **parts: object
+    ) -> str:
         return self.templates.get_template(template).render(
-            assignment=self.blueprint.assignment,
-            notebook=sheet.name,
-            is_one_of_several=len(self.blueprint.sheets) > 1,
+            assignment=self.spec.assignment,
+            notebook=original.name,
+            is_one_of_several=len(self.spec.notebooks) > 1,
             result=result,
             stamp=stamp(result),
             code_styles=markup.CODE_STYLES,
@@ -99,23 +101,25 @@ class Pages:
             **parts,
         )
 
-    def _block(self, sheet: Sheet, node: Json, questions: dict[str, QuestionResult]) -> Block:
-        released = sheet.named.get(marks_of(node).get("grade_id", ""))
+    def _block(
+        self, original: ReleasedNotebook, node: Json, questions: dict[str, QuestionResult]
+    ) -> Block:
+        released = original.named.get(marks_of(node).get("grade_id", ""))
         # The graded copy holds hidden tests and marking schemes; the released text does not.
         source, attachments = joined(node["source"]), node.get("attachments")
         if released and released.is_locked:
             source, attachments = self.given[released]
-        outputs = self.hidden[sheet].showable(released, node.get("outputs", []))
+        outputs = self.hidden[original].showable(released, node.get("outputs", []))
         question = questions.get(released.name or "") if released else None
         if released and question:
-            message = question.message or self._explain(sheet, released, question, node, outputs)
+            message = question.message or self._explain(original, released, question, node, outputs)
             questions[question.name] = question = replace(question, message=message)
         if released and released.question:
             return Block(Markup(), [], False, question)  # its verdict says all
         if released and released.is_locked and is_folded(released.node):
             html = Markup()
         elif node["cell_type"] == "code":
-            html = markup.code(source, sheet.language)
+            html = markup.code(source, original.language)
         else:
             html = markup.prose(source, attachments)
         is_answer = bool(released and released.is_answer)
@@ -123,7 +127,7 @@ class Pages:
 
     def _explain(
         self,
-        sheet: Sheet,
+        original: ReleasedNotebook,
         cell: ReleasedCell,
         question: QuestionResult,
         node: Json,
@@ -139,7 +143,7 @@ class Pages:
         for failure in filter(is_failure, shown):
             last_line = output_text(failure).strip().rpartition("\n")[2]
             return f"A test failed: {last_line[:300]}"
-        if self.hidden[sheet].in_cell(cell) and any(map(is_failure, node.get("outputs", []))):
+        if self.hidden[original].in_cell(cell) and any(map(is_failure, node.get("outputs", []))):
             return "A test failed. Its details are not shown, as they may involve a hidden test."
         return (
             "The test gave partial credit."

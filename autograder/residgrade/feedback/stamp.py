@@ -1,6 +1,6 @@
 """The mark by which a page shows which result it was written for."""
 
-from residgrade.files import digest
+from residgrade.common.files import digest
 from residgrade.gradebook.results import StudentResult
 
 

@@ -6,9 +6,9 @@ from datetime import datetime
 from itertools import islice
 from typing import Self
 
+from residgrade.common.files import digest
 from residgrade.course import Course
-from residgrade.files import digest
-from residgrade.submission.intake import LATE_MARK, MOST_ENTRIES, Submission, read_submission
+from residgrade.course.submissions import LATE_MARK, MOST_ENTRIES, Submission, read_submission
 
 
 @dataclass(frozen=True)

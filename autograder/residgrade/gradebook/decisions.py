@@ -13,7 +13,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from residgrade.files import digest
+from residgrade.common.files import digest
 from residgrade.gradebook import tables
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.tables import DECISIONS, Session

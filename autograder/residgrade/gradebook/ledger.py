@@ -13,8 +13,11 @@ from typing import Any
 import sqlalchemy as sql
 from nbgrader.api import Gradebook
 
-from residgrade.assignment.blueprint import Blueprint, load_blueprint
+from residgrade.common.notebooks import marks_of, read_notebook
+from residgrade.common.reasons import Held, Reason
+from residgrade.common.wording import number
 from residgrade.course import Course
+from residgrade.course.assignment.spec import AssignmentSpec, load_spec
 from residgrade.course.groups import groups
 from residgrade.course.roster import Resolver
 from residgrade.course.secret import seal_of
@@ -27,20 +30,17 @@ from residgrade.gradebook.records import Record
 from residgrade.gradebook.results import Override, Status, StudentResult
 from residgrade.gradebook.schedule import Schedule, read_schedule
 from residgrade.gradebook.tables import STUDENTS, SUBMISSIONS, Layout, stored_time
-from residgrade.notebooks import marks_of, read_notebook
-from residgrade.reasons import Held, Reason
-from residgrade.wording import number
 
 AT_A_TIME = 250  # students, so that memory does not grow with the class
 
 
 def load_results(course: Course, assignment: str) -> list[StudentResult]:
-    return list(iter_results(course, load_blueprint(course, assignment)))
+    return list(iter_results(course, load_spec(course, assignment)))
 
 
-def iter_results(course: Course, blueprint: Blueprint) -> Iterator[StudentResult]:
+def iter_results(course: Course, spec: AssignmentSpec) -> Iterator[StudentResult]:
     with course.gradebook() as gradebook:
-        yield from Ledger(gradebook, blueprint).results()
+        yield from Ledger(gradebook, spec).results()
 
 
 def load_schedule(course: Course, assignment: str) -> Schedule:
@@ -50,9 +50,9 @@ def load_schedule(course: Course, assignment: str) -> Schedule:
 
 @contextmanager
 def open_ledger(course: Course, assignment: str) -> Iterator["Ledger"]:
-    blueprint = load_blueprint(course, assignment)
+    spec = load_spec(course, assignment)
     with course.gradebook() as gradebook:
-        yield Ledger(gradebook, blueprint)
+        yield Ledger(gradebook, spec)
 
 
 class NotGraded(Held):
@@ -62,9 +62,9 @@ class NotGraded(Held):
 class Ledger:
     """Settings and decisions are read once. Make a new ledger after changing them."""
 
-    def __init__(self, gradebook: Gradebook, blueprint: Blueprint) -> None:
-        self.blueprint, self.assignment = blueprint, blueprint.assignment
-        self.course = course = blueprint.course
+    def __init__(self, gradebook: Gradebook, spec: AssignmentSpec) -> None:
+        self.spec, self.assignment = spec, spec.assignment
+        self.course = course = spec.course
         self.gradebook, self.session = gradebook, gradebook.db
         self.layout = Layout(gradebook, self.assignment)
         self.decisions = Decisions(self.session, self.assignment)
@@ -94,7 +94,7 @@ class Ledger:
 
     def terms(self, folder: str, work: str) -> str:
         # A group's members matter only to personal homework, which may be done under any one's id.
-        is_personal = seal_of(self.blueprint.sheets[0].metadata) is not None
+        is_personal = seal_of(self.spec.notebooks[0].metadata) is not None
         return self.decisions.terms(
             folder, work, self.groups.get(folder, []) if is_personal else []
         )
@@ -117,14 +117,14 @@ class Ledger:
         rows = {
             folder: self.submissions[folder].id for folder in folders if folder in self.submissions
         }
-        return StoredMarks(self.session, self.blueprint, self.layout, rows)
+        return StoredMarks(self.session, self.spec, self.layout, rows)
 
     def _automatic(self, student: str, record: Record | None, marks: StoredMarks) -> StudentResult:
         name, folder = self._names.get(student), self.folder_of(student)
         result = StudentResult(
             student,
             Status.MISSING,
-            self.blueprint.points,
+            self.spec.points,
             first_name=(name and name.first_name) or "",
             last_name=(name and name.last_name) or "",
             folder=folder,
@@ -163,7 +163,7 @@ class Ledger:
             return self._require_graded_by_nbgrader(folder, row, arrival)
         if has_files and not record.is_for(arrival):
             raise NotGraded(Reason.NEW_WORK, "the submission changed after it was graded")
-        if record.marking != self.blueprint.fingerprint:
+        if record.marking != self.spec.fingerprint:
             raise NotGraded(Reason.NEW_MARKING, "a test, key or weight changed after it was graded")
         if has_files and record.terms != self.terms(folder, arrival.work):
             raise NotGraded(Reason.NEW_MARKING, "a decision on it changed after it was graded")
@@ -177,15 +177,15 @@ class Ledger:
         if row and stored_time(arrival.moment) != row.timestamp:
             raise NotGraded(Reason.NEW_WORK, "the submission is newer than its grade")
         # nbgrader stores zeros for a notebook that it did not find under its own name.
-        if not (row and self.blueprint.has_graded_notebooks(folder)):
+        if not (row and self.spec.has_graded_notebooks(folder)):
             raise NotGraded(Reason.NEW_WORK, "")
-        for sheet in self.blueprint.sheets:
-            graded = self.course.autograded(folder, self.assignment) / f"{sheet.name}.ipynb"
+        for original in self.spec.notebooks:
+            graded = self.course.autograded(folder, self.assignment) / f"{original.name}.ipynb"
             released = self.course.release(self.assignment) / graded.name
             if released.stat().st_mtime > graded.stat().st_mtime:
                 cells = map(marks_of, read_notebook(graded)["cells"])
                 points = {cell.get("grade_id"): cell.get("points") for cell in cells}
-                if any(points.get(name) != sheet.points[name] for name in sheet.points):
+                if any(points.get(name) != original.points[name] for name in original.points):
                     raise NotGraded(Reason.NEW_MARKING, "a weight changed after it was graded")
 
     def _with_scores(
@@ -193,8 +193,8 @@ class Ledger:
     ) -> StudentResult:
         late = self._seconds_late(result)
         by_notebook = {
-            sheet.name: marks.questions(result.folder, sheet, record)
-            for sheet in self.blueprint.sheets
+            original.name: marks.questions(result.folder, original, record)
+            for original in self.spec.notebooks
         }
         if absent := [name for name, questions in by_notebook.items() if questions is None]:
             raise NotGraded(Reason.NEW_MARKING, f"{absent[0]} is new")

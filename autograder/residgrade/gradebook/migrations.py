@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from residgrade.common.reasons import Reason
 from residgrade.gradebook.results import Status
-from residgrade.reasons import Reason
 
 # Format 1 kept only the sentence. Those that start with a student's file name come last.
 _SENTENCES = {

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
-from residgrade.assignment.blueprint import Blueprint
-from residgrade.assignment.sheet import Sheet
-from residgrade.assignment.titles import titles
+from residgrade.course.assignment.notebook import ReleasedNotebook
+from residgrade.course.assignment.spec import AssignmentSpec
+from residgrade.course.assignment.titles import titles
 from residgrade.gradebook import records, rubrics
 from residgrade.gradebook.records import Record
 from residgrade.gradebook.results import QuestionResult
@@ -16,7 +16,7 @@ from residgrade.gradebook.tables import COMMENTS, GRADES, NOTEBOOKS, Layout, Ses
 REWRITTEN = "The answer changed after it was marked, and waits to be marked again."
 
 
-class Grade(NamedTuple):
+class StoredGrade(NamedTuple):
     id: str
     auto_score: float | None
     manual_score: float | None
@@ -26,11 +26,11 @@ class Grade(NamedTuple):
 
 class StoredMarks:
     def __init__(
-        self, session: Session, blueprint: Blueprint, layout: Layout, submissions: Mapping[str, str]
+        self, session: Session, spec: AssignmentSpec, layout: Layout, submissions: Mapping[str, str]
     ) -> None:
         """``submissions`` has nbgrader's id of each folder's submission."""
         self.layout, self._submissions = layout, submissions
-        self._titles = {sheet: titles(sheet) for sheet in blueprint.sheets}
+        self._titles = {original: titles(original) for original in spec.notebooks}
         of_these = NOTEBOOKS.c.assignment_id.in_(submissions.values())
         self._notebooks = {
             (row.assignment_id, row.notebook_id): row.id
@@ -42,7 +42,7 @@ class StoredMarks:
             ids = [id for by_name in cells.values() for id in by_name.values()]
             return table.c.cell_id.in_(ids), table.c.notebook_id.in_(self._notebooks.values())
 
-        grades = sql.select(GRADES.c.notebook_id, GRADES.c.cell_id, *GRADES.c[Grade._fields])
+        grades = sql.select(GRADES.c.notebook_id, GRADES.c.cell_id, *GRADES.c[StoredGrade._fields])
         rows = session.connection().execute(grades.where(*among(GRADES, layout.graded))).all()
         self._grades = {row[:2]: row[2:] for row in rows}
         comments = sql.select(COMMENTS.c.notebook_id, COMMENTS.c.cell_id, COMMENTS.c.manual_comment)
@@ -62,27 +62,29 @@ class StoredMarks:
         return self._notebooks.get(place)
 
     def questions(
-        self, folder: str, sheet: Sheet, record: Record | None
+        self, folder: str, original: ReleasedNotebook, record: Record | None
     ) -> list[QuestionResult] | None:
         """None if this notebook was never graded."""
-        notebook = self.notebook_id(folder, sheet.name)
+        notebook = self.notebook_id(folder, original.name)
         if notebook is None:
             return None
-        graded, commented = self.layout.graded[sheet.name], self.layout.commented[sheet.name]
-        explanations = record.explanations.get(sheet.name, {}) if record else {}
-        outdated = record.outdated.get(sheet.name, {}) if record else {}
+        graded, commented = self.layout.graded[original.name], self.layout.commented[original.name]
+        explanations = record.explanations.get(original.name, {}) if record else {}
+        outdated = record.outdated.get(original.name, {}) if record else {}
         questions = []
         remarks = []  # a comment on an answer cell belongs with the test that follows it
-        for name, cell in sheet.named.items():
+        for name, cell in original.named.items():
             if comment := self._comments.get((notebook, commented.get(name))):
                 remarks.append(comment)
             if cell.points is None:
                 continue
             said: dict[str, Any] = explanations.get(name, {})
-            question = QuestionResult(sheet.name, name, cell.points, None, not cell.is_test, **said)
-            question.title = question.title or self._titles[sheet][name]
+            question = QuestionResult(
+                original.name, name, cell.points, None, not cell.is_test, **said
+            )
+            question.title = question.title or self._titles[original][name]
             if grade := self._grades.get((notebook, graded[name])):
-                self._score(question, graded[name], Grade._make(grade), outdated.get(name))
+                self._score(question, graded[name], StoredGrade._make(grade), outdated.get(name))
             question.comment, remarks = "\n\n".join(remarks), []
             questions.append(question)
         if remarks and questions:
@@ -90,7 +92,7 @@ class StoredMarks:
         return questions
 
     def _score(
-        self, question: QuestionResult, cell: str, grade: Grade, earlier_mark: float | None
+        self, question: QuestionResult, cell: str, grade: StoredGrade, earlier_mark: float | None
     ) -> None:
         automatic, mark, extra = grade.auto_score, grade.manual_score, grade.extra_credit or 0.0
         if mark is None:

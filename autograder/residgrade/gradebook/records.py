@@ -7,13 +7,13 @@ from typing import Any
 
 import sqlalchemy as sql
 
+from residgrade.common.reasons import Reason
 from residgrade.gradebook import rubrics, tables
 from residgrade.gradebook.arrivals import Arrival
 from residgrade.gradebook.decisions import EXCUSED, NOTHING, Kind
 from residgrade.gradebook.migrations import from_format_1
 from residgrade.gradebook.results import Status
 from residgrade.gradebook.tables import DECISIONS, RECORDS, Session
-from residgrade.reasons import Reason
 from residlab.errors import InputError
 
 FORMAT = 2

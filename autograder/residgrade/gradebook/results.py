@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from residgrade.reasons import Reason
+from residgrade.common.reasons import Reason
 
 
 class Status(StrEnum):

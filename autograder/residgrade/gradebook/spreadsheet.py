@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from residgrade.common.wording import number
 from residgrade.gradebook.results import StudentResult
-from residgrade.wording import number
 from residlab.tables.grid import Dialect, to_bytes
 
 _FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)

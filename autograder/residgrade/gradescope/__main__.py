@@ -7,17 +7,17 @@ import tempfile
 import threading
 from pathlib import Path
 
+from residgrade.common.files import write_atomically
+from residgrade.common.notebooks import Json
 from residgrade.course import Course
-from residgrade.files import write_atomically
+from residgrade.course.submissions import RECEIPTS
 from residgrade.gradebook.ledger import iter_results
 from residgrade.gradescope import report
 from residgrade.grading.batch import Batch
+from residgrade.grading.master_check import MasterCheck
 from residgrade.grading.preload import imported_modules
-from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
-from residgrade.notebooks import Json
-from residgrade.run import LocalRunner, Runner, RunOptions
-from residgrade.submission.intake import RECEIPTS
+from residgrade.runner import LocalRunner, Runner, RunOptions
 from residlab.errors import InputError
 from residlab.questions import normalise_id
 
@@ -46,7 +46,7 @@ def main(command: str, root: Path) -> None:
                 write_atomically(root / "results/results.json", json.dumps(results).encode())
             else:
                 setup = Setup(course, assignment)
-                Rehearsal(setup.blueprint, setup.judge, runner.run).require()
+                MasterCheck(setup.spec, setup.judge, runner.run).require()
 
 
 def grade_in_time(course: Course, assignment: str, runner: Runner, root: Path) -> Json:
@@ -78,9 +78,9 @@ def grade(course: Course, assignment: str, runner: Runner, root: Path) -> Json:
     ids = {STUDENT: own_ids(root)}
     batch = Batch(Setup(course, assignment), runner.run, ids, hands_in_again=True)
     batch.grade(None, 1, None)
-    (result,) = iter_results(course, batch.blueprint)
+    (result,) = iter_results(course, batch.spec)
     if result.graded:
-        return report.graded(result, batch.blueprint, course.autograded(STUDENT, assignment))
+        return report.graded(result, batch.spec, course.autograded(STUDENT, assignment))
     reason = "; ".join(result.notes)
     print(f"Held: {reason}")  # only instructors see this
     harmless = result.reason is not None and result.reason.student_may_see

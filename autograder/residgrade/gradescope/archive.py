@@ -12,15 +12,15 @@ from pathlib import Path
 
 from traitlets.config import Config
 
-from residgrade.assignment.blueprint import Blueprint
+from residgrade.common.files import require_replaceable, write_atomically
 from residgrade.course import CONFIG_FILE, Course
+from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.course.roster import known_ids
 from residgrade.course.secret import SECRET_FILE
-from residgrade.files import require_replaceable, write_atomically
 from residgrade.gradescope import report
 from residgrade.grading.preload import imported_modules, names_imported
 from residgrade.grading.setup import Setup
-from residgrade.run.remote import installing
+from residgrade.runner.remote import installing
 from residlab.errors import InputError
 
 SCRIPTS = ("setup.sh", "run_autograder")
@@ -44,15 +44,15 @@ def build(course: Course, assignment: str, destination: Path, minutes: float = 1
     with course.lock():
         setup = Setup(course, assignment)
         _require_portable(setup)
-        blueprint = setup.blueprint
+        spec = setup.spec
         keys = dict(_key_files(course, assignment))
         imported = imported_modules(course.source(assignment).glob("*.ipynb"))
-        for name, data in (keys | blueprint.all_files).items():
+        for name, data in (keys | spec.all_files).items():
             imported += (
                 names_imported(data.decode(errors="replace")) if name.endswith(".py") else []
             )
         libraries = course.grading.libraries
-        ids = known_ids(course).values() if blueprint.keys.personal else ()
+        ids = known_ids(course).values() if spec.keys.personal else ()
         entries = {
             **{name: files(__package__).joinpath(name).read_bytes() for name in SCRIPTS},
             **installing.wheel(),
@@ -61,7 +61,7 @@ def build(course: Course, assignment: str, destination: Path, minutes: float = 1
             "minutes.json": json.dumps(minutes).encode(),
             "unfinished.json": json.dumps(report.not_graded(report.UNFINISHED)).encode(),
             "ids.json": json.dumps(sorted(map(sorted, ids))).encode(),
-            **{f"course/{name}": data for name, data in _small_course(course, blueprint)},
+            **{f"course/{name}": data for name, data in _small_course(course, spec)},
             **{f"course/{name}": data for name, data in keys.items()},
         }
     packed = io.BytesIO()
@@ -78,9 +78,9 @@ def build(course: Course, assignment: str, destination: Path, minutes: float = 1
 
 def _require_portable(setup: Setup) -> None:
     """Refuse an assignment that Gradescope would grade differently from this machine."""
-    languages = {sheet.language for sheet in setup.blueprint.sheets}
+    languages = {original.language for original in setup.spec.notebooks}
     obstacles = [f"a kernel for {language}" for language in languages - {"python"}]
-    steps = setup.extras.before + setup.extras.after
+    steps = setup.preprocessors.before + setup.preprocessors.after
     obstacles += [f"the preprocessor {type(step).__name__}" for step in steps]
     if setup.course.grading.readable:
         obstacles.append("the folders in c.Grading.readable (put data beside the master instead)")
@@ -88,14 +88,14 @@ def _require_portable(setup: Setup) -> None:
         raise InputError(f"The zip cannot carry what grading needs here: {'; '.join(obstacles)}.")
 
 
-def _small_course(course: Course, blueprint: Blueprint) -> Iterator[tuple[str, bytes]]:
-    name = blueprint.assignment
-    contents = {f"release/{name}/{file}": data for file, data in blueprint.all_files.items()}
+def _small_course(course: Course, spec: AssignmentSpec) -> Iterator[tuple[str, bytes]]:
+    name = spec.assignment
+    contents = {f"release/{name}/{file}": data for file, data in spec.all_files.items()}
     for step, folder in (("source", course.source(name)), ("release", course.release(name))):
         for path in folder.glob("*.ipynb"):
             contents[f"{step}/{name}/{path.name}"] = path.read_bytes()
-    contents |= {f"source/{name}/{file}": data for file, data in blueprint.solved_files.items()}
-    if blueprint.keys.personal:
+    contents |= {f"source/{name}/{file}": data for file, data in spec.solved_files.items()}
+    if spec.keys.personal:
         contents[SECRET_FILE] = (course.root / SECRET_FILE).read_bytes()
     contents[CONFIG_FILE] = _configuration(course).encode()
     yield from contents.items()

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from residgrade.assignment.blueprint import Blueprint
-from residgrade.assignment.sheet import Sheet
-from residgrade.assignment.titles import titles
+from residgrade.common.notebooks import Json, is_failure, marks_of, output_text, read_notebook
+from residgrade.course.assignment.notebook import ReleasedNotebook
+from residgrade.course.assignment.spec import AssignmentSpec
+from residgrade.course.assignment.titles import titles
 from residgrade.feedback.hidden import HiddenTests
 from residgrade.gradebook.results import QuestionResult, StudentResult
-from residgrade.notebooks import Json, is_failure, marks_of, output_text, read_notebook
 
 UNFINISHED = "the grader did not finish. Your instructor can see why"
 OUT_OF_TIME = (
@@ -40,12 +40,12 @@ def is_held(results: Json) -> bool:
     return bool(results["extra_data"]["status"] == "held")
 
 
-def graded(result: StudentResult, blueprint: Blueprint, autograded: Path) -> Json:
+def graded(result: StudentResult, spec: AssignmentSpec, autograded: Path) -> Json:
     # Students can resubmit, so any early verdict would let them search for the answer.
     secret = any(
         cell.is_test and (cell.source != cell.full_source or cell.question)
-        for sheet in blueprint.sheets
-        for cell in sheet.cells
+        for original in spec.notebooks
+        for cell in original.cells
     )
     visibility = "after_published" if secret else "visible"
     automatic = [question for question in result.questions if not question.manual]
@@ -55,10 +55,10 @@ def graded(result: StudentResult, blueprint: Blueprint, autograded: Path) -> Jso
     if manual := [question.name for question in result.questions if question.manual]:
         lines.append(f"A person marks these, and they are not counted here: {', '.join(manual)}.")
     tests = [
-        _test(question, sheet, autograded, several=len(blueprint.sheets) > 1)
-        for sheet in blueprint.sheets
+        _test(question, original, autograded, several=len(spec.notebooks) > 1)
+        for original in spec.notebooks
         for question in automatic
-        if question.notebook == sheet.name
+        if question.notebook == original.name
     ]
     return {
         **_PLAIN,
@@ -70,25 +70,27 @@ def graded(result: StudentResult, blueprint: Blueprint, autograded: Path) -> Jso
     }
 
 
-def _test(question: QuestionResult, sheet: Sheet, autograded: Path, several: bool) -> Json:
-    name = question.title or titles(sheet)[question.name]
+def _test(
+    question: QuestionResult, original: ReleasedNotebook, autograded: Path, several: bool
+) -> Json:
+    name = question.title or titles(original)[question.name]
     return {
-        "name": f"{sheet.name}: {name}" if several else name,
+        "name": f"{original.name}: {name}" if several else name,
         "score": question.score,
         "max_score": question.points,
-        "output": question.message or _failures(question, sheet, autograded),
+        "output": question.message or _failures(question, original, autograded),
     }
 
 
-def _failures(question: QuestionResult, sheet: Sheet, autograded: Path) -> str:
+def _failures(question: QuestionResult, original: ReleasedNotebook, autograded: Path) -> str:
     """What an ordinary test said when it failed, unless that would show a hidden test."""
     if question.score == question.points:
         return ""
     outputs = next(
         cell["outputs"]
-        for cell in read_notebook(autograded / f"{sheet.name}.ipynb")["cells"]
+        for cell in read_notebook(autograded / f"{original.name}.ipynb")["cells"]
         if marks_of(cell).get("grade_id") == question.name
     )
-    shown = HiddenTests(sheet).showable(sheet.named[question.name], outputs)
+    shown = HiddenTests(original).showable(original.named[question.name], outputs)
     text = "\n".join(map(output_text, filter(is_failure, shown)))
     return text[-_LONGEST_OUTPUT:] or "The test did not give full marks."

@@ -1,4 +1,4 @@
-"""From rebuilt notebooks to stored marks: execute, judge, inert, recorder. ``batch`` drives it."""
+"""From rebuilt notebooks to stored marks: execute, judge, graded_copy, recorder. ``batch`` drives it."""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING
@@ -34,6 +34,6 @@ def grade(
         from residgrade.grading.setup import Setup
 
         setup = Setup(course, assignment)
-        aliases = known_ids(course) if setup.blueprint.keys.personal else {}
-        batch = Batch(setup, sharing_given_cells(runner, setup.blueprint), aliases, accept, force)
+        aliases = known_ids(course) if setup.spec.keys.personal else {}
+        batch = Batch(setup, sharing_given_cells(runner, setup.spec), aliases, accept, force)
         return batch.grade(students, runner.jobs, progress)

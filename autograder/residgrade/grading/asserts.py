@@ -3,8 +3,8 @@
 import math
 import re
 
-from residgrade.notebooks import Json, is_failure, joined
-from residgrade.reasons import Held, Reason
+from residgrade.common.notebooks import Json, is_failure, joined
+from residgrade.common.reasons import Held, Reason
 
 # np.float64(0.5), array(0.), tensor(False), np.False_ and R's "[1] FALSE" all wrap a plain value.
 WRAPPED = re.compile(r"(?:\[1\] )?(?:np\.)?(?:\w+\(\[?)?\s*([\w.+-]+?)_?\]?(?:, dtype=[\w.]+)?\)?")

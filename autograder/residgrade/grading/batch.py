@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from residgrade.files import digest, write_folder
+from residgrade.common.files import digest, write_folder
+from residgrade.common.reasons import Held, Reason, overruled
+from residgrade.course.submissions import DRAFT_MARK, Submission
 from residgrade.gradebook.arrivals import Arrival, current_arrival
 from residgrade.gradebook.decisions import Decisions, Kind, acceptance, log
 from residgrade.gradebook.ledger import Ledger
@@ -17,17 +19,15 @@ from residgrade.gradebook.results import Status
 from residgrade.grading.doubts import doubts
 from residgrade.grading.execute import Run
 from residgrade.grading.folder import kept_files, working_files
-from residgrade.grading.inert import graded_notebook
+from residgrade.grading.graded_copy import graded_notebook
 from residgrade.grading.judge import Marks
+from residgrade.grading.master_check import MasterCheck
 from residgrade.grading.recorder import Recorder
-from residgrade.grading.rehearsal import Rehearsal
 from residgrade.grading.setup import Setup
+from residgrade.grading.submission.cases import require_released_cases
+from residgrade.grading.submission.recognise import recognise
+from residgrade.grading.submission.repair import Rebuilt, describe_stops, not_handed_in, rebuild
 from residgrade.grading.surroundings import execute_adapted
-from residgrade.reasons import Held, Reason, overruled
-from residgrade.submission.cases import require_released_cases
-from residgrade.submission.intake import DRAFT_MARK, Submission
-from residgrade.submission.recognise import recognise
-from residgrade.submission.repair import Rebuilt, describe_stops, not_handed_in, rebuild
 from residlab.errors import InputError
 from residlab.terminal import Progress
 
@@ -91,10 +91,10 @@ class Batch:
         self.hands_in_again = hands_in_again
         self.setup, self.aliases, self.accept, self.force = setup, aliases, accept, force
         self.course, self.assignment = setup.course, setup.assignment
-        self.blueprint, self.extras = setup.blueprint, setup.extras
-        self.run, self.rehearsal = run, Rehearsal(self.blueprint, setup.judge, run)
-        self.judging = self.blueprint.keys.fingerprint
-        self.file_mode = int(str(self.extras.converter.permissions), 8)
+        self.spec, self.preprocessors = setup.spec, setup.preprocessors
+        self.run, self.master_check = run, MasterCheck(self.spec, setup.judge, run)
+        self.judging = self.spec.keys.fingerprint
+        self.file_mode = int(str(self.preprocessors.converter.permissions), 8)
 
     def grade(self, only: Collection[str] | None, jobs: int, progress: Progress | None) -> Tally:
         tally = Tally()
@@ -103,14 +103,14 @@ class Batch:
         try:
             with self.course.gradebook() as gradebook:
                 recorder = Recorder(gradebook, self.assignment)
-                self.ledger = Ledger(gradebook, self.blueprint)
+                self.ledger = Ledger(gradebook, self.spec)
                 students = self._folders(only)
                 self._log_acceptance()
                 for done, attempt in enumerate(self._attempts(students, recorder, pool, jobs), 1):
                     self._conclude(attempt, recorder, tally)
                     if progress:
                         progress(done, len(students))
-                mirror(Ledger(gradebook, self.blueprint))
+                mirror(Ledger(gradebook, self.spec))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return tally
@@ -144,7 +144,7 @@ class Batch:
         pending: set[Future[Attempt]] = set()
         while True:
             for student in islice(waiting, 3 * jobs + 1 - len(pending)):
-                allowed = self.extras.converter.create_student or recorder.knows(student)
+                allowed = self.preprocessors.converter.create_student or recorder.knows(student)
                 previous, scored = recorder.previous(student), recorder.has_scores(student)
                 pending.add(pool.submit(self._attempt, student, previous, scored, allowed))
             if not pending:
@@ -156,7 +156,7 @@ class Batch:
         self, student: str, previous: Record | None, scored: bool, allowed: bool
     ) -> Attempt:
         conditions = digest(self.setup.conditions, self.judging, sorted(self._aliases(student)))
-        record = Record(Status.HELD, [], None, self.blueprint.fingerprint, conditions)
+        record = Record(Status.HELD, [], None, self.spec.fingerprint, conditions)
         if previous:
             record = replace(record, answers=previous.answers, outdated=previous.outdated)
         attempt = Attempt(student, record)
@@ -194,7 +194,7 @@ class Batch:
             and previous.is_for(now.arrival)
             and (previous.marking, previous.conditions) == (now.marking, now.conditions)
             and previous.terms == now.terms
-            and self.blueprint.has_graded_notebooks(attempt.student)
+            and self.spec.has_graded_notebooks(attempt.student)
         )
 
     def _chosen_version(self, attempt: Attempt, submission: Submission) -> Submission:
@@ -208,36 +208,38 @@ class Batch:
         return replace(submission, files={k: v for k, v in files if k not in choice["rivals"]})
 
     def _run(self, attempt: Attempt, submission: Submission) -> None:
-        sheets, student = self.blueprint.sheets, attempt.student
+        originals, student = self.spec.notebooks, attempt.student
         submission = self._chosen_version(attempt, submission)
         trusted = attempt.overruled
         if DRAFT_MARK in submission.receipts and Reason.DRAFT not in trusted:
             raise Held(Reason.DRAFT, "the LMS has it as a draft, which was never submitted")
         found = recognise(
-            submission, sheets, self.setup.other_sheets, Reason.DOUBTFUL_FILE in trusted
+            submission, originals, self.setup.other_notebooks, Reason.DOUBTFUL_FILE in trusted
         )
         paths = {name: candidate.path for name, candidate in found.notebooks.items()}
-        if self.blueprint.keys.personal and Reason.OTHER_CASES not in trusted:
-            require_released_cases(self.blueprint, submission, paths.values())
+        if self.spec.keys.personal and Reason.OTHER_CASES not in trusted:
+            require_released_cases(self.spec, submission, paths.values())
         attempt.repairs += found.repairs + [
             f"the link {link} was left out" for link in submission.links[:5]
         ]
         trusting = Reason.CHANGED_GIVEN in trusted
-        for sheet in sheets:
-            chosen = found.notebooks.get(sheet.name)
-            notebook = rebuild(sheet, chosen.cells, trusting) if chosen else not_handed_in(sheet)
+        for original in originals:
+            chosen = found.notebooks.get(original.name)
+            notebook = (
+                rebuild(original, chosen.cells, trusting) if chosen else not_handed_in(original)
+            )
             attempt.notebooks.append(notebook)
-        files = working_files(self.blueprint, submission, paths)
+        files = working_files(self.spec, submission, paths)
         memo = self.course.state / "runs" / self.assignment / f"{digest(student)[:32]}.json"
         if self.force:
             memo.unlink(missing_ok=True)
-        self.rehearsal.require()
-        self.extras.call_hook("pre_convert_hook", student)
-        self.extras.apply(self.extras.before, attempt.notebooks, student)
+        self.master_check.require()
+        self.preprocessors.call_hook("pre_convert_hook", student)
+        self.preprocessors.apply(self.preprocessors.before, attempt.notebooks, student)
         written, attempt.ran = execute_adapted(
             attempt.notebooks, files, self.run, memo, self.setup.conditions
         )
-        self.extras.apply(self.extras.after, attempt.notebooks, student)
+        self.preprocessors.apply(self.preprocessors.after, attempt.notebooks, student)
         attempt.files, attempt.receipts = files | written, submission.receipts
         attempt.repairs += _notes(attempt.notebooks, lambda notebook: notebook.repairs)
 
@@ -256,7 +258,7 @@ class Batch:
             tally.held += 1
             return
         gain = recorder.save(student, _graded_record(attempt, marks), marks)
-        self.extras.call_hook("post_convert_hook", student)
+        self.preprocessors.call_hook("post_convert_hook", student)
         tally.raised += gain > 0
         tally.lowered += gain < 0
         tally.executed += attempt.ran
@@ -274,20 +276,20 @@ class Batch:
             if doubt.reason not in attempt.overruled:
                 raise doubt
         copies = {
-            f"{notebook.sheet.name}.ipynb": graded_notebook(
-                notebook, marks[notebook.sheet.name], attempt.files
+            f"{notebook.original.name}.ipynb": graded_notebook(
+                notebook, marks[notebook.original.name], attempt.files
             )
             for notebook in attempt.notebooks
         }
         folder = self.course.autograded(student, self.assignment)
-        kept = kept_files(self.blueprint, attempt.files)
+        kept = kept_files(self.spec, attempt.files)
         write_folder(folder, kept | attempt.receipts | copies, self.file_mode)
         return marks
 
 
 def _notes(notebooks: list[Rebuilt], describe: Callable[[Rebuilt], list[str]]) -> list[str]:
     return [
-        f"in {notebook.sheet.name}.ipynb, {note}" if len(notebooks) > 1 else note
+        f"in {notebook.original.name}.ipynb, {note}" if len(notebooks) > 1 else note
         for notebook in notebooks
         for note in describe(notebook)
     ]

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from residgrade.common.reasons import DOUBTS, Held, Reason
+from residgrade.common.wording import some
 from residgrade.grading.judge import Mark, Marks
+from residgrade.grading.submission.repair import Cell, Rebuilt
+from residgrade.grading.submission.statements import EVERY_NAME, statements
 from residgrade.grading.surroundings import COLAB, OFFLINE, complaints
-from residgrade.reasons import DOUBTS, Held, Reason
-from residgrade.submission.repair import Cell, Rebuilt
-from residgrade.submission.statements import EVERY_NAME, statements
-from residgrade.wording import some
 
 DOWNLOADS = re.compile(r"^! ?(?:wget|curl|gdown|git clone)\b", re.MULTILINE)  # they raise nothing
 NAMED_IN_ERROR = re.compile(r"named? '(\w+)")  # by a NameError, or a ModuleNotFoundError
@@ -25,7 +25,7 @@ def doubts(notebooks: Sequence[Rebuilt], marks: Marks | None) -> list[Held]:
     found = [
         doubt
         for notebook in notebooks
-        for doubt in _doubts(notebook, None if marks is None else marks[notebook.sheet.name])
+        for doubt in _doubts(notebook, None if marks is None else marks[notebook.original.name])
     ]
     return sorted(found, key=lambda doubt: DOUBTS.index(doubt.reason))
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from residgrade.assignment.sheet import with_points
-from residgrade.files import digest, write_atomically
-from residgrade.notebooks import Json
-from residgrade.reasons import Held, Reason
-from residgrade.run import Job, Outcome, RunFailure, Script
-from residgrade.submission.repair import Cell, Rebuilt
+from residgrade.common.files import digest, write_atomically
+from residgrade.common.notebooks import Json
+from residgrade.common.reasons import Held, Reason
+from residgrade.course.assignment.notebook import with_points
+from residgrade.grading.submission.repair import Cell, Rebuilt
+from residgrade.runner import Job, Outcome, RunFailure, Script
 
 Run = Callable[[Job], Outcome]
 
@@ -51,7 +51,7 @@ def _script(notebook: Rebuilt) -> Script:
         with_points(cell.source, 1) if cell.origin and cell.origin.question else cell.code
         for cell in _code(notebook)
     ]
-    return Script(sources, notebook.sheet.kernel_name, notebook.sheet.language)
+    return Script(sources, notebook.original.kernel_name, notebook.original.language)
 
 
 def _run(job: Job, run: Run) -> Json:

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from residgrade.assignment.blueprint import Blueprint
-from residgrade.grading.inert import inert_name
-from residgrade.notebooks import notebook_text
-from residgrade.submission.intake import RECEIPTS, Submission
+from residgrade.common.notebooks import notebook_text
+from residgrade.course.assignment.spec import AssignmentSpec
+from residgrade.course.submissions import RECEIPTS, Submission
+from residgrade.grading.graded_copy import inert_name
 
 LONGEST_PATH = 250  # bytes
 
 
 def working_files(
-    blueprint: Blueprint, submission: Submission, graded: dict[str, str]
+    spec: AssignmentSpec, submission: Submission, graded: dict[str, str]
 ) -> dict[str, bytes]:
     """The student's files, placed as they lay around the notebook, under the instructor's.
 
@@ -24,19 +24,21 @@ def working_files(
         for name, data in submission.files.items()
         if name not in graded.values()
     }
-    if len(blueprint.sheets) > 1:  # one notebook may run another
-        for sheet in blueprint.sheets:
-            data = submission.files.get(graded.get(sheet.name, ""))
+    if len(spec.notebooks) > 1:  # one notebook may run another
+        for original in spec.notebooks:
+            data = submission.files.get(graded.get(original.name, ""))
             if data is None:
-                data = notebook_text([cell.node for cell in sheet.cells], sheet.metadata).encode()
-            own[f"{sheet.name}.ipynb"] = data
-    return _overlay(blueprint.editable_files | own, blueprint.files)
+                data = notebook_text(
+                    [cell.node for cell in original.cells], original.metadata
+                ).encode()
+            own[f"{original.name}.ipynb"] = data
+    return _overlay(spec.editable_files | own, spec.files)
 
 
-def kept_files(blueprint: Blueprint, files: dict[str, bytes]) -> dict[str, bytes]:
+def kept_files(spec: AssignmentSpec, files: dict[str, bytes]) -> dict[str, bytes]:
     """What goes beside the graded notebook. Nothing may pose as that notebook or as a receipt."""
     reserved = dict.fromkeys(
-        [*RECEIPTS, *(f"{sheet.name}.ipynb" for sheet in blueprint.sheets)], b""
+        [*RECEIPTS, *(f"{original.name}.ipynb" for original in spec.notebooks)], b""
     )
     kept = _overlay({inert_name(name): data for name, data in files.items()}, reserved)
     return {

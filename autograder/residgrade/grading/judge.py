@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from residgrade.assignment.sheet import ReleasedCell
-from residgrade.files import digest
+from residgrade.common.files import digest
+from residgrade.common.notebooks import Json
+from residgrade.common.reasons import Held, Reason
+from residgrade.course.assignment.notebook import ReleasedCell
 from residgrade.grading.asserts import score_outputs
-from residgrade.notebooks import Json
-from residgrade.reasons import Held, Reason
-from residgrade.submission.repair import Cell, Rebuilt
+from residgrade.grading.submission.repair import Cell, Rebuilt
 from residlab.questions import ANSWER_MIME, Judgement, KeyFailure, Keys, normalise_id
 
 WRITES_STDERR = re.compile("stderr|logging|tqdm|unittest|pytest")
@@ -63,7 +63,7 @@ class Judge:
         answered = any(judgement.answer is not None for judgement in judgements.values())
         if answered and not typed and own_ids is not None:
             raise Held(Reason.NO_ID, _why_no_id(notebooks))
-        marks = {notebook.sheet.name: self._mark(notebook, judgements) for notebook in notebooks}
+        marks = {notebook.original.name: self._mark(notebook, judgements) for notebook in notebooks}
         return marks, whose if self.keys.personal else ""
 
     def _mark(self, notebook: Rebuilt, judgements: dict[str, Judgement]) -> dict[str, Mark]:

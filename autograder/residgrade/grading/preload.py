@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from residgrade.notebooks import joined, read_notebook
+from residgrade.common.notebooks import joined, read_notebook
 from residlab.locations import OPEN_ASSIGNMENTS
 
 # Statement by statement, as a cell with magics is not Python as a whole.

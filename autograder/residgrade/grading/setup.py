@@ -5,24 +5,24 @@ from dataclasses import asdict
 from functools import cached_property
 from importlib.metadata import version
 
-from residgrade.assignment.blueprint import load_blueprint, require_current
-from residgrade.assignment.sheet import Sheet
+from residgrade.common.files import digest
+from residgrade.common.notebooks import read_notebook
 from residgrade.course import Course
-from residgrade.files import digest
-from residgrade.grading.extras import Extras
+from residgrade.course.assignment.notebook import ReleasedNotebook
+from residgrade.course.assignment.spec import load_spec, require_current
 from residgrade.grading.judge import Judge
-from residgrade.notebooks import read_notebook
+from residgrade.grading.preprocessors import CoursePreprocessors
 
 
 class Setup:
     def __init__(self, course: Course, assignment: str) -> None:
         self.course, self.assignment = course, assignment
-        self.blueprint = load_blueprint(course, assignment)
-        require_current(self.blueprint)
-        self.blueprint.require_keys()
-        self.judge = Judge(self.blueprint.keys, self.blueprint.secret)
-        self.extras = Extras(course, assignment)
-        self.other_sheets = list(_other_sheets(course, assignment))
+        self.spec = load_spec(course, assignment)
+        require_current(self.spec)
+        self.spec.require_keys()
+        self.judge = Judge(self.spec.keys, self.spec.secret)
+        self.preprocessors = CoursePreprocessors(course, assignment)
+        self.other_notebooks = list(_other_notebooks(course, assignment))
 
     @cached_property
     def conditions(self) -> str:
@@ -32,7 +32,7 @@ class Setup:
         return digest(limits, settings.executor, settings.readable, version("residlab"))
 
 
-def _other_sheets(course: Course, assignment: str) -> Iterator[Sheet]:
+def _other_notebooks(course: Course, assignment: str) -> Iterator[ReleasedNotebook]:
     for other in course.assignments():
         for path in course.release(other).glob("*.ipynb") if other != assignment else []:
-            yield Sheet.build(path.stem, read_notebook(path), {}, {})
+            yield ReleasedNotebook.build(path.stem, read_notebook(path), {}, {})

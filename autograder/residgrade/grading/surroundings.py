@@ -12,11 +12,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from residgrade.common.notebooks import output_text
+from residgrade.common.wording import some
 from residgrade.grading.execute import Run, execute
-from residgrade.notebooks import output_text
-from residgrade.submission.repair import Cell, Rebuilt
-from residgrade.submission.statements import Statement, library, statements
-from residgrade.wording import some
+from residgrade.grading.submission.repair import Cell, Rebuilt
+from residgrade.grading.submission.statements import Statement, library, statements
 
 # A dotted name means that the library is there, and has no such part.
 NO_MODULE = re.compile(r"No module named '([A-Za-z_]\w{0,59})(?:'|(?<=google)\.colab')", re.ASCII)
@@ -47,7 +47,7 @@ def execute_adapted(
     notebooks: Sequence[Rebuilt], files: dict[str, bytes], run: Run, memo: Path, conditions: str
 ) -> tuple[dict[str, bytes], bool]:
     """As ``execute``. What was adapted is added to each notebook's repairs."""
-    python = [notebook for notebook in notebooks if notebook.sheet.language == "python"]
+    python = [notebook for notebook in notebooks if notebook.original.language == "python"]
     for cell in _own_cells(python):
         # These lines could only change the grading machine, or ask it for a screen.
         cell.adapted = BACKENDS.sub("pass", INSTALLS.sub(r"\1pass", cell.source))

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, cast
 
 from residgrade.course import Course
 from residgrade.grading.preload import imported_modules, names_imported
-from residgrade.run import CannotConfine, Job, LocalRunner, Outcome, Runner, RunOptions
-from residgrade.run.model import Executor
+from residgrade.runner import CannotConfine, Job, LocalRunner, Outcome, Runner, RunOptions
+from residgrade.runner.model import Executor
 from residlab.cores import usable_cores
 from residlab.errors import InputError
 
 if TYPE_CHECKING:
-    from residgrade.assignment.blueprint import Blueprint
+    pass
 
 # What `--via` can be given, if this machine has the program.
 _WAYS_TO_LINUX = ("docker", "podman", *["wsl"] * (sys.platform == "win32"), "ssh HOST")
@@ -52,11 +52,11 @@ def open_runner(
         raise InputError(f"{error} {_ways_forward()}") from error
 
 
-def sharing_given_cells(runner: Runner, blueprint: "Blueprint") -> Callable[[Job], Outcome]:
+def sharing_given_cells(runner: Runner, spec: "AssignmentSpec") -> Callable[[Job], Outcome]:
     """Tells the runner how much of each job is the release's own, which it may then run once."""
-    code = [cell for cell in blueprint.sheets[0].cells if cell.cell_type == "code"]
+    code = [cell for cell in spec.notebooks[0].cells if cell.cell_type == "code"]
     given = list(takewhile(lambda cell: not cell.is_answer and not cell.is_test, code))
-    files = blueprint.all_files
+    files = spec.all_files
 
     def run(job: Job) -> Outcome:
         if not job.scripts or job.files != files:
@@ -72,7 +72,7 @@ def sharing_given_cells(runner: Runner, blueprint: "Blueprint") -> Callable[[Job
 
 def worker_recipe(course: Course) -> dict[str, bytes]:
     """One for the whole course, so that one image or installation serves every assignment."""
-    from residgrade.run.remote.container import recipe
+    from residgrade.runner.remote.container import recipe
 
     imported = []
     for folder in map(course.source, course.assignments()):
@@ -90,10 +90,10 @@ def _data_folder(course: Course, path: str) -> str:
 def _remote_runner(
     course: Course, options: RunOptions, jobs: int | None, scheduler: str | None
 ) -> Runner:
-    from residgrade.run.remote import RemoteRunner
-    from residgrade.run.remote.cluster import DaskTransport
-    from residgrade.run.remote.command import CommandTransport, worker_command
-    from residgrade.run.remote.container import ENGINES, container_command
+    from residgrade.runner.remote import RemoteRunner
+    from residgrade.runner.remote.cluster import DaskTransport
+    from residgrade.runner.remote.command import CommandTransport, worker_command
+    from residgrade.runner.remote.container import ENGINES, container_command
 
     if scheduler:
         return RemoteRunner(DaskTransport(scheduler), options)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from residgrade.course import Course
 from residgrade.course.groups import handed_in_at
-from residgrade.submission.intake import DRAFT_MARK, LATE_MARK
+from residgrade.course.submissions import DRAFT_MARK, LATE_MARK
 
 
 @dataclass(frozen=True)

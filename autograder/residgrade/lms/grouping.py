@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from residgrade.common.wording import some
 from residgrade.course import Course
 from residgrade.course.groups import AssignmentGroups, StudentGroup
 from residgrade.course.names import fold
@@ -13,7 +14,6 @@ from residgrade.course.roster import Resolver
 from residgrade.lms.gradesheet import ID_ROLES, GradeSheet
 from residgrade.lms.people.register import Register, open_register
 from residgrade.lms.services.folder import GroupList
-from residgrade.wording import some
 from residlab.errors import InputError
 from residlab.tables.grid import read_grid
 

@@ -9,9 +9,9 @@ from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any
 
+from residgrade.common.files import digest
 from residgrade.course import Course, state
-from residgrade.files import digest
-from residgrade.submission.intake import RECEIPTS
+from residgrade.course.submissions import RECEIPTS
 
 VERSION = 2
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from residgrade.common.files import digest
 from residgrade.course import Course
 from residgrade.course.groups import AssignmentGroups
-from residgrade.files import digest
 from residgrade.gradebook.results import StudentResult
 from residgrade.lms.gradesheet import GradeSheet
 from residgrade.lms.history import Doubt, History

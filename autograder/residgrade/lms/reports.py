@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from residgrade.common.wording import number, some
 from residgrade.course import Course
 from residgrade.lms.history import Doubt, Submitter
 from residgrade.lms.inbound.archive import Routine
 from residgrade.lms.services import FOLDER, SERVICES
-from residgrade.wording import number, some
 from residlab.errors import InputError
 
 

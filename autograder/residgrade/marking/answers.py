@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from residgrade.assignment.sheet import Sheet, wording
+from residgrade.common.notebooks import Json, joined, marks_of, output_text, read_notebook
+from residgrade.course.assignment.notebook import ReleasedNotebook, wording
 from residgrade.course.secret import read_secret
 from residgrade.gradebook import records
 from residgrade.gradebook.ledger import Ledger
 from residgrade.grading.judge import cells_for
+from residgrade.grading.submission.repair import Cell
 from residgrade.marking.questions import WrittenQuestion
-from residgrade.notebooks import Json, joined, marks_of, output_text, read_notebook
-from residgrade.submission.repair import Cell
 from residlab.questions.keys import Version
 
 STUB = re.compile(r"YOUR (?:ANSWER|CODE) HERE|raise NotImplementedError\(\)", re.IGNORECASE)
@@ -53,9 +53,9 @@ def figures(cell: Cell) -> list[Json]:
 
 
 def read_answer(ledger: Ledger, question: WrittenQuestion, student: str) -> WrittenAnswer:
-    sheet = question.sheet
-    path = ledger.course.autograded(student, ledger.assignment) / f"{sheet.name}.ipynb"
-    cells = _cells(sheet, read_notebook(path))
+    original = question.original
+    path = ledger.course.autograded(student, ledger.assignment) / f"{original.name}.ipynb"
+    cells = _cells(original, read_notebook(path))
     index = [cell.origin for cell in cells].index(question.cell)
     return WrittenAnswer(cells_for(cells, index), cells[:index])
 
@@ -63,17 +63,17 @@ def read_answer(ledger: Ledger, question: WrittenQuestion, student: str) -> Writ
 def personal_version(ledger: Ledger, student: str) -> Version | None:
     """The student's own truth and right answers, if the assignment is personal."""
     record = records.load(ledger.session, ledger.assignment, [student]).get(student)
-    if not (record and record.worked_under and ledger.blueprint.keys.personal):
+    if not (record and record.worked_under and ledger.spec.keys.personal):
         return None
-    return ledger.blueprint.keys.version(read_secret(ledger.course), record.worked_under)
+    return ledger.spec.keys.version(read_secret(ledger.course), record.worked_under)
 
 
-def _cells(sheet: Sheet, graded: Json) -> list[Cell]:
-    unnamed = {cell.source: cell for cell in sheet.cells if cell.name is None}
+def _cells(original: ReleasedNotebook, graded: Json) -> list[Cell]:
+    unnamed = {cell.source: cell for cell in original.cells if cell.name is None}
     cells = []
     for node in graded["cells"]:
         source = joined(node["source"])
-        origin = sheet.named.get(marks_of(node).get("grade_id", "")) or unnamed.get(source)
+        origin = original.named.get(marks_of(node).get("grade_id", "")) or unnamed.get(source)
         is_own = origin is None or (origin.is_answer and wording(source) != wording(origin.source))
         cell = Cell(node["cell_type"], source, origin, node.get("attachments", {}))
         cell.is_own_work, cell.outputs = is_own and bool(source.strip()), node.get("outputs", [])

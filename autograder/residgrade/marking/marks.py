@@ -12,7 +12,8 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from residgrade.files import digest
+from residgrade.common.files import digest
+from residgrade.common.wording import number
 from residgrade.gradebook import records, rubrics, tables
 from residgrade.gradebook.decisions import Decision, Kind, log
 from residgrade.gradebook.ledger import Ledger
@@ -27,7 +28,6 @@ from residgrade.gradebook.tables import (
     TICKS,
 )
 from residgrade.marking.questions import WrittenQuestion
-from residgrade.wording import number
 from residlab.errors import InputError
 
 LONGEST_COMMENT = 10_000  # characters
@@ -88,7 +88,7 @@ class Markbook:
         return [self._answer(row, found.get(row.student_id), ticks.get(row.id)) for row in rows]
 
     def _answer(self, row: Any, record: records.Record | None, ticks: Ticks | None) -> MarkedAnswer:
-        notebook, name = self.question.sheet.name, self.question.name
+        notebook, name = self.question.original.name, self.question.name
         earlier = record.outdated.get(notebook, {}).get(name) if record else None
         outdated = records.is_outdated(row, earlier)
         fingerprint = record and record.answers.get(notebook, {}).get(name)

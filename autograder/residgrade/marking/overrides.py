@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from residgrade.common.reasons import Reason
+from residgrade.common.wording import moment, number, read_number, some
 from residgrade.course import CONFIG_FILE, Course
 from residgrade.course.deadlines import extended_due
 from residgrade.gradebook import tables
@@ -18,8 +20,6 @@ from residgrade.gradebook.mirror import mirror
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.spreadsheet import status_of
 from residgrade.lms.outstanding import unmatched
-from residgrade.reasons import Reason
-from residgrade.wording import moment, number, read_number, some
 from residlab.errors import InputError
 
 AUTO = "auto"
@@ -41,7 +41,7 @@ def overriding(
         for decision in overrides.made:
             log(ledger.session, assignment, decision)
         ledger.session.commit()
-        mirror(Ledger(ledger.gradebook, ledger.blueprint))
+        mirror(Ledger(ledger.gradebook, ledger.spec))
 
 
 @dataclass
@@ -84,7 +84,7 @@ class Overrides:
         if value is not None and not self.why:
             raise InputError("Give a reason. It is kept with the score, for the day someone asks.")
         after = number(value) if isinstance(value, float) else value or AUTO
-        points = self.ledger.blueprint.points
+        points = self.ledger.spec.points
         stored = {"score": value, "of": points} if isinstance(value, float) else value
         for result in results:
             before = status_of(result) if result.score is None else number(result.score)
@@ -169,7 +169,7 @@ class Overrides:
     def _score(self, typed: str) -> float | str | None:
         if _is_auto(typed) or typed.strip().lower() == EXCUSED:
             return None if _is_auto(typed) else EXCUSED
-        score, points = read_number(typed), self.ledger.blueprint.points
+        score, points = read_number(typed), self.ledger.spec.points
         if score is None:
             raise InputError(f"{typed[:40]!r} is not a score. Give a number, {EXCUSED} or {AUTO}.")
         if not 0 <= score <= math.ceil(MOST_SHARE * points):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from residgrade.assignment.sheet import ReleasedCell, Sheet
-from residgrade.assignment.titles import titles
-from residgrade.files import digest
+from residgrade.common.files import digest
+from residgrade.common.notebooks import Json, joined, marks_of, read_notebook
+from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook
+from residgrade.course.assignment.titles import titles
 from residgrade.gradebook.ledger import Ledger
 from residgrade.gradebook.results import RubricItem
-from residgrade.notebooks import Json, joined, marks_of, read_notebook
 
 # - (+2) Says that counts are whole numbers. [01-bands#Heading text]
 RUBRIC_LINE = re.compile(
@@ -25,7 +25,7 @@ DELIMITER = re.compile(r"^.*(?:BEGIN|END) (?:SOLUTION|MARK SCHEME).*\n?", re.MUL
 class WrittenQuestion:
     """Prose, code or a task: any cell with points that no test scores."""
 
-    sheet: Sheet
+    original: ReleasedNotebook
     cell: ReleasedCell
     name: str
     label: str  # its name, with its notebook's if two share it
@@ -41,7 +41,7 @@ class WrittenQuestion:
         """The text that asks the question."""
         if not self.cell.is_answer:
             return [self.cell]
-        above = reversed(self.sheet.cells[: self.sheet.cells.index(self.cell)])
+        above = reversed(self.original.cells[: self.original.cells.index(self.cell)])
         prompt = []
         for cell in takewhile(lambda cell: not cell.is_answer and cell.points is None, above):
             prompt.append(cell)
@@ -52,30 +52,33 @@ class WrittenQuestion:
 
 def written_questions(ledger: Ledger) -> list[WrittenQuestion]:
     places = [
-        (sheet, name, cell)
-        for sheet in ledger.blueprint.sheets
-        for name, cell in sheet.named.items()
+        (original, name, cell)
+        for original in ledger.spec.notebooks
+        for name, cell in original.named.items()
         if cell.points is not None and not cell.is_test
     ]
-    masters = {sheet: _master_cells(ledger, sheet) for sheet in {sheet for sheet, *_ in places}}
+    masters = {
+        original: _master_cells(ledger, original)
+        for original in {original for original, *_ in places}
+    }
     questions = []
-    for sheet, name, cell in places:
+    for original, name, cell in places:
         is_shared = sum(name == other for _, other, _ in places) > 1
-        source = joined(masters[sheet].get(name, {}).get("source", ""))
+        source = joined(masters[original].get(name, {}).get("source", ""))
         if not cell.is_answer:  # a task's text is its prompt
             source = "".join(
                 line for line in source.splitlines(True) if line.strip() not in _lines(cell)
             )
         questions.append(
             WrittenQuestion(
-                sheet,
+                original,
                 cell,
                 name,
-                label=f"{sheet.name}/{name}" if is_shared else name,
-                title=titles(sheet)[name],
-                points=sheet.points[name],
-                grade_cell=ledger.layout.graded[sheet.name][name],
-                comment_cell=ledger.layout.commented[sheet.name].get(name),
+                label=f"{original.name}/{name}" if is_shared else name,
+                title=titles(original)[name],
+                points=original.points[name],
+                grade_cell=ledger.layout.graded[original.name][name],
+                comment_cell=ledger.layout.commented[original.name].get(name),
                 note=DELIMITER.sub("", RUBRIC_LINE.sub("", source)).strip(),
                 rubric=tuple(read_rubric(source)),
             )
@@ -96,7 +99,7 @@ def _lines(cell: ReleasedCell) -> set[str]:
     return {line.strip() for line in cell.source.splitlines()} - {""}
 
 
-def _master_cells(ledger: Ledger, sheet: Sheet) -> dict[str, Json]:
-    path = ledger.course.source(ledger.assignment) / f"{sheet.name}.ipynb"
+def _master_cells(ledger: Ledger, original: ReleasedNotebook) -> dict[str, Json]:
+    path = ledger.course.source(ledger.assignment) / f"{original.name}.ipynb"
     cells = read_notebook(path)["cells"] if path.exists() else []
     return {marks_of(cell).get("grade_id", ""): cell for cell in cells}

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
+from residgrade.common.files import digest, write_atomically
+from residgrade.common.wording import number, read_number, some
 from residgrade.course import Course
 from residgrade.course.roster import sections
-from residgrade.files import digest, write_atomically
 from residgrade.gradebook.decisions import set_from
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.mirror import mirror
@@ -21,7 +22,6 @@ from residgrade.marking.answers import WrittenAnswer, personal_version, read_ans
 from residgrade.marking.marks import Markbook, MarkedAnswer, quoted
 from residgrade.marking.questions import written_questions
 from residgrade.marking.queue import is_markable
-from residgrade.wording import number, read_number, some
 from residlab.errors import InputError
 from residlab.tables.grid import Dialect, read_grid, to_bytes
 

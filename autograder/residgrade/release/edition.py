@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from residgrade.assignment.blueprint import Blueprint
-from residgrade.assignment.master import Completion
-from residgrade.assignment.side_files import editable_names, side_files
 from residgrade.course import Course
+from residgrade.course.assignment.master import Completion
+from residgrade.course.assignment.side_files import editable_names, side_files
+from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.course.secret import released_seal
 from residgrade.release.generate import generate, read_master, without_solutions
 from residlab.questions.keys import Keys, Released, load_keys
@@ -41,13 +41,13 @@ class Edition:
         self.drafts = [
             generate(course, assignment, path, completion.masters[path.stem]) for path in paths
         ]
-        sheets = tuple(draft.sheet() for draft in self.drafts)
+        originals = tuple(draft.original() for draft in self.drafts)
         files = side_files(course, course.source(assignment))
         editable = {
-            name: without_solutions(course, name, files.pop(name), sheets[0].language)
+            name: without_solutions(course, name, files.pop(name), originals[0].language)
             for name in editable_names(course, assignment)
             if name in files
         }
         files |= keys.release_files(secret) if secret else {}
-        self.blueprint = Blueprint(assignment, sheets, files, editable, course)
-        self.blueprint.require_a_key_for_each_test()
+        self.spec = AssignmentSpec(assignment, originals, files, editable, course)
+        self.spec.require_a_key_for_each_test()

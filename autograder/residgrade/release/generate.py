@@ -16,9 +16,9 @@ from nbgrader.converters import GenerateAssignment
 from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions, SaveCells
 from traitlets.utils.importstring import import_item
 
-from residgrade.assignment.sheet import Sheet, with_points
+from residgrade.common.notebooks import Json, marks_of
 from residgrade.course import Course
-from residgrade.notebooks import Json, marks_of
+from residgrade.course.assignment.notebook import ReleasedNotebook, with_points
 from residlab.errors import InputError
 
 
@@ -30,7 +30,7 @@ class Draft:
     released: NotebookNode
     kernel: str
 
-    def sheet(self) -> Sheet:
+    def original(self) -> ReleasedNotebook:
         named = {
             cell.metadata.nbgrader.grade_id: cell
             for cell in self.with_tests.cells
@@ -42,7 +42,7 @@ class Draft:
             if utils.is_grade(cell) or utils.is_task(cell)
         }
         sources = {name: cell.source for name, cell in named.items()}
-        return Sheet.build(self.name, self.released, sources, points, self.kernel)
+        return ReleasedNotebook.build(self.name, self.released, sources, points, self.kernel)
 
 
 def generate(course: Course, assignment: str, path: Path, completed: Json) -> Draft:

@@ -11,8 +11,8 @@ import nbformat
 from hatchling.builders.wheel import WheelBuilder
 
 import residlab
+from residgrade.common.files import write_folder
 from residgrade.course.scaffold import CLUTTER
-from residgrade.files import write_folder
 from residgrade.release.hosted import add_ready_cell
 from residlab import locations
 from residlab.errors import InputError

@@ -9,7 +9,7 @@ import re
 import nbformat
 from nbformat import NotebookNode
 
-from residgrade.assignment.master import FOLDED
+from residgrade.course.assignment.master import FOLDED
 
 ID = "get-ready"
 USES_RESIDLAB = re.compile(r"^\s*(?:import|from) +residlab\b", re.MULTILINE)

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from bs4 import BeautifulSoup
 
+from residgrade.common.notebooks import marks_of
 from residgrade.lms.inbound.archive import list_zip
-from residgrade.notebooks import marks_of
 from residgrade.release.generate import Draft, cell_label, mentions
 from residlab.errors import InputError
 
@@ -79,7 +79,7 @@ def _readable(name: str, data: bytes) -> str:
 
 def _removed_passages(draft: Draft) -> Iterator[tuple[str, str]]:
     """All that was taken out of each cell. One line of it alone may well be shown elsewhere."""
-    released = draft.sheet().named
+    released = draft.original().named
     for cell in draft.master.cells:
         name = marks_of(cell).get("grade_id")
         if name in released:

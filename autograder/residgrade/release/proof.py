@@ -3,14 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from residgrade.common.reasons import Held
+from residgrade.common.wording import some
 from residgrade.grading.execute import Run, execute
-from residgrade.grading.extras import Extras
 from residgrade.grading.judge import Judge, Marks
-from residgrade.grading.rehearsal import filled, master_files
-from residgrade.reasons import Held
+from residgrade.grading.master_check import filled, master_files
+from residgrade.grading.preprocessors import CoursePreprocessors
+from residgrade.grading.submission.repair import Rebuilt
 from residgrade.release.edition import Edition
-from residgrade.submission.repair import Rebuilt
-from residgrade.wording import some
 
 WAIVER = "no-proof"  # the tag on a test that need not be proved
 
@@ -21,28 +21,28 @@ class Proof:
     unproved: list[str] = field(default_factory=list)  # what could not be shown, and why
 
 
-def prove(edition: Edition, extras: Extras, run: Run) -> Proof:
+def prove(edition: Edition, preprocessors: CoursePreprocessors, run: Run) -> Proof:
     """Names each test that the solutions fail, or that passes with no work at all."""
-    blueprint, judge = edition.blueprint, Judge(edition.keys, edition.secret)
-    pairs = list(zip(blueprint.sheets, edition.drafts, strict=True))
-    solved = [filled(sheet, draft.master) for sheet, draft in pairs]
-    blank = [filled(sheet, None) for sheet, _ in pairs]
+    spec, judge = edition.spec, Judge(edition.keys, edition.secret)
+    pairs = list(zip(spec.notebooks, edition.drafts, strict=True))
+    solved = [filled(original, draft.master) for original, draft in pairs]
+    blank = [filled(original, None) for original, _ in pairs]
 
     def run_through(notebooks: list[Rebuilt], edited: dict[str, bytes]) -> None:
-        extras.apply(extras.before, notebooks, "instructor")
-        execute(notebooks, master_files(blueprint, notebooks) | edited, run)
-        extras.apply(extras.after, notebooks, "instructor")
+        preprocessors.apply(preprocessors.before, notebooks, "instructor")
+        execute(notebooks, master_files(spec, notebooks) | edited, run)
+        preprocessors.apply(preprocessors.after, notebooks, "instructor")
 
     try:
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(run_through, [solved, blank], [blueprint.solved_files, {}]))
+            list(pool.map(run_through, [solved, blank], [spec.solved_files, {}]))
         solved_marks, blank_marks = (
             judge.mark(work, "instructor", None) for work in (solved, blank)
         )
     except Held as held:
         return Proof([f"The master could not be graded: {held}."])
     # An editable file that goes out unchanged holds no solution, so some tests have to fail.
-    stubs = [k for k, data in blueprint.editable_files.items() if data == blueprint.solved_files[k]]
+    stubs = [k for k, data in spec.editable_files.items() if data == spec.solved_files[k]]
     proof = Proof()
     for notebook in solved:
         _examine(notebook, solved_marks, blank_marks, stubs, proof)
@@ -53,7 +53,8 @@ def prove(edition: Edition, extras: Extras, run: Run) -> Proof:
 
 def _errors(notebook: Rebuilt) -> list[str]:
     return [
-        f"{notebook.sheet.name}.ipynb, the cell that begins {cell.source.splitlines()[0][:60]!r}: "
+        f"{notebook.original.name}.ipynb, "
+        f"the cell that begins {cell.source.splitlines()[0][:60]!r}: "
         f"it raised {output['ename']}: {output['evalue'][:200]}"
         for cell in notebook.cells
         for output in cell.outputs
@@ -64,7 +65,7 @@ def _errors(notebook: Rebuilt) -> list[str]:
 def _examine(
     notebook: Rebuilt, solved: Marks, blank: Marks, stubs: list[str], proof: Proof
 ) -> None:
-    name = notebook.sheet.name
+    name = notebook.original.name
     first_error = ""
     for number, cell in enumerate(notebook.cells, 1):
         released = cell.origin

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import nbformat
 
+from residgrade.common.files import write_folder
+from residgrade.common.notebooks import Json
 from residgrade.course import Course
 from residgrade.course.secret import (
     SAMPLE,
@@ -18,11 +20,9 @@ from residgrade.course.secret import (
     require_secret,
     seal,
 )
-from residgrade.files import write_folder
 from residgrade.gradebook.mirror import update_mirror
 from residgrade.grading.execute import Run
-from residgrade.grading.extras import Extras
-from residgrade.notebooks import Json
+from residgrade.grading.preprocessors import CoursePreprocessors
 from residgrade.release import Options
 from residgrade.release.edition import Edition, keys_to_release
 from residgrade.release.generate import Draft
@@ -49,11 +49,11 @@ def publish(
     secret = _secret(course, assignment, options.sample) if keys.personal else None
     marks = _marks(course, keys, secret)
     edition = Edition(course, masters, keys, secret)
-    drafts, files, unproved = edition.drafts, edition.blueprint.all_files, []
+    drafts, files, unproved = edition.drafts, edition.spec.all_files, []
     for draft in drafts if marks else []:
         draft.released.metadata["residgrade"] = marks
     if options.prove:
-        proof = prove(edition, Extras(course, assignment), run)
+        proof = prove(edition, CoursePreprocessors(course, assignment), run)
         if faults := [*find_leaks(drafts, files), *proof.faults]:
             raise InputError("\n  ".join([f"{assignment} was not released.", *faults]))
         unproved = proof.unproved

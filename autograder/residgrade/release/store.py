@@ -10,8 +10,8 @@ from typing import Any
 from nbformat import NotebookNode
 from nbgrader import api, utils
 
+from residgrade.common.notebooks import marks_of
 from residgrade.gradebook import records
-from residgrade.notebooks import marks_of
 from residgrade.release import Options
 from residgrade.release.generate import Draft
 from residlab.errors import InputError

@@ -10,13 +10,13 @@ from typing import Any
 from nbconvert.exporters import NotebookExporter
 from nbgrader.converters import NbGraderException
 
-from residgrade.assignment.blueprint import NotReleased, load_blueprint
+from residgrade.common.reasons import Reason
 from residgrade.course import Course
+from residgrade.course.assignment.spec import NotReleased, load_spec
 from residgrade.feedback import write_feedback
 from residgrade.gradebook.ledger import iter_results, load_results
 from residgrade.gradebook.results import Status
 from residgrade.grading import grade
-from residgrade.reasons import Reason
 from residgrade.release import Options, release
 from residgrade.stock.selection import course_of, matching, require_graded
 from residlab.errors import InputError
@@ -71,7 +71,7 @@ class Release(Takeover):
     def _is_released(self, course: Course, assignment: str, database: bool) -> bool:
         try:
             return (
-                bool(load_blueprint(course, assignment))
+                bool(load_spec(course, assignment))
                 if database
                 else course.release(assignment).exists()
             )
@@ -84,7 +84,7 @@ class Grade(Takeover):
         students = self.students(course, assignment)
         grade(course, assignment, students=students, force=self.converter.force)
         held = []
-        for result in iter_results(course, load_blueprint(course, assignment)):
+        for result in iter_results(course, load_spec(course, assignment)):
             if result.student in students:
                 report = "; ".join([f"{result.student}: {result.status}", *result.notes])
                 self.converter.log.log(30 if result.notes else 20, "%s", report)

@@ -10,10 +10,10 @@ from nbgrader.exchange.default import (
 )
 from nbgrader.utils import ignore_patterns, notebook_hash
 
+from residgrade.common.files import write_atomically
+from residgrade.common.notebooks import read_notebook
 from residgrade.course import Course
 from residgrade.course.secret import SAMPLE, seal, seal_of
-from residgrade.files import write_atomically
-from residgrade.notebooks import read_notebook
 from residlab.errors import InputError
 
 SECRET = "submission_secret.txt"  # names a submission's pages in the exchange

@@ -6,7 +6,7 @@ from typing import Any
 
 from nbgrader.apps.api import NbGraderAPI
 
-from residgrade.reasons import Action
+from residgrade.common.reasons import Action
 from residgrade.stock import GRADE
 from residlab.errors import InputError
 

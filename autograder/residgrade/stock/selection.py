@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from residgrade.common.wording import some
 from residgrade.course import CONFIG_FILE, Course
 from residgrade.gradebook.results import Status, StudentResult
-from residgrade.wording import some
 from residlab.errors import InputError
 
 

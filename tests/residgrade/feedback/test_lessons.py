@@ -1,9 +1,9 @@
 import pytest
 
-from residgrade.assignment.sheet import Sheet
-from residgrade.assignment.titles import titles
+from residgrade.common.notebooks import notebook_text
+from residgrade.course.assignment.notebook import ReleasedNotebook
+from residgrade.course.assignment.titles import titles
 from residgrade.feedback.lessons import Lessons
-from residgrade.notebooks import notebook_text
 from support.notebooks import check, marked
 
 TEXT = "# Sums\n\nintro\n\n## One\n\nfirst\n\n```\n## no heading\n```\n\n### Deeper\n\nsecond\n\n## Two\n\nthird"
@@ -41,5 +41,7 @@ def test_questions_take_their_titles_from_the_headings():
         marked("markdown", "b", "## Spread\n\n```python\n# a comment\n```"),
         check("z", "", 1),
     ]
-    sheet = Sheet.build("hw", {"cells": cells, "metadata": {}}, {}, dict.fromkeys("xyz", 1))
-    assert titles(sheet) == {"x": "The mean, part 1", "y": "The mean, part 2", "z": "Spread"}
+    original = ReleasedNotebook.build(
+        "hw", {"cells": cells, "metadata": {}}, {}, dict.fromkeys("xyz", 1)
+    )
+    assert titles(original) == {"x": "The mean, part 1", "y": "The mean, part 2", "z": "Spread"}

@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbconvert.filters import markdown2html
 
-from residgrade.assignment.blueprint import load_blueprint
+from residgrade.common.notebooks import read_notebook
+from residgrade.common.reasons import Reason
+from residgrade.course.assignment.spec import load_spec
 from residgrade.feedback import is_current, write_feedback
 from residgrade.feedback.page import Pages
 from residgrade.gradebook.results import Override, RubricItem, Status
 from residgrade.grading import grade
-from residgrade.grading.inert import inert_markdown
-from residgrade.notebooks import read_notebook
-from residgrade.reasons import Reason
+from residgrade.grading.graded_copy import inert_markdown
 from support.markup import ACTIVE_CODE, ACTIVE_TEXT, active_parts
 from support.notebooks import Work, give_mark, hand_in, results
 
@@ -67,13 +67,15 @@ def test_the_score_and_reasons_come_first_and_need_no_network(course):
 
 
 def test_a_questions_own_picture_file_is_on_the_page(course):
-    blueprint = load_blueprint(course, "hw")
-    sheet = blueprint.sheets[0]
-    cells = [replace(cell, source="![](plot.png)") if cell.name == "why" else cell for cell in sheet.cells]  # fmt: skip
-    sheet = replace(sheet, cells=tuple(cells))
-    pages = Pages(replace(blueprint, sheets=(sheet,), files={"plot.png": b"hi"}))
+    spec = load_spec(course, "hw")
+    original = spec.notebooks[0]
+    cells = [replace(cell, source="![](plot.png)") if cell.name == "why" else cell for cell in original.cells]  # fmt: skip
+    original = replace(original, cells=tuple(cells))
+    pages = Pages(replace(spec, notebooks=(original,), files={"plot.png": b"hi"}))
     notebook = read_notebook(course.autograded("right", "hw") / "hw.ipynb")
-    assert "data:image/png;base64,aGk=" in pages.render(sheet, notebook, results(course)["right"])
+    assert "data:image/png;base64,aGk=" in pages.render(
+        original, notebook, results(course)["right"]
+    )
 
 
 def test_a_crashed_answer_names_its_error_and_no_cell_goes_by_its_id(course):
@@ -87,12 +89,12 @@ def test_a_crashed_answer_names_its_error_and_no_cell_goes_by_its_id(course):
 
 
 def rendered(course, **changes):
-    blueprint = load_blueprint(course, "hw")
-    result, pages = replace(results(course)["right"], **changes), Pages(blueprint)
+    spec = load_spec(course, "hw")
+    result, pages = replace(results(course)["right"], **changes), Pages(spec)
     if not result.graded:
-        return words(pages.render_notice(blueprint.sheets[0], result))
+        return words(pages.render_notice(spec.notebooks[0], result))
     notebook = read_notebook(course.autograded("right", "hw") / "hw.ipynb")
-    return words(pages.render(blueprint.sheets[0], notebook, result))
+    return words(pages.render(spec.notebooks[0], notebook, result))
 
 
 def test_the_costliest_mistakes_lead_with_their_lessons_and_practice(course):

@@ -17,14 +17,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from residgrade.assignment.blueprint import load_blueprint
+from residgrade.common.files import write_atomically
 from residgrade.course import scaffold
-from residgrade.files import write_atomically
+from residgrade.course.assignment.spec import load_spec
 from residgrade.gradescope import build
 from residgrade.gradescope.__main__ import main
 from residgrade.grading import grade
 from residgrade.release import Options, release
-from residgrade.run import LocalRunner
+from residgrade.runner import LocalRunner
 from residlab.errors import InputError
 from support.notebooks import (
     HIDDEN_TEST,
@@ -45,7 +45,7 @@ USER = {"id": 1101, "name": "Ada Quill", "email": "aquill@example.org"}
 NO_LANDLOCK = """
 import sys
 if any(word.startswith("residgrade.") for word in sys.orig_argv):
-    from residgrade.run.confine import landlock
+    from residgrade.runner.confine import landlock
     landlock.abi = lambda: 0
 """
 
@@ -109,7 +109,7 @@ def test_the_zip_has_its_scripts_and_package_and_no_student(archive):
         assert b"nbgrader==" in packed.read("requirements.txt")
         (wheel,) = (name for name in packed.namelist() if name.endswith(".whl"))
         names = zipfile.ZipFile(io.BytesIO(packed.read(wheel))).namelist()
-    assert "residgrade/run/launcher.py" in names
+    assert "residgrade/runner/launcher.py" in names
     assert not [name for name in names if name.endswith(".ipynb")]
 
 
@@ -214,10 +214,10 @@ def test_a_grader_that_fails_is_no_silent_zero(archive):
 def test_personal_homework_scores_as_it_does_at_home(tmp_path):
     course = scaffold.init(tmp_path / "course", Path(__file__).parents[3])
     release(course, "hw1-bands")
-    blueprint = load_blueprint(course, "hw1-bands")
+    spec = load_spec(course, "hw1-bands")
 
     def solved_as(student):
-        keys = blueprint.keys.keys_for(blueprint.secret, student)
+        keys = spec.keys.keys_for(spec.secret, student)
         answers = {f"answer_{name}": key.solution(name) for name, key in keys.items()}
         work = Work(course, "hw1-bands").write(student_id=f"student_id = {student!r}", **answers)
         return {"hw1-bands.ipynb": work.bytes()}

@@ -1,7 +1,7 @@
 import pytest
 
+from residgrade.common.reasons import Held
 from residgrade.grading.asserts import score_outputs
-from residgrade.reasons import Held
 
 
 def result(text):

@@ -2,9 +2,9 @@
 
 import pytest
 
+from residgrade.common.reasons import Reason
 from residgrade.gradebook.results import Status
 from residgrade.grading import grade
-from residgrade.reasons import Reason
 from support.notebooks import ANSWERS, Work, results
 
 GRADED, REPAIRED = Status.GRADED, Status.REPAIRED

@@ -5,8 +5,8 @@ import shutil
 import nbformat
 import pytest
 
-from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course, scaffold
+from residgrade.course.assignment.spec import load_spec
 from residgrade.gradebook.results import Status
 from residgrade.grading import grade
 from residgrade.release import Options, release
@@ -20,8 +20,8 @@ NAME, QUICK = "hw1-bands", Options(prove=False)
 
 
 def solved(course, typed_id):
-    blueprint = load_blueprint(course, NAME)
-    keys = blueprint.keys.keys_for(blueprint.secret, typed_id)
+    spec = load_spec(course, NAME)
+    keys = spec.keys.keys_for(spec.secret, typed_id)
     answers = {f"answer_{name}": key.solution(name) for name, key in keys.items()}
     return Work(course, NAME).write(**answers | {"student_id": f"student_id = {typed_id!r}"})
 

@@ -119,7 +119,7 @@ def test_a_full_disk_stops_the_run_and_spoils_nothing(course, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr("residgrade.files.os.fsync", full)
+        patch.setattr("residgrade.common.files.os.fsync", full)
         grade(course, "hw")
     assert (course.autograded("bo", "hw") / "hw.ipynb").read_bytes() == before
     assert results(course)["bo"].status == Status.UNGRADED

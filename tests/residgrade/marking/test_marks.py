@@ -5,10 +5,10 @@ from dataclasses import replace
 import openpyxl
 import pytest
 
+from residgrade.feedback.insights import analyse
 from residgrade.gradebook.ledger import load_results, open_ledger
 from residgrade.gradebook.results import RubricItem
 from residgrade.gradebook.rubrics import Ticks
-from residgrade.insights import analyse
 from residgrade.marking.marks import Conflict, Markbook
 from residgrade.marking.questions import written_questions
 from residgrade.marking.queue import Nearness, Queue

@@ -4,8 +4,8 @@ import io
 
 import pytest
 
+from residgrade.common.reasons import Reason
 from residgrade.gradebook.results import Status
-from residgrade.reasons import Reason
 from support.lms import BO, CY, Canvas, write_sheet, write_zip
 from support.notebooks import (
     Work,

@@ -13,8 +13,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from residgrade.assignment.blueprint import load_blueprint
 from residgrade.course import Course
+from residgrade.course.assignment.spec import load_spec
 from residgrade.grading import grade
 from residgrade.release import Options, release
 from residgrade.release.hosted import add_ready_cell
@@ -33,10 +33,10 @@ def root(tmp_path_factory):
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
 def test_its_keys_give_the_same_cases_and_marks(root, assignment):
-    blueprint = load_blueprint(Course.open(root), assignment)
-    blueprint.require_keys()
-    keys, secret = blueprint.keys, blueprint.secret
-    assert keys.cases(secret) == blueprint.files[f"{assignment}.cases.json"]
+    spec = load_spec(Course.open(root), assignment)
+    spec.require_keys()
+    keys, secret = spec.keys, spec.secret
+    assert keys.cases(secret) == spec.files[f"{assignment}.cases.json"]
     for student, then in json.loads((root / "marks.json").read_bytes())[assignment].items():
         now = keys.judge(then["answers"], secret=secret, student_id=student)
         assert {name: judgement.score for name, judgement in now.items()} == then["scores"]

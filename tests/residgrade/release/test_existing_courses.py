@@ -9,8 +9,8 @@ import nbformat
 import nbgrader
 import pytest
 
-from residgrade.assignment.blueprint import load_blueprint
-from residgrade.assignment.side_files import side_files
+from residgrade.course.assignment.side_files import side_files
+from residgrade.course.assignment.spec import load_spec
 from residgrade.grading import grade
 from residgrade.release import Options, release
 from residlab.errors import InputError
@@ -36,8 +36,8 @@ def test_a_courses_name_is_no_glob_url_or_variable(new_course, tmp_path, name):
     root = shutil.copytree(new_course().root, tmp_path / name)
     (root / "source/hw/.ipynb_checkpoints").mkdir()
     (root / "source/hw/.ipynb_checkpoints/notes.txt").write_text("old")
-    blueprint = load_blueprint(configure(root), "hw")
-    assert (blueprint.points, blueprint.all_files) == (12, {})
+    spec = load_spec(configure(root), "hw")
+    assert (spec.points, spec.all_files) == (12, {})
     assert list(tmp_path.iterdir()) == [root]
 
 
@@ -45,14 +45,14 @@ def test_a_gradebook_that_a_question_mark_sent_astray_is_not_replaced(new_course
     root = shutil.copytree(new_course().root, tmp_path / "Is it Poisson?")
     (root / "gradebook.db").rename(tmp_path / "Is it Poisson")
     with pytest.raises(InputError, match="Move that file"):
-        load_blueprint(configure(root), "hw")
+        load_spec(configure(root), "hw")
 
 
 def test_an_old_gradebook_is_left_for_nbgrader_to_upgrade(tmp_path):
     with closing(sqlite3.connect(tmp_path / "gradebook.db")) as old:
         old.execute("CREATE TABLE assignment (id, name, duedate)")
         with pytest.raises(InputError, match="nbgrader db upgrade"):
-            load_blueprint(configure(tmp_path), "hw")
+            load_spec(configure(tmp_path), "hw")
         assert old.execute("SELECT name FROM sqlite_master").fetchall() == [("assignment",)]
 
 
@@ -116,8 +116,8 @@ def test_the_courses_kernel_wins_and_saved_widgets_stay_behind(new_course):
     master.metadata.widgets = {"state": "what the solution drew"}
     nbformat.write(master, path)
     release(course, "hw", Options(prove=False))
-    (sheet,) = load_blueprint(course, "hw").sheets
-    assert (sheet.kernel_name, "widgets" in sheet.metadata) == ("stats", False)
+    (original,) = load_spec(course, "hw").notebooks
+    assert (original.kernel_name, "widgets" in original.metadata) == ("stats", False)
 
 
 def test_a_picture_file_that_only_the_model_answer_shows_is_a_leak(new_course):

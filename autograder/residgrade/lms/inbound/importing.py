@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from residgrade.common.files import digest
 from residgrade.course import Course
 from residgrade.course.groups import AssignmentGroups, groups
 from residgrade.course.names import is_notebook, original_of
-from residgrade.files import digest
+from residgrade.course.submissions import RECEIPTS
 from residgrade.lms.attempts import attempts_folder
 from residgrade.lms.gradesheet import GradeSheet
 from residgrade.lms.history import AttemptRecord, History, Listing, Submitter
@@ -28,7 +29,6 @@ from residgrade.lms.people.register import Register, open_register
 from residgrade.lms.reports import Imported, ImportReport, Placement, describe_doubt, short_path
 from residgrade.lms.services import FOLDER
 from residgrade.lms.services.base import Clues, Service
-from residgrade.submission.intake import RECEIPTS
 from residlab.errors import InputError
 from residlab.terminal import Progress
 

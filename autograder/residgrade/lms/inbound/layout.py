@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from residgrade.course.names import fold, is_notebook, original_of, safe_file_name, unused
+from residgrade.course.submissions import MOST_ENTRIES, RECEIPTS
 from residgrade.lms.inbound.archive import MAX_FILE_BYTES, Entry, list_zip
-from residgrade.submission.intake import MOST_ENTRIES, RECEIPTS
 from residlab.errors import InputError
 
 Source = tuple[str, str, Entry]  # the path in the archive, the path in the student's work

@@ -5,12 +5,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from residgrade.common.files import write_atomically
 from residgrade.course import Course
-from residgrade.files import write_atomically
+from residgrade.course.submissions import DRAFT_MARK, LATE_MARK, TIMESTAMP
 from residgrade.lms.attempts import attempts_folder
 from residgrade.lms.history import AttemptRecord, History, Submitter, folder_digest, hold
 from residgrade.lms.reports import Placement
-from residgrade.submission.intake import DRAFT_MARK, LATE_MARK, TIMESTAMP
 
 
 class Placer:

@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from residgrade.common.wording import number
 from residgrade.course.names import fold
 from residgrade.lms.gradesheet import GradeSheet
 from residgrade.lms.history import History
 from residgrade.lms.reports import NeedsColumn, NeedsScale
 from residgrade.lms.services.base import GradeColumn
-from residgrade.wording import number
 from residlab.errors import InputError
 from residlab.tables.numbers import to_number
 

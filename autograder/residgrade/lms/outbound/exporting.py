@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from residgrade.common.files import require_replaceable, write_atomically
+from residgrade.common.wording import number, some
 from residgrade.course import Course
 from residgrade.course.groups import groups
 from residgrade.course.roster import Person
-from residgrade.files import require_replaceable, write_atomically
 from residgrade.gradebook.ledger import load_schedule
 from residgrade.gradebook.mirror import final_results
 from residgrade.gradebook.results import Status, StudentResult
@@ -25,7 +26,6 @@ from residgrade.lms.people.listings import submitters_by_row
 from residgrade.lms.people.register import Register, open_register
 from residgrade.lms.reports import ExportReport, NeedsSheet, describe_doubt
 from residgrade.lms.services.base import Service
-from residgrade.wording import number, some
 from residlab.errors import InputError
 
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from residgrade.common.files import write_atomically
 from residgrade.course import Course
 from residgrade.feedback import is_current
-from residgrade.files import write_atomically
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.lms.gradesheet import GradeSheet
 from residgrade.lms.history import History, Submitter

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from residgrade.assignment.blueprint import NotReleased
+from residgrade.common.files import write_atomically
+from residgrade.common.wording import number, some
 from residgrade.course import Course
-from residgrade.files import write_atomically
+from residgrade.course.assignment.spec import NotReleased
 from residgrade.gradebook.mirror import final_results
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.spreadsheet import as_text, inert, status_of
 from residgrade.lms.outbound.exporting import check_output
 from residgrade.lms.outstanding import contested, unmatched
-from residgrade.wording import number, some
 from residlab.errors import InputError
 
 _FIRST, _LAST = ["student", "last_name", "first_name"], ["total", "points", "percent", "reasons"]

@@ -6,12 +6,12 @@ from dataclasses import replace
 from enum import StrEnum
 from itertools import chain
 
+from residgrade.common.wording import number
 from residgrade.course.roster import Person
 from residgrade.gradebook.results import StudentResult
 from residgrade.gradebook.spreadsheet import inert
 from residgrade.lms.gradesheet import GradeSheet
 from residgrade.lms.services.base import GradeColumn
-from residgrade.wording import number
 from residlab.tables.grid import Dialect, to_bytes
 from residlab.tables.numbers import decimal_mark, is_number, to_number
 

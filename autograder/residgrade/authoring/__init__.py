@@ -1,1 +1,0 @@
-"""Help for an author: a first assignment to edit, and a preview of any student's version."""

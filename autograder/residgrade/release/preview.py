@@ -1,0 +1,117 @@
+"""One student's version of an assignment, run and answered, as one page."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from residgrade.common.reasons import Held
+from residgrade.course import Course
+from residgrade.course.assignment.master import ID
+from residgrade.course.secret import SAMPLE, read_secret, released_seal, require_secret
+from residgrade.feedback import markup
+from residgrade.grading.execute import execute
+from residgrade.grading.master_check import filled, master_files
+from residgrade.grading.submission.repair import Cell
+from residgrade.grading.workers import open_runner
+from residgrade.release.edition import Edition, keys_to_release
+from residlab.errors import InputError
+from residlab.questions import Mistake
+from residlab.questions.keys import Asked
+from residlab.questions.kinds.base import Key
+
+_SETS_ID = re.compile(rf"^{ID} *=.*", re.MULTILINE)
+_DELIMITER = re.compile(r"^.*(?:BEGIN|END) (?:SOLUTION|MARK SCHEME).*\n?", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Preview:
+    page: str
+    errors: list[str]  # what the cells raised
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """A cell, with the answer if it is a question's test."""
+
+    parts: list[Markup]
+    is_private: bool = False  # students do not get this text
+    points: float | None = None
+    asked: Asked | None = None
+    mistakes: list[tuple[Mistake, str]] = field(default_factory=list)
+
+
+def preview(course: Course, assignment: str, student: str) -> Preview:
+    """Today's master and keys, on the cases that a release would give. It changes nothing."""
+    paths = sorted(course.source(assignment).glob("*.ipynb"))
+    with open_runner(course, paths, jobs=1, trusted=True) as runner:
+        keys = keys_to_release(course, assignment)
+        secret = _secret(course, assignment) if keys.personal else None
+        edition = Edition(course, paths, keys, secret, student)
+        notebooks = [
+            filled(original, draft.master)
+            for original, draft in zip(edition.spec.notebooks, edition.drafts, strict=True)
+        ]
+        cells = [cell for notebook in notebooks for cell in notebook.cells]
+        for cell in cells:  # a master may set its own id
+            if cell.origin and cell.origin.is_answer:
+                cell.source = _SETS_ID.sub(lambda _: f"{ID} = {student!r}", cell.source)
+        files = master_files(edition.spec, notebooks) | edition.spec.solved_files
+        try:
+            execute(notebooks, files, runner.run)
+        except Held as held:
+            raise InputError(f"The master could not be run: {held}.") from held
+    errors = [f"{o['ename']}: {o['evalue']}" for c in cells for o in c.outputs if "ename" in o]
+    errors += [f"A cell {cell.stopped}." for cell in cells if cell.stopped]
+    return Preview(_page(edition, student, cells), errors)
+
+
+def _secret(course: Course, assignment: str) -> bytes:
+    if sealed := released_seal(course, assignment):
+        return require_secret(course, assignment, sealed)
+    return read_secret(course) or SAMPLE
+
+
+def _page(edition: Edition, student: str, cells: list[Cell]) -> str:
+    version = edition.keys.version(edition.secret, student)
+    keys = edition.keys.keys_for(edition.secret, student)
+
+    def shown(cell: Cell) -> _Shown:
+        released = cell.origin
+        assert released is not None
+        if name := released.question:
+            return _Shown([], True, released.points, version.questions[name], _mistakes(keys[name]))
+        is_bare = bool(released.is_answer and released.name in edition.bare_answers)
+        source = released.source if is_bare else _DELIMITER.sub("", cell.source)
+        parts = list(_parts(cell, source, edition.spec.notebooks[0].language))
+        return _Shown(parts, source != released.source, released.points)
+
+    templates = Environment(
+        loader=PackageLoader("residgrade.release", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+    )
+    return templates.get_template("preview.html").render(
+        assignment=edition.spec.assignment,
+        points=edition.spec.points,
+        student=student,
+        is_sample=edition.secret == SAMPLE,
+        truths=version.truths,
+        cells=map(shown, cells),
+        code_styles=markup.CODE_STYLES,
+    )
+
+
+def _parts(cell: Cell, source: str, language: str) -> Iterator[Markup]:
+    assert cell.origin is not None
+    if cell.cell_type != "code":
+        yield markup.prose(source, cell.origin.node.get("attachments"))
+    elif not cell.origin.node["metadata"].get("jupyter", {}).get("source_hidden"):
+        yield markup.code(source, language)
+    yield from map(markup.output, cell.outputs)
+
+
+def _mistakes(key: Key) -> list[tuple[Mistake, str]]:
+    return [(mistake, key.in_words(gives)) for mistake, gives in key.mistakes.items()]
