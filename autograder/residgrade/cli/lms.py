@@ -1,5 +1,6 @@
 """The commands that carry an assignment from the LMS and back."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,10 +9,11 @@ import click
 from residgrade.cli.output import OUTPUT, SHEET, json_option, show, show_next_step
 from residgrade.cli.startup import open_course
 from residgrade.lms.services import FOLDER, SERVICES
+from residlab.errors import InputError
 from residlab.terminal import progress_bar
 
 if TYPE_CHECKING:
-    pass
+    from residgrade.course import Course
 
 
 def _pairs(
@@ -171,6 +173,7 @@ def group(
     assignment = course.find_assignment(assignment)
     from residgrade.lms import grouping
 
+    before = _scores(course, assignment)
     if undo:
         grouping.dissolve_groups(course, assignment, students, reason)
     elif members:
@@ -180,7 +183,20 @@ def group(
     listed = grouping.list_groups(course, assignment)
     show({"groups": listed}, grouping.describe_groups(assignment, listed), as_json)
     if (students or members) and not as_json:
+        for student, score in _scores(course, assignment).items():
+            if before.get(student, score) != score:
+                show(None, [f"{student}'s score so far: {before[student]:g} -> {score:g}"])
         show_next_step(course, assignment)
+
+
+def _scores(course: "Course", assignment: str) -> dict[str, float]:
+    from residgrade.gradebook.ledger import load_results
+
+    with suppress(InputError):  # groups may be named before the release
+        return {
+            one.student: one.score_so_far for one in load_results(course, assignment) if one.graded
+        }
+    return {}
 
 
 @click.command()

@@ -9,6 +9,7 @@ import click
 
 from residgrade.cli.output import OUTPUT, SHEET, show, show_next_step
 from residgrade.cli.startup import open_course
+from residgrade.common.wording import moment, some
 
 if TYPE_CHECKING:
     from residgrade.marking.overrides import Overrides
@@ -49,7 +50,9 @@ def set_(assignment: str, words: tuple[str, ...], reason: str, missing: bool, gr
         raise click.UsageError("Give a STUDENT, or --missing, and then the score.")
     with _overriding(assignment, reason) as overrides:
         if missing:
-            results = overrides.missing(words[-1])
+            results, schedule = overrides.missing(words[-1]), overrides.ledger.schedule
+            if spared := list(filter(schedule.has_time_left, schedule.extended)):
+                show(None, [f"Left alone, as their extension is still running: {some(spared)}"])
         else:
             result = overrides.find(words[0])
             results = overrides.with_group(result) if group else [result]
@@ -129,7 +132,6 @@ def log_(assignment: str, student: str) -> None:
     """Show what was decided about a student's work: who, when, why, and the value before."""
     course = open_course()
     assignment = course.find_assignment(assignment)
-    from residgrade.common.wording import moment
     from residgrade.gradebook.decisions import history
     from residgrade.gradebook.ledger import open_ledger
 

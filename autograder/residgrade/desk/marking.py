@@ -51,6 +51,7 @@ class Marking:
         self.question = next((one for one in named if self.waiting[one]), named[0])
         self.book = Markbook(ledger, self.question)
         self.queue = Queue(self.book, results)
+        self.master_has_changed = self.book.master_has_changed()
         ledger.session.remove()
 
     def answers(self, grades: list[str]) -> list[MarkedAnswer]:

@@ -6,8 +6,10 @@ from typing import Any
 
 from markupsafe import Markup
 
+from residgrade.common.reasons import Action
 from residgrade.course.assignment.spec import NotReleased
-from residgrade.course.roster import sections
+from residgrade.course.names import words
+from residgrade.course.roster import Roster, sections
 from residgrade.desk.files import files_of
 from residgrade.desk.rendering import render
 from residgrade.desk.visit import Visit
@@ -55,17 +57,13 @@ def needs_you(visit: Visit) -> str:
     course, assignment = visit.course, visit.assignment
     with open_ledger(course, assignment) as ledger:
         results = list(ledger.results())
-        held = defaultdict(list)
+        held, seen = defaultdict(list), set()
         for result in results:
-            if (
-                result.status is Status.HELD
-                and result.reason
-                and (
-                    result.folder == result.student
-                    or result.student in ledger.decisions.of_kind(Kind.SCORE)
-                )
-            ):
+            # A group's work is shown once, but each member's override is their own.
+            is_own = result.reason and Action.DECIDE in result.reason.actions
+            if result.status is Status.HELD and (is_own or result.folder not in seen):
                 held[result.reason].append(result)
+                seen |= set() if is_own else {result.folder}
         strangers = unmatched(course, assignment)
         shown = [one.folder for some in held.values() for one in some[:MOST_SHOWN]]
         shown += [
@@ -80,7 +78,11 @@ def needs_you(visit: Visit) -> str:
         strangers=strangers,
         groups=undecided_groups(course, assignment),
         late=[one for one in results if one.seconds_late and not one.override],
-        missing=[one for one in results if one.status is Status.MISSING],
+        missing=[
+            one
+            for one in results
+            if one.status is Status.MISSING and not ledger.schedule.has_time_left(one.student)
+        ],
         unknown_extensions=ledger.schedule.unknown.values(),
         most=MOST_SHOWN,
     )
@@ -98,11 +100,20 @@ def likeness(visit: Visit) -> str:
 
 
 def student(visit: Visit) -> str:
+    typed, people = visit["student"], Roster.load(visit.course).people
+    name = set(words(typed))
+    namesakes = {
+        key: one.name for key, one in people.items() if name and name <= {*words(one.name)}
+    }
+    if namesakes and typed not in people:
+        if len(namesakes) > 1:
+            return render(visit, "namesakes", namesakes=namesakes)
+        (typed,) = namesakes
     parts, problems = [], []
     for assignment in visit.course.assignments():
         try:
             with suppress(NotReleased), open_ledger(visit.course, assignment) as ledger:
-                parts.append(_part(ledger, visit["student"]))
+                parts.append(_part(ledger, typed))
         except InputError as error:
             problems.append(str(error))
     if not parts:

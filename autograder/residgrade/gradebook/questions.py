@@ -105,4 +105,7 @@ class StoredMarks:
                 question.message = "Your marker set this score."
                 question.mistake = question.lesson = question.answer = None
             if ticks := self._ticks.get(grade.id):
-                question.rubric, question.ticked = tuple(self._rubrics[cell]), ticks.items
+                question.rubric = tuple(
+                    one for one in self._rubrics[cell] if one.id in ticks.offered
+                )
+                question.ticked = ticks.items

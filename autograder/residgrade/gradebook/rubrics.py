@@ -18,6 +18,7 @@ class Ticks:
 
     items: tuple[str, ...] = ()  # their ids
     adjustment: float = 0.0
+    offered: tuple[str, ...] = ()  # the rubric's items at the time. No marker withheld a later one.
 
     def mark(self, rubric: Sequence[RubricItem], points: float) -> float:
         total = sum(item.points for item in rubric if item.id in self.items) + self.adjustment
@@ -40,7 +41,7 @@ def load_ticks(session: Session, *conditions: object) -> dict[str, Ticks]:
     explained = sql.func.abs(tables.GRADES.c.manual_score - TICKS.c.mark) < 1e-6
     query = sql.select(TICKS).join(tables.GRADES, tables.GRADES.c.id == TICKS.c.grade)
     rows = session.execute(query.where(explained, *conditions))  # type: ignore[arg-type]
-    return {row.grade: Ticks(tuple(row.ticked), row.adjustment) for row in rows}
+    return {row.grade: Ticks(tuple(row.ticked), row.adjustment, tuple(row.offered)) for row in rows}
 
 
 def scale(session: Session, assignment: str, notebook: str, cell: str, factor: float) -> None:

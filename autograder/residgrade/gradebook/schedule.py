@@ -68,6 +68,10 @@ class Schedule:
         from_configuration = self.dates.in_force == self.dates.configured
         return Origin.CONFIGURATION if from_configuration else Origin.FORMGRADER
 
+    def has_time_left(self, student: str) -> bool:
+        """Whether an extension of theirs is still running."""
+        return student in self.extended and self.extended[student] > datetime.now(UTC)
+
     def due_for(self, student: str) -> datetime | None:
         return self.extended.get(student, self.due)
 

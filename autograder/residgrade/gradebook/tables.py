@@ -73,6 +73,7 @@ TICKS = sql.Table(
     sql.Column("grade", _NAME, primary_key=True),  # nbgrader's id of one student's grade
     sql.Column("cell", _NAME, nullable=False, index=True),
     sql.Column("ticked", sql.JSON, nullable=False),
+    sql.Column("offered", sql.JSON, nullable=False),
     sql.Column("adjustment", sql.Float, nullable=False),
     sql.Column("mark", sql.Float, nullable=False),
 )

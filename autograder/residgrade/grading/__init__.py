@@ -1,4 +1,4 @@
-"""From rebuilt notebooks to stored marks: execute, judge, graded_copy, recorder. ``batch`` drives it."""
+"""From a student's files to stored scores. ``batch`` drives it: submission, execute, judge."""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING

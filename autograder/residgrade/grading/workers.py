@@ -17,7 +17,7 @@ from residlab.cores import usable_cores
 from residlab.errors import InputError
 
 if TYPE_CHECKING:
-    pass
+    from residgrade.course.assignment.spec import AssignmentSpec
 
 # What `--via` can be given, if this machine has the program.
 _WAYS_TO_LINUX = ("docker", "podman", *["wsl"] * (sys.platform == "win32"), "ssh HOST")

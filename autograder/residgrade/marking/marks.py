@@ -106,13 +106,23 @@ class Markbook:
         )
 
     def rubric(self) -> list[RubricItem]:
-        """The stored items, then any that the master has gained since."""
+        """The master's, until a mark rests on it. From then on it is the stored one."""
         cell = self.question.grade_cell
-        stored = {
-            row.id for row in tables.select(self.session, RUBRIC_ITEMS, RUBRIC_ITEMS.c.cell == cell)
-        }
-        new = [item for item in self.question.rubric if item.id not in stored]
-        return [*rubrics.load_items(self.session, [cell]).get(cell, []), *new]
+        if not self._stored_ids():
+            return list(self.question.rubric)
+        return rubrics.load_items(self.session, [cell]).get(cell, [])
+
+    def master_has_changed(self) -> bool:
+        """Whether the master has an item that the stored rubric never had."""
+        stored, current = self._stored_ids(), {(one.points, one.text) for one in self.rubric()}
+        return bool(stored) and any(
+            item.id not in stored and (item.points, item.text) not in current
+            for item in self.question.rubric
+        )
+
+    def _stored_ids(self) -> set[str]:
+        of_question = RUBRIC_ITEMS.c.cell == self.question.grade_cell
+        return {row.id for row in tables.select(self.session, RUBRIC_ITEMS, of_question)}
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -147,7 +157,8 @@ class Markbook:
         points, ticks = self.question.points, None
         if isinstance(mark, Ticks):
             rubric = self._stored_rubric()
-            ticks = replace(mark, items=tuple(one.id for one in rubric if one.id in mark.items))
+            offered = tuple(item.id for item in rubric)
+            ticks = Ticks(tuple(id for id in offered if id in mark.items), mark.adjustment, offered)
             mark = ticks.mark(rubric, points)
         self.check(None if mark == answer.mark else mark, comment)
         if mark != answer.mark or ticks:
@@ -171,7 +182,12 @@ class Markbook:
         grade = sql.update(GRADES).filter_by(id=answer.grade)
         self.session.execute(grade.values(manual_score=mark, needs_manual_grade=waits))
         if ticks:
-            row = {"ticked": ticks.items, "adjustment": ticks.adjustment, "mark": mark}
+            row = {
+                "ticked": ticks.items,
+                "offered": ticks.offered,
+                "adjustment": ticks.adjustment,
+                "mark": mark,
+            }
             tables.put(
                 self.session, TICKS, grade=answer.grade, cell=self.question.grade_cell, **row
             )
@@ -218,11 +234,9 @@ class Markbook:
         return changed
 
     def _stored_rubric(self) -> list[RubricItem]:
-        """Once a mark rests on the master's items, they are stored, and no edit there moves it."""
-        cell = self.question.grade_cell
-        stored = set(self.session.scalars(sql.select(RUBRIC_ITEMS.c.id).filter_by(cell=cell)))
-        self._insert([item for item in self.question.rubric if item.id not in stored])
-        return rubrics.load_items(self.session, [cell]).get(cell, [])
+        if not self._stored_ids():
+            self._insert(list(self.question.rubric))
+        return self.rubric()
 
     def _insert(self, items: list[RubricItem]) -> None:
         cell = self.question.grade_cell

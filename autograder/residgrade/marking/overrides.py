@@ -63,7 +63,8 @@ class Overrides:
     def missing(self, typed: str) -> list[StudentResult]:
         """Those who handed in nothing and have no score; or, for "auto", those who were given one.
 
-        So a score for all who are missing leaves alone a student who was excused.
+        So a score for all who are missing leaves alone a student who was excused, or whose
+        extension is still running.
         """
         strangers = unmatched(self.ledger.course, self.ledger.assignment)
         if (unknown := [one.student for one in strangers if not one.rival]) and not _is_auto(typed):
@@ -75,8 +76,11 @@ class Overrides:
             one
             for one in self.ledger.results()
             if one.work == NOTHING
-            and (one.status is Status.OVERRIDDEN if _is_auto(typed) else not one.override)
+            and (one.status is Status.OVERRIDDEN if _is_auto(typed) else self.is_overdue(one))
         ]
+
+    def is_overdue(self, result: StudentResult) -> bool:
+        return not result.override and not self.ledger.schedule.has_time_left(result.student)
 
     def set_score(self, results: Iterable[StudentResult], typed: str) -> None:
         """Give the final score, after any late penalty: a number, "excused", or "auto"."""

@@ -92,7 +92,7 @@ def read_rubric(note: str) -> Iterator[RubricItem]:
         lesson = LESSON.search(text)
         text = LESSON.sub("", text)
         points = float(line["points"].replace("−", "-"))
-        yield RubricItem(digest(text)[:12], points, text, lesson[1] if lesson else "")
+        yield RubricItem(digest(points, text)[:12], points, text, lesson[1] if lesson else "")
 
 
 def _lines(cell: ReleasedCell) -> set[str]:

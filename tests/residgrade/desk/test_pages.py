@@ -115,6 +115,12 @@ def test_a_malformed_save_is_refused(visit, marks):
         marking.save(visit(question="style", marks=marks))
 
 
+def test_a_student_is_found_by_name(visit):
+    assert 'href="/desk/feedback?assignment=hw&amp;student=bo' in pages.student(
+        visit(student="marsh")
+    )
+
+
 def test_no_page_writes_to_the_course_or_runs_a_students_text(course, visit):
     with course.gradebook() as gradebook:
         gradebook.update_or_create_student("ada", first_name=HOSTILE)

@@ -86,6 +86,19 @@ def test_missed_items_reach_feedback_and_teach_again(course, book, command):
     assert "Says that counts are whole numbers." in page and "Blames the model" not in page
 
 
+def test_a_later_item_is_not_held_against_earlier_answers(course, book):
+    tick(book, "ada", 1)
+    master = course.source("hw") / "hw.ipynb"
+    master.write_text(master.read_text().replace("Names the bands", "Names the stripes"))
+    edited = Markbook(book.ledger, *written_questions(book.ledger))
+    assert edited.master_has_changed() and not book.master_has_changed()
+    assert edited.rubric() == book.rubric()
+    with edited.changing():
+        edited.edit_rubric(None, RubricItem("", 0.5, "Draws it."), "tester")
+    missed = results(course)["ada"].questions[-1].missed
+    assert [item.text for item in missed] == ["Says that counts are whole numbers."]
+
+
 def test_a_rewritten_answer_is_not_marked_by_an_edit_to_the_rubric(course, book, command):
     tick(book, "ada", 0)
     Work(course).solved(essay="Something else.").hand_in("ada")

@@ -72,6 +72,9 @@ def test_a_score_for_all_who_are_missing_spares_the_excused(course, command):
     command("set", "hw", "--missing", "auto")
     found = results(course)
     assert (found["away"].status, found["ill"].status) == (Status.MISSING, Status.EXCUSED)
+    command("extend", "hw", "away", "2099-01-01")
+    assert "still running: away" in command("set", "hw", "--missing", "0", "--reason", "x")
+    assert results(course)["away"].score is None
 
 
 @pytest.mark.parametrize(

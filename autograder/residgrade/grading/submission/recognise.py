@@ -31,7 +31,7 @@ def recognise(
     others: Sequence[ReleasedNotebook],
     trusting: bool,
 ) -> Recognised:
-    """Pair files with released notebooks. ``others`` are the notebooks of the course's other assignments.
+    """Pair files with released notebooks. ``others`` are those of the other assignments.
 
     When ``trusting``, a notebook that resembles none is taken for the one that is missing.
     """
