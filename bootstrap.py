@@ -57,7 +57,7 @@ PLAIN = Environment(".venv", "--editable .")
 TOOLS = Environment(".venv", "--editable .[test,lint]")
 LOWEST = Environment(".venv-lowest", "--resolution lowest-direct --editable .[test]", "3.11")
 COLAB = Environment(".venv-colab", "-r tests/hosts/colab.txt hypothesis pytest-xdist", "3.13")
-WINE = Environment(".venv-wine", "uv")
+WINE = Environment(".venv-wine", "uv", "3.12")
 PYTEST = "pytest --numprocesses=auto --dist=loadfile"
 # Each task's steps: an environment, and the module to run in it.
 TASKS = {

@@ -21,7 +21,7 @@ COMPILER = "x86_64-w64-mingw32-gcc"
 VARIABLES = {
     "WINEPREFIX": str(PREFIX),
     "WINEDEBUG": "-all",
-    "PYTHONDONTWRITEBYTECODE": "",  # nothing was compiled as it was installed
+    "PYTHONDONTWRITEBYTECODE": "",  # the standard library comes uncompiled
     # Python's own C runtime, and no offer to download .NET or a browser.
     "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
     "WINEPATH": ";".join(f"Z:{WINDOWS / part}" for part in ("", "Scripts", "Library/bin")),
@@ -62,7 +62,7 @@ def python(*arguments):
 def make_windows():
     shutil.rmtree(WINDOWS, ignore_errors=True)
     conda = ["--yes", "--quiet", "--platform", "win-64", "--channel", "conda-forge"]
-    run("micromamba", "create", *conda, "--prefix", WINDOWS, "python=3.12")
+    run("micromamba", "create", *conda, "--prefix", WINDOWS, f"python=3.{sys.version_info.minor}")
     shutil.rmtree(WINDOWS / "lib", ignore_errors=True)  # pip, where only Linux would look
     run("wine", "winecfg", "-v", "win10")
     library = PREFIX / "drive_c/windows/system32/bcryptprimitives.dll"
@@ -73,9 +73,9 @@ def make_windows():
 
 
 def install():
-    platform = ["--python-platform", "x86_64-pc-windows-msvc", "--python-version", "3.12"]
+    platform = ["--python-platform", "x86_64-pc-windows-msvc", "--python", sys.executable]
     wanted = [
-        "--no-compile-bytecode",
+        "--compile-bytecode",
         "--reinstall-package=residlab",
         "--editable",
         ".[test]",

@@ -1,0 +1,95 @@
+"""A term on Windows, with the names and habits that trouble it. Output is in a code page."""
+
+import csv
+import re
+import subprocess
+import sys
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from residgrade.course import Course
+from residgrade.demo.simulated import SimulatedClass
+from support.desk import TOKEN, Desk
+from support.lms import ADA, Canvas, Pupil, write_sheet, write_zip
+from support.notebooks import Work, results
+
+pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
+LUCJA, CON, LONG = (
+    Pupil(2, "Łucja", "王", "łucja"),
+    Pupil(3, "Con", "Aux", "con"),
+    Pupil(4, "Max", "Path", "max."),
+)
+MAX_PATH = 259  # which Wine does not enforce
+
+
+def run(folder, *command, status=0):
+    done = subprocess.run([sys.executable, "-m", *command], cwd=folder, capture_output=True)
+    said = (done.stdout + done.stderr).decode(errors="replace")
+    assert (done.returncode, "Traceback" in said) == (status, False), said
+    return said
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    home = tmp_path_factory.mktemp("term")
+    run(home, "residgrade", "init", "OneDrive - Łódź")
+    with ((root := home / "OneDrive - Łódź") / "nbgrader_config.py").open("a") as config:
+        config.write("c.Grading.limits = {'cell_seconds': 200}  # Wine imports slowly\n")
+    run(root, "residgrade", "release", "counts")
+    course = Course.open(root)
+    solutions = SimulatedClass(course, "counts").solutions
+    work = Work(course, "counts").write(**solutions).add("print('μ → 王')", "setup").bytes()
+    canvas, pupils = Canvas(), (ADA, LUCJA, CON, LONG)
+    files = {canvas.path(pupil, "counts.ipynb"): work for pupil in pupils[:3]}
+    files[canvas.path(LONG, f"{'my homework ' * 16}.ipynb")] = work
+    files |= {canvas.path(ADA, name): b"1" for name in ("nul.txt", "what?.csv", "a:b.csv", "Ü.csv")}
+    write_zip(root / "download.zip", files)
+    write_sheet(root / "sheet.csv", canvas.sheet(pupils))
+    run(root, "residgrade", "import", "counts", "download.zip", "--roster", "sheet.csv")
+    run(root, "residgrade", "grade", "counts", "--unconfined")
+    run(root, "residgrade", "feedback", "counts")
+    return course
+
+
+def test_every_student_earns_the_automatic_points_and_gets_a_page(course):
+    found = results(course, "counts")
+    assert len(found) == 4
+    for student, result in found.items():
+        assert all(each.score == each.points for each in result.questions if not each.manual)
+        assert "μ → 王" in (course.feedback(student, "counts") / "counts.html").read_text("utf-8")
+
+
+def test_paths_leave_room_for_a_deep_course_folder(course):
+    longest = max((str(path.relative_to(course.root)) for path in course.root.rglob("*")), key=len)
+    assert len(longest) + 100 <= MAX_PATH, longest
+
+
+def test_a_file_open_in_excel_is_named_and_kept(course):
+    export = ("residgrade", "export", "counts", "--to", "canvas", "-o", "upload.csv")
+    run(course.root, "residgrade", "set", "counts", "łucja", "20")
+    run(course.root, *export)
+    with (course.root / "upload.csv").open(encoding="utf-8-sig") as held:
+        said = run(course.root, *export, status=1)
+        assert any(row[0] == "王, Łucja" and row[5] for row in csv.reader(held))
+    assert re.search(r"upload\.csv.* open in another program", said), said
+
+
+def test_the_desk_shows_each_page(course):
+    with Desk(course.root) as desk:
+
+        def page(name):
+            address = f"{desk.url}/{name}?assignment=counts&token={TOKEN}"
+            with build_opener(ProxyHandler({})).open(address, timeout=300) as reply:
+                return reply.read().decode()
+
+        assert "Łucja" in page("students")
+        assert all("counts" in page(name) for name in ("", "needs", "mark", "likeness", "insights"))
+
+
+def test_the_report_reads_what_excel_saves(tmp_path):
+    rows = "".join(f"{n % 5};{n / 10}\r\n".replace(".", ",") for n in range(40))
+    (tmp_path / "Łódź.csv").write_bytes(f"y;größe\r\n{rows}".encode("cp1252"))
+    report = ("residlab", "report", "Łódź.csv", "y ~ größe", "--family", "poisson")
+    run(tmp_path, *report)
+    assert "größe" in (tmp_path / "Łódź-report.html").read_text("utf-8")
