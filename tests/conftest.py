@@ -41,7 +41,7 @@ def capped_fuzzing(request):
 @pytest.fixture(scope="session", autouse=True)
 def unconfined_where_need_be(tmp_path_factory):
     """The tests' submissions are our own, so they also run where nothing can be confined."""
-    if not importlib.util.find_spec("residgrade"):  # the light install
+    if not importlib.util.find_spec("nbgrader"):  # the light install
         return
     from residgrade.runner import can_confine
 
