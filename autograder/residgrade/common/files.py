@@ -21,7 +21,13 @@ def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
             os.fsync(file.fileno())
         if os.name == "nt" and path.exists():
             path.chmod(0o644)  # Windows will not replace a read-only file
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except PermissionError as error:  # which names only the draft
+            raise InputError(
+                f"{path} cannot be replaced. If it is open in another program, such as Excel, "
+                "close it and run the command again."
+            ) from error
     finally:
         draft.unlink(missing_ok=True)
 
