@@ -43,6 +43,8 @@ def as_variable(values: Any) -> Variable:
 
 def factor(values: Any) -> pd.Categorical:
     """Categories with text labels: in their own order if they have one, else sorted as R sorts."""
+    if not np.ndim(values):
+        raise TypeError("a factor needs a column")
     codes, levels = pd.factorize(values, sort=True)
     labels = [_label(level) for level in levels]
     ordered = list(dict.fromkeys(labels))
