@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -76,9 +77,11 @@ def test_a_dropped_connection_holds_what_is_in_flight_and_a_rerun_finishes(new_c
         Work(course).solved(total=f"total = 0 # {name}").hand_in(name)
 
     def sleeper():
-        with_names = psutil.process_iter(["name"])
-        found = (each for each in with_names if each.info["name"] == "sleep")
-        return next((each for each in found if psutil.Process() in each.parents()), None)
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):  # other tests' processes come and go
+                if process.name() == "sleep":
+                    return process
+        return None
 
     with ThreadPoolExecutor(1) as thread:
         grading = thread.submit(grade, course, "hw", jobs=1)
