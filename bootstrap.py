@@ -150,6 +150,8 @@ def main(task: str = "", *arguments: str) -> "int | str | None":
         return __doc__
     if task != "start":  # which cannot wait
         os.environ.setdefault("UV_COMPILE_BYTECODE", "1")
+    if task not in ("start", "demo"):  # tests name no encoding; tests/hosts tries a code page
+        os.environ.setdefault("PYTHONUTF8", "1")
     try:
         installed = [environment for environment, _ in TASKS[task] if prepare(environment)]
     except (subprocess.CalledProcessError, KeyboardInterrupt):

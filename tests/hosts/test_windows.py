@@ -24,7 +24,9 @@ MAX_PATH = 259  # which Wine does not enforce
 
 
 def run(folder, *command, status=0):
-    done = subprocess.run([sys.executable, "-m", *command], cwd=folder, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "utf8=0", "-m", *command], cwd=folder, capture_output=True
+    )
     said = (done.stdout + done.stderr).decode(errors="replace")
     assert (done.returncode, "Traceback" in said) == (status, False), said
     return said
@@ -45,7 +47,7 @@ def course(tmp_path_factory):
     files[canvas.path(LONG, f"{'my homework ' * 16}.ipynb")] = work
     files |= {canvas.path(ADA, name): b"1" for name in ("nul.txt", "what?.csv", "a:b.csv", "Ü.csv")}
     write_zip(root / "download.zip", files)
-    write_sheet(root / "sheet.csv", canvas.sheet(pupils))
+    write_sheet(root / "sheet.csv", canvas.sheet(pupils, points=34))
     run(root, "residgrade", "import", "counts", "download.zip", "--roster", "sheet.csv")
     run(root, "residgrade", "grade", "counts", "--unconfined")
     run(root, "residgrade", "feedback", "counts")
@@ -67,7 +69,7 @@ def test_paths_leave_room_for_a_deep_course_folder(course):
 
 def test_a_file_open_in_excel_is_named_and_kept(course):
     export = ("residgrade", "export", "counts", "--to", "canvas", "-o", "upload.csv")
-    run(course.root, "residgrade", "set", "counts", "łucja", "20")
+    run(course.root, "residgrade", "set", "counts", "łucja", "20", "--reason", "an oral test")
     run(course.root, *export)
     with (course.root / "upload.csv").open(encoding="utf-8-sig") as held:
         said = run(course.root, *export, status=1)
