@@ -14,7 +14,7 @@ LAYERS = {
     "residgrade": """common runner course gradebook feedback lms grading release marking status
         gradescope stock demo desk cli __main__""",
     "residlab": """version errors parsing cores locations terminal typeset tables data stats derive plots questions
-        explore practice trainer report site start cli __main__""",
+        explore practice trainer report offline start cli __main__""",
 }
 FORBIDDEN = {
     "residlab": ["residgrade", "nbgrader"],

@@ -57,10 +57,10 @@ def html(folder: Path) -> None:
 
     DIR is residlab-html unless you name another. A picture stands in for each explorer.
     """
-    from residlab.site import build_site
+    from residlab.offline import write_offline_copy
 
     with terminal.progress_bar("Running the lessons") as progress:
-        index = build_site(folder, progress=progress)
+        index = write_offline_copy(folder, progress=progress)
     click.echo(f"Open {index}")
 
 

@@ -21,7 +21,7 @@ import nbformat
 import residlab as rl
 from residlab.explore.controls import Redraw
 from residlab.locations import LESSONS
-from residlab.site import run_lesson
+from residlab.offline import run_lesson
 
 MOVE_MS, REFIT_MS, RATIO, BROWSER_MS, LESSON_SECONDS = 12, 150, 10, 60, 10
 CLICKS, INTERACT_MOVES, BROWSER_MOVES = 5, 5, 16

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from residlab import stats
 from residlab.explore.atlas import Atlas, Scale
-from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.controls import Redraw, Selector, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import Area, Cloud, kind_choice, legend_below, signed
 from residlab.plots import style
@@ -97,7 +97,7 @@ def funnel(largest: float = 38, data: str = "poisson") -> Explorer:
     }
     controls = {
         "largest": Slider("Largest mean", range(4, 39, 2), largest),
-        "data": Choice("Counts", sources, data),
+        "data": Selector("Counts", sources, data),
         "seed": Redraw(),
     }
     return Explorer(

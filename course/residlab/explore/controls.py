@@ -79,8 +79,8 @@ class Slider(Control):
         return ipywidgets.HBox([widget, readout], layout={"width": "384px", "max_width": "98%"})
 
 
-class Choice(Control):
-    """One of a few named values: ``Choice("Offset", {"in": True, "left out": False}, True)``."""
+class Selector(Control):
+    """One of a few named values: ``Selector("Offset", {"in": True, "left out": False}, True)``."""
 
     def _build(self, value: Any) -> Any:
         import ipywidgets

@@ -5,7 +5,7 @@ import warnings
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.controls import Redraw, Selector, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import OPEN_POINTS, Cloud, Rootogram, legend_below
 from residlab.plots import style
@@ -41,7 +41,7 @@ def dispersion_and_zeros(
         "excess_zeros": Slider(
             "Extra zeros π", (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5), excess_zeros
         ),
-        "family": Choice("Fitted family", _FAMILIES, family),
+        "family": Selector("Fitted family", _FAMILIES, family),
         "seed": Redraw(),
     }
     return Explorer(

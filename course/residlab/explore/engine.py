@@ -49,7 +49,7 @@ class Explorer:
         self.refits = refits
         self.values = {name: control.start for name, control in controls.items()}
         self._check(self.values)
-        self._view: _View | None = None
+        self._view: _ExplorerView | None = None
         # JupyterLab delivers slider moves on a thread of their own, even while a cell runs.
         self._lock = threading.RLock()
 
@@ -79,7 +79,7 @@ class Explorer:
             return Frame(canvas.frame(), caption)
 
     @property
-    def view(self) -> "_View":
+    def view(self) -> "_ExplorerView":
         """The widgets, made on first use."""
         if self._view is None:
             frame = self.frame()
@@ -88,7 +88,7 @@ class Explorer:
                 for name, control in self.controls.items()
             }
             shown = [self.controls[name].dressed(widget) for name, widget in inputs.items()]
-            self._view = _View(inputs, shown, frame, self.alt, self._screen_size)
+            self._view = _ExplorerView(inputs, shown, frame, self.alt, self._screen_size)
         return self._view
 
     @cached_property
@@ -117,7 +117,7 @@ class Explorer:
         if value != self.values[name]:
             self.set(**{name: value})
 
-    def _refresh(self, view: "_View") -> None:
+    def _refresh(self, view: "_ExplorerView") -> None:
         try:
             view.show(self.frame())
         except Exception as error:
@@ -145,7 +145,7 @@ class Explorer:
         return f"<Explorer at {self._settings()[:-1]}>"
 
 
-class _View:
+class _ExplorerView:
     """The widgets. Each keeps its size from frame to frame, so the page never jumps."""
 
     def __init__(

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy import special
 
 from residlab import stats
-from residlab.explore.controls import Choice, Redraw
+from residlab.explore.controls import Redraw, Selector
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import Cloud, Rootogram, Strokes, legend_below
 from residlab.plots import style
@@ -58,8 +58,8 @@ def mended_model(defect: str = "variance", remedy: str = "none") -> Explorer:
     <Explorer at Defect: Extra zeros; Remedy: Hurdle>
     """
     controls = {
-        "defect": Choice("Defect", _DEFECTS, defect),
-        "remedy": Choice("Remedy", _REMEDIES, remedy),
+        "defect": Selector("Defect", _DEFECTS, defect),
+        "remedy": Selector("Remedy", _REMEDIES, remedy),
         "seed": Redraw("New studies"),
     }
     return Explorer(

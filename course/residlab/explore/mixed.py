@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy import special
 
 from residlab import stats
-from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.controls import Redraw, Selector, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import Cloud, Strokes, legend_below
 from residlab.plots import style, summaries
@@ -107,10 +107,10 @@ def clusters(
     """
     controls = {
         "sd": Slider("Cluster SD σ", _SDS, sd),
-        "target": Choice("Target", _TARGETS, target),
+        "target": Selector("Target", _TARGETS, target),
         "count": Slider("Clusters", (5, 10, 15, 20, 30, 40), count),
         "size": Slider("Rows in each", (2, 3, 5, 10, 20, 30), size),
-        "kind": Choice("Residual", {"Quantile": "quantile", "Pearson": "pearson"}, kind),
+        "kind": Selector("Residual", {"Quantile": "quantile", "Pearson": "pearson"}, kind),
         "seed": Redraw(),
     }
     return Explorer(

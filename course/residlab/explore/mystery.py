@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.explore.controls import Choice, Redraw
+from residlab.explore.controls import Redraw, Selector
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import Cloud, Strokes, legend_below
 from residlab.plots import style, summaries
@@ -100,8 +100,8 @@ def mystery_model(seed: int = 0) -> Explorer:
     """
     verdicts = {"Still looking": "undecided"} | {r.label: name for name, r in REPAIRS.items()}
     controls = {
-        "view": Choice("Plot against", {name: name for name in _VIEWS}, "x"),
-        "repair": Choice("Your repair", verdicts, "undecided"),
+        "view": Selector("Plot against", {name: name for name in _VIEWS}, "x"),
+        "repair": Selector("Your repair", verdicts, "undecided"),
         "seed": Redraw("New mystery", seed),
     }
     return _Mystery(

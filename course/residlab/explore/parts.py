@@ -12,7 +12,7 @@ from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from residlab import stats
-from residlab.explore.controls import Choice
+from residlab.explore.controls import Selector
 from residlab.plots import style
 from residlab.stats.arrays import Array
 
@@ -20,8 +20,8 @@ KIND_NAMES = {"raw": "Raw", "pearson": "Pearson", "deviance": "Deviance"}
 OPEN_POINTS: dict[str, Any] = style.POINTS | {"color": style.VERMILION, "mfc": "none", "mew": 0.8}
 
 
-def kind_choice(start: str) -> Choice:
-    return Choice("Residual", {name: kind for kind, name in KIND_NAMES.items()}, start)
+def kind_choice(start: str) -> Selector:
+    return Selector("Residual", {name: kind for kind, name in KIND_NAMES.items()}, start)
 
 
 def signed(value: ArrayLike, digits: int = 3) -> str:

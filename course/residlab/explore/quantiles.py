@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy import special
 
 from residlab import stats
-from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.controls import Redraw, Selector, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import OPEN_POINTS, Area, Cloud, Strokes, legend_below, signed
 from residlab.plots import style, summaries
@@ -109,7 +109,7 @@ def jitter(mean: float = 0.5, bent: bool = False) -> Explorer:
     """
     controls = {
         "mean": Slider("Middle mean", (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20), mean),
-        "bent": Choice("Model", {"Right": False, "Misses a bend": True}, bent),
+        "bent": Selector("Model", {"Right": False, "Misses a bend": True}, bent),
         "seed": Redraw("Draw again"),
     }
     return Explorer(
@@ -170,7 +170,7 @@ def envelopes(size: int = 100, overdispersed: bool = False) -> Explorer:
     sources = {"Poisson, as modelled": False, "Too variable for Poisson": True}
     controls = {
         "size": Slider("Observations", _ENVELOPE_SIZES, size),
-        "overdispersed": Choice("Counts", sources, overdispersed),
+        "overdispersed": Selector("Counts", sources, overdispersed),
         "seed": Redraw(),
     }
     return Explorer(

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.controls import Redraw, Selector, Slider
 from residlab.explore.engine import Explorer, Update
 from residlab.explore.parts import KIND_NAMES, OPEN_POINTS, Cloud, Strokes, legend_below, signed
 from residlab.plots import style
@@ -100,7 +100,7 @@ def exposure(spread: float = 10, offset: bool = False) -> Explorer:
     """
     controls = {
         "spread": Slider("Exposure spread", _SPREADS, spread, "×{:g}"),
-        "offset": Choice("Offset", {"Left out": False, "In the model": True}, offset),
+        "offset": Selector("Offset", {"Left out": False, "In the model": True}, offset),
         "seed": Redraw(),
     }
     return Explorer(

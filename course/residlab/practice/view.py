@@ -62,9 +62,9 @@ class Practice(Session):
     """What `practice` returns: a session that shows itself at the end of a cell."""
 
     @cached_property
-    def view(self) -> "_View":
+    def view(self) -> "_PracticeView":
         """The widgets."""
-        return _View(self)
+        return _PracticeView(self)
 
     def _ipython_display_(self) -> None:
         display.show("exercise", lambda: self.view.box, self._still, repr(self))
@@ -80,7 +80,7 @@ class Practice(Session):
         return f"Practice: {self.problem.statement}"
 
 
-class _View:
+class _PracticeView:
     def __init__(self, session: Session) -> None:
         import ipywidgets
 

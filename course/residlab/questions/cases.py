@@ -30,7 +30,7 @@ PACKED = re.compile(r'\bcases="([A-Za-z0-9+/=]+)"')
 FIELD = re.compile(r"\{(\w+)\.(\w+)(?::([^{}]*))?\}")  # {pool.name} or {pool.name:format}
 
 
-class Session:
+class NotebookState:
     """What this process has loaded. The id goes to the grader with every answer."""
 
     unpacked: ClassVar[dict[str, bytes]] = {}  # everyone's cases, by assignment
@@ -152,7 +152,7 @@ def unpacked(packed: str) -> bytes:
 
 def unpack(assignment: str, *, draw: str, cases: str) -> None:
     """Make the cases ready for `homework`. ``draw`` is there for the grader to read."""
-    Session.unpacked[assignment] = unpacked(cases)
+    NotebookState.unpacked[assignment] = unpacked(cases)
 
 
 def homework(assignment: str, student_id: object = None) -> Case:
@@ -185,7 +185,7 @@ def homework(assignment: str, student_id: object = None) -> Case:
         student_id = sys._getframe(1).f_globals.get("student_id")
     own_id = "" if student_id in (None, ..., "...") else normalise_id(student_id)[:200]
     content = _read(assignment)
-    Session.student_id, Session.shows_examples = own_id or None, not own_id
+    NotebookState.student_id, NotebookState.shows_examples = own_id or None, not own_id
     if own_id:
         show(Tone.NOTE, "Your cases", f'These belong to "{own_id}". Check that this is your id.')
     else:
@@ -197,7 +197,7 @@ def homework(assignment: str, student_id: object = None) -> Case:
     for name, template in content.get("asks", {}).items():
         bank = content["banks"].get(name)
         options = Bank(**bank).deal(personal_label(assignment, name, own_id)) if bank else {}
-        Session.wordings[name] = worded(template, mine, options)
+        NotebookState.wordings[name] = worded(template, mine, options)
     return Case(mine)
 
 
@@ -215,15 +215,15 @@ def ask(name: str) -> None:
     >>> rl.questions.ask("residual")
     Find the residual of week 7.
     """
-    if name not in Session.wordings:
+    if name not in NotebookState.wordings:
         raise InputError("Your cases are not loaded yet. Run the notebook's cells from the top.")
-    publish(dict.fromkeys(["text/markdown", "text/plain"], Session.wordings[name]))
+    publish(dict.fromkeys(["text/markdown", "text/plain"], NotebookState.wordings[name]))
 
 
 def _read(assignment: str) -> dict[str, Any]:
     path = Path(file_name(assignment))
-    if assignment in Session.unpacked:
-        place, data = "The cell with everyone's cases", Session.unpacked[assignment]
+    if assignment in NotebookState.unpacked:
+        place, data = "The cell with everyone's cases", NotebookState.unpacked[assignment]
     elif path.is_file():
         place, data = str(path), path.read_bytes()
     else:

@@ -8,7 +8,7 @@ import traceback
 from typing import Any
 
 from residlab.errors import InputError
-from residlab.questions.cases import ID_PROMPT, Session
+from residlab.questions.cases import ID_PROMPT, NotebookState
 from residlab.questions.judgement import NoAnswer, WrongForm
 from residlab.questions.kinds import FORMS
 from residlab.questions.kinds.base import Form
@@ -82,7 +82,7 @@ def check(
             NoAnswer(f"No answer: {name} has no value when this check runs.{advice}")
         )
     if is_graded:
-        payload = {"question": name, "answer": reduced, "student_id": Session.student_id}
+        payload = {"question": name, "answer": reduced, "student_id": NotebookState.student_id}
         publish({ANSWER_MIME: payload})
         return _Unmarked()
     return _check_open(name, reduced, points) if form is None else _check_form(name, shape, reduced)
@@ -159,7 +159,7 @@ def _check_form(name: str, form: Form, reduced: dict[str, object]) -> float | No
     try:
         if form.is_undefined(form.read(reduced)):
             raise WrongForm(_UNDEFINED)
-        if Session.shows_examples:
+        if NotebookState.shows_examples:
             raise WrongForm(f"You are working on the examples. {ID_PROMPT}")
     except WrongForm as error:
         show(Tone.NOTE if isinstance(error, NoAnswer) else Tone.WRONG, name, str(error))
@@ -169,8 +169,8 @@ def _check_form(name: str, form: Form, reduced: dict[str, object]) -> float | No
     if execution != "validate":
         return _Unmarked()
     # Validate shows only failures. With none it says "Success!", which would be taken for marks.
-    if not Session.has_told_validator:
-        Session.has_told_validator = True
+    if not NotebookState.has_told_validator:
+        NotebookState.has_told_validator = True
         _tell_validator(_ONLY_FORM)
         return _Unmarked()
     return None

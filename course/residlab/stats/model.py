@@ -23,7 +23,7 @@ from residlab.stats.distributions.links import LINKS, Link
 from residlab.stats.fitter.effects import RandomEffect, describe_effects
 from residlab.stats.fitter.estimation import Refitter, estimate
 from residlab.stats.fitter.optimiser import positive_inverse
-from residlab.stats.fitter.problem import Problem
+from residlab.stats.fitter.problem import FitProblem
 from residlab.stats.formulas.design import (
     Design,
     ZeroFormula,
@@ -87,7 +87,7 @@ class Model:
     def __init__(self, design: Design, family: FamilyChoice, link: Link) -> None:
         _require_information(design, family, link)
         # `estimates` and `refitter` are how the tests and plots reach the fitter.
-        self.estimates = estimate(Problem.of(design, family, link), design.y)
+        self.estimates = estimate(FitProblem.of(design, family, link), design.y)
         self.design, self._problem = design, self.estimates.problem
         self.notes, self.separated = fit_notes(design, self.estimates)
         self.formula, self.data, self.covariates = design.formula, design.data, design.covariates

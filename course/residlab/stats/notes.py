@@ -9,7 +9,7 @@ import pandas as pd
 from residlab.stats.arrays import Array
 from residlab.stats.fitter.basis import Basis
 from residlab.stats.fitter.estimates import Estimates
-from residlab.stats.fitter.problem import Problem
+from residlab.stats.fitter.problem import FitProblem
 from residlab.stats.formulas.design import Design, Predictor, rows_in_words
 
 SINGULAR = 1e-4
@@ -29,7 +29,7 @@ def fit_notes(design: Design, fit: Estimates) -> tuple[tuple[str, ...], bool]:
     return (*notes,), bool(separation)
 
 
-def _aliasing(design: Design, problem: Problem) -> Iterator[str]:
+def _aliasing(design: Design, problem: FitProblem) -> Iterator[str]:
     for part, linear, of in (
         (design, problem.count, ""),
         (design.zero, problem.zero, " of the zero part"),

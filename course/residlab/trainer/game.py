@@ -108,9 +108,9 @@ class Trainer:
         return style.image_tag(style.png(figure), style.alt_text(figure))
 
     @cached_property
-    def view(self) -> "_View":
+    def view(self) -> "_GameView":
         """The widgets."""
-        view = _View(self.next)
+        view = _GameView(self.next)
         self._show(view)
         return view
 
@@ -118,7 +118,7 @@ class Trainer:
         if "view" in vars(self):
             self._show(self.view)
 
-    def _show(self, view: "_View") -> None:
+    def _show(self, view: "_GameView") -> None:
         view.picture.value = f"<p><b>{html.escape(self.round.question)}</b></p>{self._picture()}"
         if not self._feedback:
             view.offer(self.round.options, partial(self._clicked, self.round))
@@ -143,7 +143,7 @@ class Trainer:
         return "<Trainer: {}, score {} of {}>".format(self.game, *self.score)
 
 
-class _View:
+class _GameView:
     def __init__(self, move_on: Callable[[], object]) -> None:
         import ipywidgets
 

@@ -11,7 +11,7 @@ from PIL import Image
 from residlab.errors import InputError
 from residlab.explore import display
 from residlab.explore.canvas import encode_png
-from residlab.explore.controls import Choice, Redraw, Slider
+from residlab.explore.controls import Redraw, Selector, Slider
 from residlab.explore.engine import Explorer
 from residlab.explore.parts import Cloud
 
@@ -40,7 +40,7 @@ def explorer(calls):
 
     controls = {
         "height": Slider("Height", [0, 1, 2, 3], 2),
-        "top": Choice("Top", {"low": 4, "high": 8}, 4),
+        "top": Selector("Top", {"low": 4, "high": 8}, 4),
         "seed": Redraw(),
     }
     return Explorer(scene, controls, 'A "dot".', size=(3, 2))

@@ -1,6 +1,6 @@
 import pytest
 
-from residlab.questions.cases import Session
+from residlab.questions.cases import NotebookState
 
 
 @pytest.fixture
@@ -8,4 +8,4 @@ def session(monkeypatch):
     """As in a new kernel."""
     fresh = {"unpacked": {}, "wordings": {}, "student_id": None, "shows_examples": False}
     for name, value in (fresh | {"has_told_validator": False}).items():
-        monkeypatch.setattr(Session, name, value)
+        monkeypatch.setattr(NotebookState, name, value)

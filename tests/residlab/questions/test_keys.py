@@ -8,7 +8,7 @@ import pytest
 
 import residlab as rl
 from residlab.questions import KeyFailure, load_keys
-from residlab.questions.cases import Session, cases_cell
+from residlab.questions.cases import NotebookState, cases_cell
 
 IMPORTS = "from residlab.questions import *\n"
 STEPS = """
@@ -131,7 +131,7 @@ def test_each_student_is_judged_on_the_options_that_they_were_shown(keys, sessio
     exec(cases_cell("hw", "0" * 16, grader.cases(b"s")))
     for student in map(str, range(90)):
         value = rl.homework("hw", student).readings.value
-        action, claims = (Session.wordings[name] for name in ("action", "claims"))
+        action, claims = (NotebookState.wordings[name] for name in ("action", "claims"))
         assert action.startswith(f"You read {value:.0f}. Now?")
         assert action == grader.version(b"s", student).questions["action"].wording
         level, turn = ("high", "down") if value > 50 else ("low", "up")

@@ -12,7 +12,7 @@ from residlab.stats.distributions.marginal import Marginal
 from residlab.stats.fitter.elimination import Factor
 from residlab.stats.fitter.laplace import Laplace
 from residlab.stats.fitter.optimiser import positive_inverse
-from residlab.stats.fitter.problem import Problem
+from residlab.stats.fitter.problem import FitProblem
 
 ONLY = np.zeros(1, dtype=int)  # the index of a batch of one
 
@@ -21,7 +21,7 @@ ONLY = np.zeros(1, dtype=int)  # the index of a batch of one
 class Estimates:
     """Every array has one row for each response. `effects` are the modes of u."""
 
-    problem: Problem
+    problem: FitProblem
     y: Array
     parameters: Array
     effects: Array

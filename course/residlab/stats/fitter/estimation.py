@@ -11,26 +11,26 @@ from residlab.stats.distributions.families.poisson import Poisson
 from residlab.stats.fitter.estimates import ONLY, Estimates
 from residlab.stats.fitter.laplace import Laplace
 from residlab.stats.fitter.optimiser import maximise, positive_inverse
-from residlab.stats.fitter.problem import Problem
+from residlab.stats.fitter.problem import FitProblem
 from residlab.stats.formulas.design import RandomTerm
 from residlab.stats.threads import one_thread
 
 _TRIED_RHO = np.geomspace(1e-5, 1e3, 33)[:, None]
 
 
-def patience(problem: Problem) -> int:
+def patience(problem: FitProblem) -> int:
     """Steps between measurements of the curvature, whose cost grows with the parameters."""
     return 8 + problem.size if problem.structure else 5 + problem.size // 10
 
 
 @one_thread()
-def estimate(problem: Problem, y: Array) -> Estimates:
+def estimate(problem: FitProblem, y: Array) -> Estimates:
     glm = estimate_glm(problem, y)
     return estimate_mixed(problem, glm) if problem.structure else glm
 
 
 @np.errstate(all="ignore")
-def estimate_glm(problem: Problem, y: Array) -> Estimates:
+def estimate_glm(problem: FitProblem, y: Array) -> Estimates:
     """Newton's method on the model without its random effects."""
     problem = replace(problem, structure=None)
     starts = np.array(list(_starts(problem, y)))
@@ -43,7 +43,7 @@ def estimate_glm(problem: Problem, y: Array) -> Estimates:
     return Estimates(problem, y[None], parameters[best], np.zeros((1, 0)), converged[best])
 
 
-def _starts(problem: Problem, y: Array) -> Iterator[Array]:
+def _starts(problem: FitProblem, y: Array) -> Iterator[Array]:
     """Zero inflation can have two maxima: one where it explains many zeros, and one for few."""
     zero, is_zero = problem.zero, y == 0
     if not zero:
@@ -59,7 +59,7 @@ def _starts(problem: Problem, y: Array) -> Iterator[Array]:
         yield np.hstack([beta, _first_rho(problem, y, beta), gamma])
 
 
-def _least_squares(problem: Problem, y: Array) -> Array:
+def _least_squares(problem: FitProblem, y: Array) -> Array:
     """The first step of glm's iteration, which takes the counts themselves for the means."""
     count, has_trials = problem.count, problem.family.has_trials
     eta = count.link.forward((y + 0.5) / (problem.trials + 1) if has_trials else y + 0.1)
@@ -69,12 +69,14 @@ def _least_squares(problem: Problem, y: Array) -> Array:
     return np.asarray(inverse @ (weighted @ (eta - count.offset)))
 
 
-def _plain_fit(problem: Problem, y: Array) -> Array:
+def _plain_fit(problem: FitProblem, y: Array) -> Array:
     family = Binomial if problem.family.has_trials else Poisson
-    return np.asarray(estimate_glm(Problem(family, problem.count, problem.trials), y).parameters[0])
+    return np.asarray(
+        estimate_glm(FitProblem(family, problem.count, problem.trials), y).parameters[0]
+    )
 
 
-def _first_rho(problem: Problem, y: Array, beta: Array, used: Array | bool = True) -> Array:
+def _first_rho(problem: FitProblem, y: Array, beta: Array, used: Array | bool = True) -> Array:
     """The rho whose variances best match the residuals, but not zero, which no search can leave."""
     if not problem.extras:
         return np.empty(0)
@@ -88,7 +90,7 @@ def _first_rho(problem: Problem, y: Array, beta: Array, used: Array | bool = Tru
     return np.repeat(_TRIED_RHO[np.abs(variance - wanted).argmin()], len(problem.extras))
 
 
-def off_boundaries(problem: Problem, parameters: Array, typical_weight: float) -> Array:
+def off_boundaries(problem: FitProblem, parameters: Array, typical_weight: float) -> Array:
     """No search can leave a variance of zero or an infinite log odds, so begin a little way off."""
     start = parameters.copy()
     _, root, rho, gamma = problem.split(start)
@@ -103,7 +105,7 @@ def off_boundaries(problem: Problem, parameters: Array, typical_weight: float) -
 
 
 @np.errstate(all="ignore")
-def estimate_mixed(problem: Problem, glm: Estimates) -> Estimates:
+def estimate_mixed(problem: FitProblem, glm: Estimates) -> Estimates:
     """The estimates and their information, starting from the GLM's."""
     assert problem.structure is not None
     beta, _, rho, gamma = glm.problem.split(glm.parameters[0])
@@ -124,7 +126,7 @@ def estimate_mixed(problem: Problem, glm: Estimates) -> Estimates:
     return fit
 
 
-def _climb(problem: Problem, y: Array, start: Array, effects: Array) -> Estimates:
+def _climb(problem: FitProblem, y: Array, start: Array, effects: Array) -> Estimates:
     objective, inverse = Laplace(problem, y, effects.copy(), 1e-8), None
     for _ in range(5):
         parameters, converged = maximise(objective, start, 1e-11, patience(problem), inverse)
@@ -192,7 +194,7 @@ class Refitter:
         effects = np.zeros((len(y), self.problem.effects)) if effects is None else effects
         return self._search(self.problem, y, effects, np.repeat(self.start, len(y), axis=0))
 
-    def _search(self, problem: Problem, y: Array, effects: Array, start: Array) -> Estimates:
+    def _search(self, problem: FitProblem, y: Array, effects: Array, start: Array) -> Estimates:
         objective = Laplace(problem, y, effects.copy(), 1e-4)
         parameters, converged = maximise(objective, start, 1e-4, patience(problem), self.inverse)
         converged &= objective.settle(parameters)

@@ -12,7 +12,7 @@ from residlab.stats.arrays import Array
 from residlab.stats.distributions.families.base import Family
 from residlab.stats.distributions.families.likelihood import Likelihood
 from residlab.stats.fitter.elimination import Factor
-from residlab.stats.fitter.problem import Problem
+from residlab.stats.fitter.problem import FitProblem
 from residlab.stats.fitter.structure import Structure
 
 MAX_MODE_STEPS = 100
@@ -38,7 +38,7 @@ class Laplace:
     is stopped, and its response is marked in `flattened`.
     """
 
-    def __init__(self, problem: Problem, y: Array, effects: Array, tolerance: float) -> None:
+    def __init__(self, problem: FitProblem, y: Array, effects: Array, tolerance: float) -> None:
         self.problem, self.y, self.effects, self.tolerance = problem, y, effects, tolerance
         self.best, self.flattened = np.full(len(y), -np.inf), np.zeros(len(y), bool)
 

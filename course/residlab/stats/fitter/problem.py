@@ -52,7 +52,7 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Problem:
+class FitProblem:
     """All that responses share. A hurdle model is truncated, and has a zero part.
 
     With `expected`, Laplace's determinant takes the expected information, as in lme4. Otherwise it
@@ -69,13 +69,13 @@ class Problem:
     guarded: bool = False
 
     @staticmethod
-    def of(design: Design, family: FamilyChoice, link: Link) -> "Problem":
+    def of(design: Design, family: FamilyChoice, link: Link) -> "FitProblem":
         count = Linear(orthonormal(design.matrix), design.offset, link)
         structure = Structure(design.random) if design.random else None
         part = design.zero
         zero = Linear(orthonormal(part.matrix), part.offset, LINKS[part.link]) if part else None
         expected = family.is_quadratic and not zero and not design.truncated
-        return Problem(family, count, design.trials, structure, zero, design.truncated, expected)
+        return FitProblem(family, count, design.trials, structure, zero, design.truncated, expected)
 
     @property
     def extras(self) -> tuple[ExtraParameter, ...]:

@@ -15,7 +15,7 @@ from residlab.stats.distributions.marginal import Marginal
 from residlab.stats.fitter.basis import orthonormal
 from residlab.stats.fitter.estimates import Estimates
 from residlab.stats.fitter.laplace import Laplace
-from residlab.stats.fitter.problem import Linear, Problem
+from residlab.stats.fitter.problem import FitProblem, Linear
 from residlab.stats.fitter.structure import Structure
 from residlab.stats.formulas.design import Design, Predictor, RandomTerm, as_frame, readable_terms
 from residlab.stats.formulas.encoding import encode
@@ -121,7 +121,7 @@ class _NewRows:
         if problem.zero and design.zero:
             zero = _linear(design.zero, problem.zero, design.data, new)
         count = _linear(design, problem.count, design.data, new)
-        self.problem = Problem(problem.family, count, trials, structure, zero, problem.truncated)
+        self.problem = FitProblem(problem.family, count, trials, structure, zero, problem.truncated)
         self.least = int(problem.truncated and not problem.zero)
         self.span = np.maximum(trials - self.least, 1e-300) if problem.family.has_trials else 1
 

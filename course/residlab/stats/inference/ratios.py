@@ -13,7 +13,7 @@ from residlab.stats.distributions.families.base import Family
 from residlab.stats.fitter.basis import orthonormal
 from residlab.stats.fitter.estimates import Estimates
 from residlab.stats.fitter.estimation import Refitter
-from residlab.stats.fitter.problem import Linear, Problem
+from residlab.stats.fitter.problem import FitProblem, Linear
 from residlab.stats.formulas.design import Design, RandomTerm, readable_terms
 from residlab.stats.formulas.encoding import encode
 from residlab.stats.threads import across_cores, one_thread
@@ -27,7 +27,7 @@ class Nesting(Enum):
     BOUNDARY = auto()  # the smaller model has a variance of zero, or no zero part
 
 
-def nesting(small: Problem, large: Problem) -> Nesting:
+def nesting(small: FitProblem, large: FitProblem) -> Nesting:
     """How `small` lies within `large`, which must be fitted to the same rows."""
     terms, others = (p.structure.terms if p.structure else [] for p in (small, large))
     adds_inflation = bool(large.zero) and not small.zero and not large.truncated
@@ -88,7 +88,7 @@ def simulated_p_value(
     return float((1 + np.sum(simulated >= statistic - NEGLIGIBLE / 2)) / (1 + len(simulated)))
 
 
-def without_each_term(design: Design, problem: Problem) -> Iterator[tuple[str, Problem]]:
+def without_each_term(design: Design, problem: FitProblem) -> Iterator[tuple[str, FitProblem]]:
     """The problem without each fixed term in turn, sparing those that an interaction contains."""
     for field, part, prefix in (("count", design, ""), ("zero", design.zero, "zero: ")):
         if part is None:

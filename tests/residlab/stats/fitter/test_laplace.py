@@ -10,7 +10,7 @@ from statsmodels.tools.numdiff import approx_hess
 import residlab as rl
 from residlab.stats import FAMILIES, LINKS
 from residlab.stats.fitter.laplace import Laplace
-from residlab.stats.fitter.problem import Problem
+from residlab.stats.fitter.problem import FitProblem
 from residlab.stats.formulas.design import build_design
 from support.reference import simulated_data
 
@@ -63,7 +63,7 @@ def test_crossed_standard_errors_match_a_dense_fit():
 def test_the_gradient_is_the_slope_of_the_value(response, family, link, zeros, random):
     family = FAMILIES[family]
     design = build_design(f"{response} ~ x {random}", DATA, family.has_trials, **zeros)
-    problem = Problem.of(design, family, LINKS[link])
+    problem = FitProblem.of(design, family, LINKS[link])
     size = problem.size
     centre = np.random.default_rng(0).uniform(0.2, 0.6, size)
     points = centre + np.vstack([np.zeros(size), np.eye(size), -np.eye(size)]) * 1e-5

@@ -39,7 +39,7 @@ _KERNEL_OPTIONS = [
 ]
 
 
-def build_site(destination: Path, progress: Progress | None = None) -> Path:
+def write_offline_copy(destination: Path, progress: Progress | None = None) -> Path:
     """Run every lesson, write its page into ``destination``, and return the contents page."""
     lessons = sorted(LESSONS.glob("*.ipynb"))
     index = destination / "index.html"
@@ -167,7 +167,7 @@ def _summary(notebook: NotebookNode) -> dict[str, str]:
 
 
 def _page(contents: list[dict[str, str]], position: int | None = None, body: str = "") -> str:
-    source = Path(__file__).with_name("site.html.j2").read_text(encoding="utf-8")
+    source = Path(__file__).with_name("offline.html.j2").read_text(encoding="utf-8")
     light, dark = (
         HtmlFormatter(style=name).get_style_defs(".highlight") for name in ("xcode", "github-dark")
     )

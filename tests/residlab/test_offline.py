@@ -3,7 +3,7 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from residlab import site
+from residlab import offline
 from residlab.errors import InputError
 
 FIRST = [
@@ -23,8 +23,8 @@ def lessons(tmp_path, monkeypatch):
     folder.mkdir()
     for name, cells in {"01-a": FIRST, "02-b": SECOND}.items():
         nbformat.write(new_notebook(cells=cells), folder / f"{name}.ipynb")
-    monkeypatch.setattr(site, "LESSONS", folder)
-    monkeypatch.setattr(site, "usable_cores", lambda: 1)
+    monkeypatch.setattr(offline, "LESSONS", folder)
+    monkeypatch.setattr(offline, "usable_cores", lambda: 1)
     return folder
 
 
@@ -34,7 +34,7 @@ def read(path):
 
 def test_the_pages_are_linked_and_need_no_kernel_or_network(lessons, tmp_path):
     folder, steps = tmp_path / "new" / "site", []
-    index = site.build_site(folder, lambda *step: steps.append(step))
+    index = offline.write_offline_copy(folder, lambda *step: steps.append(step))
     assert steps == [(1, 2), (2, 2)]
     assert [(a["href"], a.text) for a in read(index).select("h2 a")] == [
         ("01-a.html", "1. Cats & dogs"),
@@ -51,12 +51,14 @@ def test_the_pages_are_linked_and_need_no_kernel_or_network(lessons, tmp_path):
     assert not first.select("script, link") and "font cache" not in first.text
 
     (lessons / "01-a.ipynb").unlink()
-    assert len(read(site.build_site(folder)).select("h2 a")) == 1, "its own pages are replaced"
+    assert len(read(offline.write_offline_copy(folder)).select("h2 a")) == 1, (
+        "its own pages are replaced"
+    )
 
 
 def test_someone_elses_page_is_never_replaced(lessons, tmp_path):
     (tmp_path / "index.html").write_text("My home page")
     with pytest.raises(InputError, match="did not write it"):
-        site.build_site(tmp_path)
+        offline.write_offline_copy(tmp_path)
     assert (tmp_path / "index.html").read_text() == "My home page"
     assert not (tmp_path / "01-a.html").exists()
