@@ -4,6 +4,7 @@ python bootstrap.py start    open the lessons in JupyterLab
 python bootstrap.py demo     grade a simulated class
 python bootstrap.py test     run the tests
 python bootstrap.py lint     run ruff and mypy
+python bootstrap.py docs     build the manual as a searchable site, in site/
 python bootstrap.py lowest   run the tests on the lowest declared versions
 python bootstrap.py colab    run the students' tests on Colab's versions, with the light install
 python bootstrap.py wine     run the tests on Windows' Python, under Wine
@@ -55,6 +56,7 @@ class Environment(NamedTuple):
 
 PLAIN = Environment(".venv", "--editable .")
 TOOLS = Environment(".venv", "--editable .[test,lint]")
+DOCS = Environment(".venv", "--editable .[docs]")
 LOWEST = Environment(".venv-lowest", "--resolution lowest-direct --editable .[test]", "3.11")
 COLAB = Environment(".venv-colab", "-r tests/hosts/colab.txt hypothesis pytest-xdist", "3.13")
 WINE = Environment(".venv-wine", "uv", "3.12")
@@ -65,6 +67,7 @@ TASKS = {
     "demo": [(PLAIN, "residgrade demo")],
     "test": [(TOOLS, PYTEST)],
     "lint": [(TOOLS, "ruff check"), (TOOLS, "ruff format --check"), (TOOLS, "mypy")],
+    "docs": [(DOCS, "sphinx docs site"), (DOCS, "residlab html site/lessons")],
     "lowest": [(LOWEST, PYTEST)],
     # The first step leaves the light wheel installed, as a student's first cell does.
     "colab": [
