@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -95,11 +96,14 @@ def jupyterlab(page, folder, environment=None):
             "IPYTHONDIR": str(home / "ipython"),
             "JUPYTER_TOKEN": token,
         }
+        # An older Jupyter Server, given port 0, does not say which port it took.
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
         options = [
             "--no-browser",
             "--allow-root",
             "--ip=127.0.0.1",
-            "--port=0",
+            f"--port={port}",
             "--expose-app-in-browser",
             "--LabApp.extension_manager=readonly",
         ]
