@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from residlab import site
+from residlab import offline
 from residlab.locations import LESSONS, OPEN_ASSIGNMENTS
 from residlab.questions.open import questions
 from support.lessons import says
@@ -128,7 +128,7 @@ def test_feedback_points_to_sections_that_exist(assignment):
 
 @pytest.fixture(scope="module")
 def run():
-    with site.lesson_kernel() as run:
+    with offline.lesson_kernel() as run:
         yield run
 
 
@@ -148,7 +148,7 @@ def test_it_runs_cleanly_and_reads_as_a_page(path, run):
             assert re.search(pattern, shown(cell_with_id[name]), re.DOTALL), name
             says(lesson, words)
 
-    page = BeautifulSoup(site.render_lesson(notebook), "html.parser")
+    page = BeautifulSoup(offline.render_lesson(notebook), "html.parser")
     assert page.select("figure img") and page.select("math")
     assert not page.select("script")
     for image in page.select("img"):

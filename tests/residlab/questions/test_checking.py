@@ -121,7 +121,7 @@ def test_a_blank_id_gets_examples_and_no_answer_passes_as_well_formed(variables,
     assert cell("rl.homework('hw')", **variables).claims.y.shape == (1,)
     rl.check("q", 1, form="number", points=1)
     assert all("Set student_id" in bundle["text/plain"] for bundle in shown)
-    assert cases.Session.student_id is None
+    assert cases.NotebookState.student_id is None
 
 
 @pytest.mark.parametrize(
