@@ -14,7 +14,6 @@ import statistics
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -26,8 +25,6 @@ from residgrade.course import Course, scaffold
 from residgrade.demo.essays import essay
 from residgrade.demo.simulated import ESSAY, SimulatedClass
 from residgrade.feedback import write_feedback
-from residgrade.gradebook import records
-from residgrade.gradebook.arrivals import Arrival
 from residgrade.gradebook.tables import GRADES, STUDENTS
 from support.desk import Desk
 from support.jupyterlab import chromium, jupyterlab
@@ -58,15 +55,12 @@ def build(root, size):
         session.execute(sql.insert(STUDENTS), [{"id": one} for one in students[DISTINCT:]])
         for at, model in enumerate(students[:DISTINCT]):
             twins = students[at + DISTINCT :: DISTINCT]
-            copy_rows(session, model, twins)
-            record = records.load(session, "counts", [model])[model]
             for twin in twins:
                 text = essay(chance.betavariate(5, 2), chance)
                 for folder in (course.submitted, course.autograded):
                     shutil.copytree(folder(model, "counts"), folder(twin, "counts"))
                     rewrite(folder(twin, "counts") / "counts.ipynb", text)
-                arrival, _ = Arrival.read(course, twin, "counts")
-                records.save(session, "counts", twin, replace(record, arrival=arrival))
+            copy_rows(course, session, model, twins)
         session.commit()
 
 
@@ -87,7 +81,9 @@ def time_pages(page, desk, stage):
             assert page.goto(f"{desk.url}/{name}?assignment=counts&student=sim0007").ok
             if name == "mark":
                 page.wait_for_selector("#answer, #finished:visible")
+            page.wait_for_function("!document.querySelector('[data-card]')")
             seconds.append(time.perf_counter() - started)
+            page.wait_for_timeout(3000 if name == "mark" else 0)  # its answers are being read
         print(
             f"{stage:<10}{name or 'overview':<10} first {seconds[0]:.2f} s, then {min(seconds[1:]):.2f} s"
         )
@@ -121,7 +117,7 @@ def time_formgrader(page, course, presses=8):
             with page.expect_response(lambda response: response.request.method == "PUT"):
                 page.locator(f"input#{ESSAY}").blur()
             page.goto(page.url.split("?")[0].rstrip("/") + "/next")
-            page.wait_for_selector(f"input#{ESSAY}[placeholder]")
+            page.wait_for_selector("input#check_zero_raw[placeholder]", timeout=20_000)
             times.append(1000 * (time.perf_counter() - started))
     return times
 

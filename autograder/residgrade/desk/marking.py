@@ -28,6 +28,7 @@ from residlab.locations import LESSONS
 
 Json = dict[str, Any]
 MOST_FIGURES = 6
+READ_AFTER_SECONDS = 0.4
 
 
 class Marking:
@@ -172,9 +173,16 @@ def _lesson_sections() -> list[str]:
 
 
 def _open(visit: Visit) -> Marking:
+    markings = visit.memory.markings
     marking = Marking(visit)
-    visit.memory.markings[visit.assignment, marking.question.label, visit.get("section")] = marking
-    threading.Thread(target=marking.queue.read_all, daemon=True).start()
+    key = visit.assignment, marking.question.label, visit.get("section")
+    if key in markings:
+        markings[key].queue.is_closed = True
+    markings[key] = marking
+    # After a pause, so that the first answer does not compete with the reading of them all.
+    reading = threading.Timer(READ_AFTER_SECONDS, marking.queue.read_all)
+    reading.daemon = True
+    reading.start()
     return marking
 
 

@@ -33,6 +33,7 @@ class Queue:
         # The ids are random, so their order gives away no name.
         self.students = {grade: student for grade, student in sorted(rows) if student in markable}
         self.blank: set[str] = set()
+        self.is_closed = False  # a newer queue has taken its place
         self._nearness: Nearness | None = None
         self._read: dict[str, str] = {}  # each answer's fingerprint when it was read
         self._same: dict[str, set[str]] = {}
@@ -45,6 +46,8 @@ class Queue:
         self._read = {answer.grade: answer.fingerprint for answer in answers}
         self.session.remove()
         for grade, student in self.students.items():
+            if self.is_closed:
+                return
             try:
                 answer = read_answer(ledger, question, student)
             except (InputError, OSError):
