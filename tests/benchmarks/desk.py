@@ -81,7 +81,7 @@ def time_pages(page, desk, stage):
             assert page.goto(f"{desk.url}/{name}?assignment=counts&student=sim0007").ok
             if name == "mark":
                 page.wait_for_selector("#answer, #finished:visible")
-            page.wait_for_function("!document.querySelector('[data-card]')")
+            page.wait_for_selector("main:not(:has([data-card]))" if name != "insights" else "body")
             seconds.append(time.perf_counter() - started)
             page.wait_for_timeout(3000 if name == "mark" else 0)  # its answers are being read
         print(

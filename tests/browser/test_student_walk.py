@@ -62,7 +62,7 @@ def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
     lab.run_all()
     expect(diagnosis).to_be_visible()
     lab.command("docmanager:save")
-    page.get_by_role("button", name="Validate").click()
+    page.locator(".jp-NotebookPanel-toolbar").get_by_text("Validate").click()
     expect(page.locator(".jp-Dialog")).to_contain_text("You gave -1.108")
 
     open_assignment_list()
