@@ -10,8 +10,10 @@ from residlab.errors import InputError
 
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
+    """The file gets all of ``data``, or stays as it was. Missing folders are made."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{digest(path.name)[:16]}.draft")
+    _remove(draft)  # a crash may have left one, and read-only
     try:
         with draft.open("wb") as file:
             if mode is not None:
@@ -19,8 +21,7 @@ def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if os.name == "nt" and path.exists():
-            path.chmod(0o644)  # Windows will not replace a read-only file
+        _allow_removal(path)
         try:
             draft.replace(path)
         except PermissionError as error:  # which names only the draft
@@ -29,7 +30,7 @@ def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
                 "close it and run the command again."
             ) from error
     finally:
-        draft.unlink(missing_ok=True)
+        _remove(draft)
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes], mode: int | None = None) -> None:
@@ -40,7 +41,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes], mode: int | None = No
             if not any(path.iterdir()):
                 path.rmdir()
         elif path not in wanted:
-            path.unlink()
+            _remove(path)
     for name, data in files.items():
         write_atomically(folder / name, data, mode)
 
@@ -55,3 +56,14 @@ def digest(*parts: object) -> str:
     """A fingerprint of plain data, in which bytes may stand anywhere."""
     text = json.dumps(parts, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _remove(path: Path) -> None:
+    _allow_removal(path)
+    path.unlink(missing_ok=True)
+
+
+def _allow_removal(path: Path) -> None:
+    """Windows neither deletes nor replaces a read-only file, and graded copies are read-only."""
+    if os.name == "nt" and path.is_file():
+        path.chmod(0o644)
