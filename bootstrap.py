@@ -7,7 +7,7 @@ python bootstrap.py lint     run ruff and mypy
 python bootstrap.py docs     build the manual as a searchable site, in site/
 python bootstrap.py lowest   run the tests on the lowest declared versions
 python bootstrap.py colab    run the students' tests on Colab's versions, with the light install
-python bootstrap.py wine     run the tests on Windows' Python, under Wine
+python bootstrap.py wine     try the lessons and a term of grading on Windows' Python, under Wine
 
 Further arguments go to the task.
 """
@@ -59,7 +59,7 @@ TOOLS = Environment(".venv", "--editable .[test,lint]")
 DOCS = Environment(".venv", "--editable .[docs]")
 LOWEST = Environment(".venv-lowest", "--resolution lowest-direct --editable .[test]", "3.11")
 COLAB = Environment(".venv-colab", "-r tests/hosts/colab.txt hypothesis pytest-xdist", "3.13")
-WINE = Environment(".venv-wine", "uv", "3.12")
+WINE = Environment(".venv-wine", "--editable . uv", "3.12")
 PYTEST = "pytest --numprocesses=auto --dist=loadfile"
 # Each task's steps: an environment, and the module to run in it.
 TASKS = {

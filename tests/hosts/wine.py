@@ -1,15 +1,18 @@
-"""Runs the tests on Windows' own Python, under Wine: `python bootstrap.py wine [PYTEST ARGUMENTS]`.
+"""Tries the product on Windows' own Python, under Wine: `python bootstrap.py wine [FOR PYTEST]`.
 
-It needs micromamba, and Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32. All is kept in this
-environment's folder. Wine is evidence that our code is portable, and no test of Windows itself.
+It needs micromamba, and Debian's wine, wine64, gcc-mingw-w64-x86-64-win32 and openssh-server. All is
+kept in this environment's folder. Wine is evidence that our code is portable, and no test of Windows.
 """
 
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
+from tests.support import ssh
 from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[2]
@@ -18,10 +21,18 @@ WINDOWS = Path(sys.prefix, "windows/python")
 PACKAGES = WINDOWS / "Lib/site-packages"
 PREFIX = Path(sys.prefix, "wine")
 COMPILER = "x86_64-w64-mingw32-gcc"
+TESTS = "tests/hosts/test_windows.py tests/residlab/test_lessons.py"
+COVERED = """\
+  residlab start, and a kernel in its JupyterLab
+  every lesson
+  residlab report
+  a term of residgrade, with the desk
+  grade --via, through ssh to Linux"""
 VARIABLES = {
     "WINEPREFIX": str(PREFIX),
     "WINEDEBUG": "-all",
     "PYTHONDONTWRITEBYTECODE": "",  # the standard library comes uncompiled
+    "PYTHONUTF8": "0",  # a code page, as users have
     # Python's own C runtime, and no offer to download .NET or a browser.
     "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
     "WINEPATH": ";".join(f"Z:{WINDOWS / part}" for part in ("", "Scripts", "Library/bin")),
@@ -74,24 +85,40 @@ def make_windows():
 
 def install():
     platform = ["--python-platform", "x86_64-pc-windows-msvc", "--python", sys.executable]
-    wanted = [
-        "--compile-bytecode",
-        "--reinstall-package=residlab",
-        "--editable",
-        ".[test]",
-        "pip",
-    ]
-    run(find_uv_bin(), "pip", "install", "--quiet", *platform, "--target", PACKAGES, *wanted)
+    options = ["--quiet", "--compile-bytecode", "--reinstall-package=residlab", *platform]
+    wanted = ["--editable", ".[test]", "pip", "paramiko"]
+    run(find_uv_bin(), "pip", "install", *options, "--target", PACKAGES, *wanted)
     for data in ("etc", "share"):
         shutil.copytree(PACKAGES / data, WINDOWS / data, dirs_exist_ok=True)
     if python("-c", COMMANDS):
         sys.exit("Windows' Python did not run.")
 
 
-if __name__ == "__main__":
-    if lacking := [tool for tool in ("micromamba", "wine", COMPILER) if not shutil.which(tool)]:
-        sys.exit(f"Install {', '.join(lacking)} first.\n{__doc__}")
-    if not (PACKAGES / "sitecustomize.py").exists():
+def run_tests(arguments):
+    with tempfile.TemporaryDirectory() as folder, ssh.ssh_server(Path(folder)) as server:
+        client = f"python.exe 'Z:{ssh.__file__}' 'Z:{folder}' {server.port}"
+        os.environ["RESIDGRADE_TEST_VIA"] = f"{client} {server.worker}"
+        return python("-u", "-m", "pytest", "-o", f"testpaths={TESTS}", *arguments)
+
+
+def main(arguments):
+    tools = ("micromamba", "wine", COMPILER, ssh.SSHD)
+    if lacking := [tool for tool in tools if not shutil.which(tool)]:
+        return f"Install {', '.join(lacking)} first.\n{__doc__}"
+    began = time.monotonic()
+    if not (PACKAGES / "sitecustomize.py").exists():  # which is written last
+        print("Setting up Wine, and Windows' Python. This happens once.", flush=True)
         make_windows()
+    print("Installing Windows' packages.", flush=True)
     install()
-    sys.exit(python("-u", "-m", "pytest", *sys.argv[1:]))
+    failed = run_tests(arguments)
+    minutes = (time.monotonic() - began) / 60
+    where = f"on Windows' Python 3.{sys.version_info.minor} under Wine, in {minutes:.1f} minutes"
+    if failed:
+        return f"FAILED {where}. The lines above name each failure."
+    print(f"Passed {where}:\n{'  only the tests that you chose' if arguments else COVERED}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
