@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import json
+import mmap
 import os
 import select
 import signal
@@ -16,10 +17,12 @@ from residgrade.runner.confine import apply_limits
 from residgrade.runner.folder import JobFolder
 from residgrade.runner.interpreter import MESSAGE_BYTES, Crashed, Interpreter, Message, parse
 from residgrade.runner.machine import Machine
-from residgrade.runner.model import MB, CannotConfine, RunFailure
+from residgrade.runner.model import CannotConfine, RunFailure
 from residgrade.runner.sandbox import Sandbox
 from residgrade.runner.shell import Shell
 from residgrade.runner.template import Template
+
+_READ_BYTES = 16 * mmap.PAGESIZE  # all that a pipe holds; asking for more costs more
 
 
 class Forker:
@@ -147,7 +150,7 @@ class ForkedInterpreter(Interpreter):
                 if self._unsent:
                     del self._unsent[: self._channel.send(self._unsent)]
             ready = dict(self._poll.poll(1 if self._unsent else seconds * 1000))
-            data = self._channel.recv(MB // 4) if self._channel.fileno() in ready else None
+            data = self._channel.recv(_READ_BYTES) if self._channel.fileno() in ready else None
         except OSError:
             raise Crashed from None
         # What was written at low level before these messages were sent is in the pipes by now.
@@ -160,7 +163,7 @@ class ForkedInterpreter(Interpreter):
     def _low_level(self) -> Iterator[Message]:
         for descriptor, (name, decoder) in self._raw.items():
             with contextlib.suppress(BlockingIOError, KeyError):
-                if data := os.read(descriptor, MB):
+                if data := os.read(descriptor, _READ_BYTES):
                     yield "stream", {"name": name, "text": decoder.decode(data)}
                 else:
                     self._poll.unregister(descriptor)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # A Jupyter message's type and content. "execute_reply" comes last, and ends the cell.
 Message = tuple[str, Json]
 MESSAGE_BYTES = 128 * MB
+_DECODER = json.JSONDecoder(parse_constant=str)  # NaN is not JSON, so it stays text
 
 
 class Crashed(Exception):
@@ -66,5 +67,5 @@ class Interpreter(ABC):
 def parse(text: bytes | bytearray) -> Any:
     """JSON from a student's process, or None."""
     with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(text.decode(errors="replace"), parse_constant=str)
+        return _DECODER.decode(text.decode(errors="replace"))
     return None

@@ -6,6 +6,7 @@ import io
 import json
 import logging
 import os
+import re
 import selectors
 import signal
 import site
@@ -29,6 +30,7 @@ from residgrade.runner.folder import work_and_home
 from residgrade.runner.model import MB, Json
 
 _NOT_RESEEDED_BY_PYTHON = ("numpy.random", "sympy.core.random", "torch")
+_MAYBE_MAGIC = re.compile(r"[%!?]|^\s*[,;/]", re.MULTILINE)  # IPython's escape characters
 
 
 class _Wire:
@@ -132,6 +134,7 @@ class Shell:
         # Libraries that keep a reference to these streams must get the ones that students use.
         sys.stdout, sys.stderr = _Stream(self.wire, "stdout", 1), _Stream(self.wire, "stderr", 2)
         tuning.tune(self.ipython, confined)
+        _skip_needless_parsing(self.ipython)
 
     def run(self, loop: asyncio.AbstractEventLoop, code: str, history: bool = True) -> Json:
         """Run a cell inside a running event loop, as a kernel does."""
@@ -175,6 +178,21 @@ class Shell:
                     os._exit(0)
                 self.wire.send("execute_reply", reply | report())
         self.wire.disconnect()
+
+
+def _skip_needless_parsing(ipython: Any) -> None:
+    """A kernel tokenises each cell twice for magics, and compiles it twice to find an await."""
+    transformer = ipython.input_transformer_manager
+    replace_magics, is_async = transformer.do_token_transforms, ipython.should_run_async
+
+    def do_token_transforms(lines: list[str]) -> Any:
+        return replace_magics(lines) if _MAYBE_MAGIC.search("".join(lines)) else lines
+
+    def should_run_async(raw_cell: str, **parsed: Any) -> Any:
+        return ("await" in raw_cell or "async" in raw_cell) and is_async(raw_cell, **parsed)
+
+    transformer.do_token_transforms = do_token_transforms
+    ipython.should_run_async = should_run_async
 
 
 def _move_in(work: Path, home: Path) -> None:
