@@ -20,7 +20,7 @@ import sqlalchemy as sql
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from benchmarks.term import DISTINCT, copy_rows
-from residgrade.common.notebooks import marks_of, read_notebook
+from residgrade.common.notebooks import nbgrader_metadata, read_notebook
 from residgrade.course import Course, scaffold
 from residgrade.demo.essays import essay
 from residgrade.demo.simulated import ESSAY, SimulatedClass
@@ -67,7 +67,7 @@ def build(root, size):
 def rewrite(path, text):
     notebook = read_notebook(path)
     for cell in notebook["cells"]:
-        if marks_of(cell).get("grade_id") == ESSAY:
+        if nbgrader_metadata(cell).get("grade_id") == ESSAY:
             cell["source"] = text
     path.chmod(0o644)
     path.write_text(json.dumps(notebook))

@@ -29,10 +29,12 @@ def notebook_text(cells: list[Json], metadata: Json) -> str:
     return json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
 
 
-def marks_of(cell: Json) -> Json:
-    """A cell's nbgrader metadata."""
-    marks: Json = cell["metadata"].get("nbgrader", {})
-    return marks
+def nbgrader_metadata(cell: Json) -> Json:
+    fields: Json = cell["metadata"].get("nbgrader", {})
+    return fields
+
+
+marks_of = nbgrader_metadata
 
 
 def is_folded(cell: Json) -> bool:

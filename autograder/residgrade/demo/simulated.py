@@ -6,7 +6,7 @@ import random
 import re
 from collections.abc import Iterator
 
-from residgrade.common.notebooks import Json, joined, marks_of, read_notebook
+from residgrade.common.notebooks import Json, joined, nbgrader_metadata, read_notebook
 from residgrade.course import Course
 from residgrade.demo.essays import COPIED, essay
 from residlab.questions import simulated_answers
@@ -73,6 +73,6 @@ def _solution(cell: Json) -> str:
 
 def _answers(notebook: Json) -> Iterator[tuple[str, Json]]:
     for cell in notebook["cells"]:
-        marks = marks_of(cell)
+        marks = nbgrader_metadata(cell)
         if marks.get("solution"):
             yield marks["grade_id"], cell

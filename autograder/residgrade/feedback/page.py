@@ -7,7 +7,14 @@ from functools import partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from residgrade.common.notebooks import Json, is_failure, is_folded, joined, marks_of, output_text
+from residgrade.common.notebooks import (
+    Json,
+    is_failure,
+    is_folded,
+    joined,
+    nbgrader_metadata,
+    output_text,
+)
 from residgrade.common.pictures import Album
 from residgrade.common.wording import number
 from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook
@@ -104,7 +111,7 @@ class Pages:
     def _block(
         self, original: ReleasedNotebook, node: Json, questions: dict[str, QuestionResult]
     ) -> Block:
-        released = original.named.get(marks_of(node).get("grade_id", ""))
+        released = original.named.get(nbgrader_metadata(node).get("grade_id", ""))
         # The graded copy holds hidden tests and marking schemes; the released text does not.
         source, attachments = joined(node["source"]), node.get("attachments")
         if released and released.is_locked:
@@ -154,7 +161,9 @@ class Pages:
 
 def _with_links(note: str, notebook: Json) -> Markup:
     """A note names cells by grade id, which students never see. They get a number, and a link."""
-    places = {marks_of(node).get("grade_id"): n for n, node in enumerate(notebook["cells"], 1)}
+    places = {
+        nbgrader_metadata(node).get("grade_id"): n for n, node in enumerate(notebook["cells"], 1)
+    }
 
     def link(name: str) -> str:
         place = places.get(name) or (name.isdecimal() and name)

@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sql
 from nbgrader.api import Gradebook
 
-from residgrade.common.notebooks import marks_of, read_notebook
+from residgrade.common.notebooks import nbgrader_metadata, read_notebook
 from residgrade.common.reasons import Held, Reason
 from residgrade.common.wording import number
 from residgrade.course import Course
@@ -183,7 +183,7 @@ class Ledger:
             graded = self.course.autograded(folder, self.assignment) / f"{original.name}.ipynb"
             released = self.course.release(self.assignment) / graded.name
             if released.stat().st_mtime > graded.stat().st_mtime:
-                cells = map(marks_of, read_notebook(graded)["cells"])
+                cells = map(nbgrader_metadata, read_notebook(graded)["cells"])
                 points = {cell.get("grade_id"): cell.get("points") for cell in cells}
                 if any(points.get(name) != original.points[name] for name in original.points):
                     raise NotGraded(Reason.NEW_MARKING, "a weight changed after it was graded")

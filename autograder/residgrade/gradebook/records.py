@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sql
+from nbgrader import api
 
 from residgrade.common.reasons import Reason
 from residgrade.gradebook import rubrics, tables
@@ -81,8 +82,22 @@ def rename_student(
 def scale_outdated(
     session: Session, assignment: str, notebook: str, cell: str, factor: float
 ) -> None:
-    """Follow manual marks that were scaled: in their rubric, and where they are outdated."""
-    rubrics.scale(session, assignment, notebook, cell, factor)
+    cells = (
+        sql.select(api.BaseCell.id)
+        .join(api.Notebook, api.Notebook.id == api.BaseCell.notebook_id)
+        .join(api.Assignment, api.Assignment.id == api.Notebook.assignment_id)
+        .where(api.Assignment.name == assignment)
+        .where(api.Notebook.name == notebook, api.BaseCell.name == cell)
+    )
+    for id in session.scalars(cells).all():
+        rubrics.scale(session, id, factor)
+    scale_outdated_marks(session, assignment, notebook, cell, factor)
+
+
+def scale_outdated_marks(
+    session: Session, assignment: str, notebook: str, cell: str, factor: float
+) -> None:
+    """Follow manual marks that were scaled, so that those for an earlier answer still wait."""
     for row in tables.select(session, RECORDS, RECORDS.c.assignment == assignment):
         record = _decode(row)
         if cell in record.outdated.get(notebook, {}):

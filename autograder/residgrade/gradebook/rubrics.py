@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sql
-from nbgrader import api
 
 from residgrade.gradebook import tables
 from residgrade.gradebook.results import RubricItem
@@ -44,16 +43,10 @@ def load_ticks(session: Session, *conditions: object) -> dict[str, Ticks]:
     return {row.grade: Ticks(tuple(row.ticked), row.adjustment, tuple(row.offered)) for row in rows}
 
 
-def scale(session: Session, assignment: str, notebook: str, cell: str, factor: float) -> None:
+def scale(session: Session, cell: str, factor: float) -> None:
+    """Follow manual marks that were scaled. ``cell`` is nbgrader's id of their cell."""
     if not tables.exists(session, TICKS):
         return
-    cells = (
-        sql.select(api.BaseCell.id)
-        .join(api.Notebook, api.Notebook.id == api.BaseCell.notebook_id)
-        .join(api.Assignment, api.Assignment.id == api.Notebook.assignment_id)
-        .where(api.Assignment.name == assignment)
-        .where(api.Notebook.name == notebook, api.BaseCell.name == cell)
-    )
     for table, columns in [(RUBRIC_ITEMS, ["points"]), (TICKS, ["adjustment", "mark"])]:
         scaled = {column: table.c[column] * factor for column in columns}
-        session.execute(sql.update(table).where(table.c.cell.in_(cells)).values(scaled))
+        session.execute(sql.update(table).filter_by(cell=cell).values(scaled))

@@ -11,9 +11,12 @@ from residlab.tables.grid import Dialect, to_bytes
 _FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """The text in a form that no spreadsheet runs as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+inert = escape_formula
 
 
 def status_of(result: StudentResult) -> str:
@@ -53,12 +56,12 @@ def grade_table(results: Sequence[StudentResult]) -> list[list[str]]:
     first = ["student", "last_name", "first_name", "status", "score", "points"]
     last = ["submitted", "hours_late", "late_penalty", "reasons"]
     questions = ["/".join(key) if label in first + last else label for key, label in labels.items()]
-    rows = [[*first, *map(inert, questions), *last]]
+    rows = [[*first, *map(escape_formula, questions), *last]]
     for result in results:
         scores = {(q.notebook, q.name): q.score for q in result.questions}
         rows.append(
             [
-                *map(inert, (result.student, result.last_name, result.first_name)),
+                *map(escape_formula, (result.student, result.last_name, result.first_name)),
                 status_of(result),
                 number(result.score),
                 number(result.points),
@@ -66,7 +69,7 @@ def grade_table(results: Sequence[StudentResult]) -> list[list[str]]:
                 result.submitted.isoformat(" ", "seconds") if result.submitted else "",
                 number(result.seconds_late / 3600) if result.seconds_late else "",
                 number(result.late_penalty) if result.graded else "",
-                inert("; ".join(reasons_of(result))),
+                escape_formula("; ".join(reasons_of(result))),
             ]
         )
     return rows

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from residgrade.common.notebooks import Json, joined, marks_of, output_text, read_notebook
+from residgrade.common.notebooks import Json, joined, nbgrader_metadata, output_text, read_notebook
 from residgrade.course.assignment.notebook import ReleasedNotebook, wording
 from residgrade.course.secret import read_secret
 from residgrade.gradebook import records
@@ -73,7 +73,9 @@ def _cells(original: ReleasedNotebook, graded: Json) -> list[Cell]:
     cells = []
     for node in graded["cells"]:
         source = joined(node["source"])
-        origin = original.named.get(marks_of(node).get("grade_id", "")) or unnamed.get(source)
+        origin = original.named.get(nbgrader_metadata(node).get("grade_id", "")) or unnamed.get(
+            source
+        )
         is_own = origin is None or (origin.is_answer and wording(source) != wording(origin.source))
         cell = Cell(node["cell_type"], source, origin, node.get("attachments", {}))
         cell.is_own_work, cell.outputs = is_own and bool(source.strip()), node.get("outputs", [])

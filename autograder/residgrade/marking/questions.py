@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from residgrade.common.files import digest
-from residgrade.common.notebooks import Json, joined, marks_of, read_notebook
+from residgrade.common.notebooks import Json, joined, nbgrader_metadata, read_notebook
 from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook
 from residgrade.course.assignment.titles import titles
 from residgrade.gradebook.ledger import Ledger
@@ -102,4 +102,4 @@ def _lines(cell: ReleasedCell) -> set[str]:
 def _master_cells(ledger: Ledger, original: ReleasedNotebook) -> dict[str, Json]:
     path = ledger.course.source(ledger.assignment) / f"{original.name}.ipynb"
     cells = read_notebook(path)["cells"] if path.exists() else []
-    return {marks_of(cell).get("grade_id", ""): cell for cell in cells}
+    return {nbgrader_metadata(cell).get("grade_id", ""): cell for cell in cells}

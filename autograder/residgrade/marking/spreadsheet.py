@@ -17,7 +17,7 @@ from residgrade.gradebook.decisions import set_from
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.mirror import mirror
 from residgrade.gradebook.results import StudentResult
-from residgrade.gradebook.spreadsheet import inert
+from residgrade.gradebook.spreadsheet import escape_formula
 from residgrade.marking.answers import WrittenAnswer, personal_version, read_answer
 from residgrade.marking.marks import Markbook, MarkedAnswer, quoted
 from residgrade.marking.questions import written_questions
@@ -52,7 +52,7 @@ def write_marks(course: Course, assignment: str, output: Path, section: str | No
     if output.suffix.lower() == ".xlsx":
         data = _workbook(rows)
     else:
-        table = [list(WIDTHS), *([inert(cell) for cell in row] for row in rows)]
+        table = [list(WIDTHS), *([escape_formula(cell) for cell in row] for row in rows)]
         data = to_bytes(table, Dialect(byte_order_mark=True))
     write_atomically(output, data)
     return len(rows)
@@ -240,7 +240,7 @@ def _read_rows(path: Path) -> list[Row]:
     for line, cells in zip(numbers, grid.rows, strict=False):
         row = dict(zip(header, map(str.strip, cells), strict=True))
         comment = row["comment"].replace("\r\n", "\n")
-        if comment.startswith("'") and inert(comment[1:]) == comment:
+        if comment.startswith("'") and escape_formula(comment[1:]) == comment:
             comment = comment[1:]
         rows.append(
             Row(

@@ -9,7 +9,7 @@ from nbgrader.plugins import ExportPlugin
 
 from residgrade.course import Course
 from residgrade.gradebook.mirror import final_results
-from residgrade.gradebook.spreadsheet import inert, status_of
+from residgrade.gradebook.spreadsheet import escape_formula, status_of
 from residgrade.gradebook.tables import stored_time
 from residgrade.stock.selection import course_of
 from residlab.errors import InputError
@@ -54,7 +54,7 @@ class CsvExport(ExportPlugin):  # type: ignore[misc]
                     name,
                     stored_time(result.due),
                     stored_time(result.submitted),
-                    *map(inert, who),
+                    *map(escape_formula, who),
                     *scores,
                     result.points,
                     status_of(result),
