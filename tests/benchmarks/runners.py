@@ -6,19 +6,15 @@ python tests/benchmarks/runners.py [ssh] [given] [--students N]
 """
 
 import argparse
-import contextlib
-import shlex
 import shutil
-import socket
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from grading import PROBLEMS, SETUP, counts_course, report, timed, twin
 
 from residgrade.release import release
 from support.notebooks import Work, answer, check, configure, hidden, marked, results, write_master
+from support.ssh import ssh_server
 
 # The loop is sized for 3.5 s on the machine of docs/performance.md.
 GIVEN = """import pandas as pd
@@ -46,36 +42,12 @@ def compare(one, other, assignment):
     print(f"  {sum(first[key] != second[key] for key in second)} of {len(second)} scores differ")
 
 
-@contextlib.contextmanager
-def ssh_server(folder):
-    """Gives the value of --via that reaches it."""
-    for key in ("host", "user"):
-        subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / key], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
-    (folder / "sshd.conf").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\nStrictModes no\n"
-        f"AuthorizedKeysFile {folder}/user.pub\nAuthenticationMethods publickey\n"
-    )
-    with contextlib.suppress(PermissionError):
-        Path("/run/sshd").mkdir(exist_ok=True)  # which it insists on, if run as root
-    program = shutil.which("sshd") or "/usr/sbin/sshd"
-    with subprocess.Popen([program, "-D", "-f", folder / "sshd.conf"]) as server:
-        try:
-            time.sleep(1)
-            options = f"-F none -i {folder}/user -o UserKnownHostsFile={folder}/known -p {port}"
-            yield f"ssh {options} 127.0.0.1 {shlex.quote(shutil.which('residgrade'))}"
-        finally:
-            server.terminate()
-
-
 def through_ssh(folder, students):
     course = counts_course(folder / "counts", students)
     remote = twin(course, "remote")
     here, _ = timed(course.root, "residgrade", "grade", "counts")
-    with ssh_server(folder) as via:
-        there, _ = timed(remote.root, "residgrade", "grade", "counts", "--via", via)
+    with ssh_server(folder) as server:
+        there, _ = timed(remote.root, "residgrade", "grade", "counts", "--via", server.via)
     print(
         f"{students} of counts: {there:.1f} s through ssh, {here:.1f} s locally, "
         f"{there / here:.2f} times as long (target 1.3 at most)"

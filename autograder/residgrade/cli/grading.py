@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from residgrade.cli.output import show_next_step
+from residgrade.cli.output import OUTPUT, json_option, show_next_step, wants_next_step
+from residgrade.cli.startup import open_course
 from residlab.errors import InputError
 from residlab.terminal import progress_bar
 
@@ -27,7 +28,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--via", metavar="COMMAND", help='Run on Linux: "ssh HOST", wsl, docker or podman.')
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--unconfined", is_flag=True, help="Run students' code with your own rights.")
-@click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
+@json_option
 def grade(
     assignment: str,
     jobs: int | None,
@@ -66,7 +67,7 @@ def grade(
     if as_json:
         click.echo(json.dumps(outcome, indent=1))
     else:
-        summary.show(outcome)
+        summary.show(outcome, next_step=wants_next_step())
 
 
 @click.command()
@@ -74,9 +75,7 @@ def grade(
 @click.option("--student", "students", multiple=True, metavar="ID", help="Only for this student.")
 def feedback(assignment: str, students: tuple[str, ...]) -> None:
     """Write each graded student's feedback page."""
-    from residgrade.course import Course
-
-    course = Course.open()
+    course = open_course()
     assignment = course.find_assignment(assignment)
     with progress_bar("Writing feedback") as progress:
         from residgrade.feedback import write_feedback
@@ -129,9 +128,7 @@ def demo(folder: Path | None, students: int) -> None:
 
 @click.command()
 @click.argument("assignment")
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The zip to write."
-)
+@click.option("-o", "--output", type=OUTPUT, help="The zip to write.")
 @click.option(
     "--minutes",
     type=click.IntRange(2, 40),
@@ -141,10 +138,9 @@ def demo(folder: Path | None, students: int) -> None:
 )
 def gradescope(assignment: str, output: Path | None, minutes: int) -> None:
     """Build an autograder zip for Gradescope."""
-    from residgrade.course import Course
+    course = open_course()
     from residgrade.gradescope import build
 
-    course = Course.open()
     assignment = course.find_assignment(assignment)
     archive = build(course, assignment, output or Path(f"{assignment}-autograder.zip"), minutes)
     click.echo(f"Wrote {archive}. It holds the keys: give it to Gradescope, and to no student.")

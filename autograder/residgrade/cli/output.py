@@ -1,6 +1,7 @@
 """What the commands share: their usual options, and how they print."""
 
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,8 +25,13 @@ def show(outcome: object, lines: Iterable[str], as_json: bool = False) -> None:
         click.echo("\n".join(map(printable, lines)))
 
 
+def wants_next_step() -> bool:
+    """The desk shows the next step as a button, and tells its commands not to print it."""
+    return "RESIDGRADE_NO_NEXT_STEP" not in os.environ
+
+
 def show_next_step(course: "Course", assignment: str) -> None:
     from residgrade.status import standing
 
-    if command := standing(course, assignment).next:
+    if wants_next_step() and (command := standing(course, assignment).next):
         click.echo(printable(f"Next: {command}"))

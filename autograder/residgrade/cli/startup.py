@@ -1,49 +1,16 @@
 """Opening the course in a command that needs only nbgrader's gradebook."""
 
-import importlib
-import sys
-from functools import partial
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from residgrade.common.startup import import_nbgrader_quickly
 
 if TYPE_CHECKING:
     from residgrade.course import Course
-
-# The functions that nbgrader imports by name, from modules that such a command never uses.
-_DEFERRED = {
-    "setuptools.archive_util": ("unpack_archive", "unpack_tarfile", "unpack_zipfile"),
-    **{
-        f"nbgrader.server_extensions.{extension}": ("load_jupyter_server_extension",)
-        for extension in ("assignment_list", "course_list", "validate_assignment", "formgrader")
-    },
-}
 
 
 def open_course() -> "Course":
     from residgrade.course import Course
 
     course = Course.open()
-    _import_nbgrader_without_pages()
+    import_nbgrader_quickly()
     return course
-
-
-def _import_nbgrader_without_pages() -> None:
-    """nbgrader's package imports its server extensions, and so Jupyter Server, and setuptools.
-
-    That is a quarter of a short command's time. Stand-ins take their place for that one import.
-    Whatever calls or imports one afterwards gets the real thing.
-    """
-    stand_ins = {name: ModuleType(name) for name in _DEFERRED if name not in sys.modules}
-    for name, module in stand_ins.items():
-        for function in _DEFERRED[name]:
-            setattr(module, function, partial(_call, name, function))
-    sys.modules.update(stand_ins)
-    try:
-        importlib.import_module("nbgrader.api")
-    finally:
-        for name in stand_ins:
-            del sys.modules[name]
-
-
-def _call(module: str, function: str, /, *arguments: Any, **options: Any) -> Any:
-    return getattr(importlib.import_module(module), function)(*arguments, **options)

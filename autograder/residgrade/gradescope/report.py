@@ -2,7 +2,13 @@
 
 from pathlib import Path
 
-from residgrade.common.notebooks import Json, is_failure, marks_of, output_text, read_notebook
+from residgrade.common.notebooks import (
+    Json,
+    is_failure,
+    nbgrader_metadata,
+    output_text,
+    read_notebook,
+)
 from residgrade.course.assignment.notebook import ReleasedNotebook
 from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.course.assignment.titles import titles
@@ -89,7 +95,7 @@ def _failures(question: QuestionResult, original: ReleasedNotebook, autograded: 
     outputs = next(
         cell["outputs"]
         for cell in read_notebook(autograded / f"{original.name}.ipynb")["cells"]
-        if marks_of(cell).get("grade_id") == question.name
+        if nbgrader_metadata(cell).get("grade_id") == question.name
     )
     shown = HiddenTests(original).showable(original.named[question.name], outputs)
     text = "\n".join(map(output_text, filter(is_failure, shown)))

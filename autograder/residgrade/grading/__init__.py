@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from residgrade.common.startup import import_nbgrader_quickly
 from residgrade.course import Course
-from residgrade.grading.workers import open_runner, sharing_given_cells
+from residgrade.grading.workers import open_runner
 from residlab.terminal import Progress
 
 if TYPE_CHECKING:
@@ -29,8 +30,10 @@ def grade(
     notebooks = course.source(assignment).glob("*.ipynb")
     with course.lock(), open_runner(course, notebooks, jobs, scheduler) as runner:
         # Imported here, because importing nbgrader then overlaps with the runner's warming up.
+        import_nbgrader_quickly()
         from residgrade.course.roster import known_ids
         from residgrade.grading.batch import Batch
+        from residgrade.grading.execute import sharing_given_cells
         from residgrade.grading.setup import Setup
 
         setup = Setup(course, assignment)

@@ -16,6 +16,7 @@ from residgrade.gradebook.ledger import Ledger
 from residgrade.gradebook.mirror import mirror
 from residgrade.gradebook.records import Record
 from residgrade.gradebook.results import Status
+from residgrade.grading.adapting import execute_adapted
 from residgrade.grading.doubts import doubts
 from residgrade.grading.execute import Run
 from residgrade.grading.folder import kept_files, working_files
@@ -27,7 +28,6 @@ from residgrade.grading.setup import Setup
 from residgrade.grading.submission.cases import require_released_cases
 from residgrade.grading.submission.recognise import recognise
 from residgrade.grading.submission.repair import Rebuilt, describe_stops, not_handed_in, rebuild
-from residgrade.grading.surroundings import execute_adapted
 from residlab.errors import InputError
 from residlab.terminal import Progress
 

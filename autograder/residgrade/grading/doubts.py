@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from residgrade.common.reasons import DOUBTS, Held, Reason
 from residgrade.common.wording import some
+from residgrade.grading.adapting import COLAB, OFFLINE, complaints
 from residgrade.grading.judge import Mark, Marks
 from residgrade.grading.submission.repair import Cell, Rebuilt
 from residgrade.grading.submission.statements import EVERY_NAME, statements
-from residgrade.grading.surroundings import COLAB, OFFLINE, complaints
 
 DOWNLOADS = re.compile(r"^! ?(?:wget|curl|gdown|git clone)\b", re.MULTILINE)  # they raise nothing
 NAMED_IN_ERROR = re.compile(r"named? '(\w+)")  # by a NameError, or a ModuleNotFoundError

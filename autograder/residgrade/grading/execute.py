@@ -3,15 +3,17 @@
 import base64
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
 
 from residgrade.common.files import digest, write_atomically
 from residgrade.common.notebooks import Json
 from residgrade.common.reasons import Held, Reason
 from residgrade.course.assignment.notebook import with_points
+from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.grading.submission.repair import Cell, Rebuilt
-from residgrade.runner import Job, Outcome, RunFailure, Script
+from residgrade.runner import Job, Outcome, RunFailure, Runner, Script
 
 Run = Callable[[Job], Outcome]
 
@@ -40,6 +42,24 @@ def execute(
             cell.outputs, cell.stopped = outputs, stopped
     written = {name: base64.b64decode(data) for name, data in result["written"].items()}
     return written, not found
+
+
+def sharing_given_cells(runner: Runner, spec: AssignmentSpec) -> Run:
+    """Tells the runner how much of each job is the release's own, which it may then run once."""
+    code = [cell for cell in spec.notebooks[0].cells if cell.cell_type == "code"]
+    given = list(takewhile(lambda cell: not cell.is_answer and not cell.is_test, code))
+    files = spec.all_files
+
+    def run(job: Job) -> Outcome:
+        if not job.scripts or job.files != files:
+            return runner.run(job)
+        same = (
+            cell.full_source == source
+            for cell, source in zip(given, job.scripts[0].cells, strict=False)
+        )
+        return runner.run(replace(job, given=sum(takewhile(bool, same))))
+
+    return run
 
 
 def _code(notebook: Rebuilt) -> list[Cell]:

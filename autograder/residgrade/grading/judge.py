@@ -96,7 +96,10 @@ class Judge:
             reason = _reason(judgement) | {"title": self.keys.titles[test.question]}
             has_value = judgement.answer is not None
         else:
-            score, reason = score_outputs(test.name, _telling_outputs(cell, cells), test.points), {}
+            score, reason = (
+                score_outputs(test.name, _outputs_that_count(cell, cells), test.points),
+                {},
+            )
             has_value = not any(error["ename"] == "NameError" for error in cell.errors)
         if cell.stopped:
             return 0.0, reason | {"message": f"The test was stopped: it {cell.stopped}."}
@@ -105,7 +108,7 @@ class Judge:
         return score, reason
 
 
-def _telling_outputs(test: Cell, cells: Sequence[Cell]) -> list[Json]:
+def _outputs_that_count(test: Cell, cells: Sequence[Cell]) -> list[Json]:
     """nbgrader fails a test for anything on stderr, even the student's own progress bar or log."""
     if not any(output.get("name") == "stderr" for output in test.outputs):
         return test.outputs

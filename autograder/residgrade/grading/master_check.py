@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from residgrade.common.notebooks import Json, is_failure, joined, marks_of, notebook_text
+from residgrade.common.notebooks import Json, is_failure, joined, nbgrader_metadata, notebook_text
 from residgrade.common.reasons import Held
 from residgrade.common.wording import some
 from residgrade.course.assignment.notebook import ReleasedNotebook
@@ -31,7 +31,7 @@ def filled(original: ReleasedNotebook, master: Json | None) -> Rebuilt:
     solutions = {
         marks.get("grade_id"): joined(cell["source"])
         for cell in (master["cells"] if master else [])
-        if (marks := marks_of(cell)).get("solution")
+        if (marks := nbgrader_metadata(cell)).get("solution")
     }
     cells = [
         Cell(cell.cell_type, solutions.get(cell.name, cell.full_source), cell)

@@ -60,7 +60,8 @@ class Recorder:
             }
             earlier = record.outdated.get(name, {})
             grades = self._rows(tables.GRADES, notebook, self.layout.graded[name])
-            gain += sum((cells[c].score or 0) - (row.auto_score or 0) for c, row in grades.items())
+            for cell, grade in grades.items():
+                gain += (cells[cell].score or 0) - (grade.auto_score or 0)
             outdated[name] = self._save_grades(grades, cells, changed, earlier)
             self._save_comments(name, notebook, cells)
         records.save(self.session, self.assignment, student, replace(record, outdated=outdated))

@@ -2,22 +2,18 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from residgrade.course import Course
 from residgrade.grading.preload import imported_modules, names_imported
-from residgrade.runner import CannotConfine, Job, LocalRunner, Outcome, Runner, RunOptions
+from residgrade.runner import CannotConfine, LocalRunner, Runner, RunOptions
 from residgrade.runner.model import Executor
 from residlab.cores import usable_cores
 from residlab.errors import InputError
-
-if TYPE_CHECKING:
-    from residgrade.course.assignment.spec import AssignmentSpec
 
 # What `--via` can be given, if this machine has the program.
 _WAYS_TO_LINUX = ("docker", "podman", *["wsl"] * (sys.platform == "win32"), "ssh HOST")
@@ -50,24 +46,6 @@ def open_runner(
             yield runner
     except CannotConfine as error:
         raise InputError(f"{error} {_ways_forward()}") from error
-
-
-def sharing_given_cells(runner: Runner, spec: "AssignmentSpec") -> Callable[[Job], Outcome]:
-    """Tells the runner how much of each job is the release's own, which it may then run once."""
-    code = [cell for cell in spec.notebooks[0].cells if cell.cell_type == "code"]
-    given = list(takewhile(lambda cell: not cell.is_answer and not cell.is_test, code))
-    files = spec.all_files
-
-    def run(job: Job) -> Outcome:
-        if not job.scripts or job.files != files:
-            return runner.run(job)
-        same = (
-            cell.full_source == source
-            for cell, source in zip(given, job.scripts[0].cells, strict=False)
-        )
-        return runner.run(replace(job, given=sum(takewhile(bool, same))))
-
-    return run
 
 
 def worker_recipe(course: Course) -> dict[str, bytes]:

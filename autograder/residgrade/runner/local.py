@@ -72,8 +72,10 @@ class LocalRunner:
 
     def __enter__(self) -> Self:
         self._open = True
-        every = range(self.jobs)
-        for numbers in [list(every)] if CAN_FORK else [[number] for number in every]:
+        every = list(range(self.jobs))
+        # One launcher forks all the supervisors. Without fork, each is a launcher of its own.
+        groups = [every] if CAN_FORK else [[number] for number in every]
+        for numbers in groups:
             for numbered in zip(numbers, self._launch(numbers), strict=True):
                 self._idle.put(numbered)
         return self

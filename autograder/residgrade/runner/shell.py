@@ -14,7 +14,7 @@ import socket
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -28,8 +28,8 @@ from residgrade.runner import tuning
 from residgrade.runner.environment import home_environment
 from residgrade.runner.folder import work_and_home
 from residgrade.runner.model import MB, Json
+from residgrade.runner.randomness import reseed
 
-_NOT_RESEEDED_BY_PYTHON = ("numpy.random", "sympy.core.random", "torch")
 _MAYBE_MAGIC = re.compile(r"[%!?]|^\s*[,;/]", re.MULTILINE)  # IPython's escape characters
 
 
@@ -160,7 +160,7 @@ class Shell:
         _move_in(*work_and_home(root))
         self.ipython.user_ns["_dh"][:] = [Path.cwd()]
         self.ipython.home_dir = os.environ["HOME"]
-        reseed(_NOT_RESEEDED_BY_PYTHON)
+        reseed()
         os.register_at_fork(after_in_child=self.wire.disconnect)
         # Unlike epoll, poll keeps nothing in the kernel that a template's forks would share.
         self.loop = asyncio.SelectorEventLoop(selectors.PollSelector())
@@ -215,10 +215,3 @@ def _is_module(path: Path) -> bool:
     with contextlib.suppress(OSError):
         return path.suffix == ".py" or (path / "__init__.py").exists()
     return False
-
-
-def reseed(modules: Iterable[str]) -> None:
-    """Global generators would otherwise give every student the same numbers."""
-    for name in modules:
-        if module := sys.modules.get(name):
-            module.seed()

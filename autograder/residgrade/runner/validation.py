@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 from residgrade.runner.model import Json
 
@@ -17,7 +18,8 @@ def valid_output(kind: str, content: Json, count: int) -> Json | None:
         return error_output(content)
     if kind not in ("display_data", "execute_result"):
         return None
-    data, metadata = content.get("data"), content.get("metadata") and _plain(content["metadata"])
+    data = content.get("data")
+    metadata = _plain(content["metadata"]) if content.get("metadata") else {}
     bundle = {}
     for mime, value in data.items() if isinstance(data, dict) else ():
         value = _plain(value) if _JSON_MIME.fullmatch(mime) else _text(value)
@@ -56,8 +58,7 @@ def _plain(value: object) -> object:
     """JSON that any later reader can save and load, or None."""
     level = [value]
     for _ in range(_DEEPEST):
-        containers = (item for item in level if isinstance(item, dict | list))
-        level = [x for c in containers for x in (c.values() if isinstance(c, dict) else c)]
+        level = [part for item in level for part in _parts(item)]
         if not level:
             try:
                 text = json.dumps(value, ensure_ascii=False, allow_nan=False)
@@ -65,3 +66,9 @@ def _plain(value: object) -> object:
                 return None
             return json.loads(text.encode(errors="replace"))
     return None
+
+
+def _parts(value: object) -> Iterable[object]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()

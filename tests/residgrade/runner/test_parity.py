@@ -57,6 +57,9 @@ CELLS = {
     "bash": "%%bash\necho $((1 + 1))",
     "python child": "subprocess.check_output([sys.executable, '-c', 'import residlab; print(1)'])",
     "help": "len?",
+    "escapes": "1\n,print a b\n;print c d\nif x:\n    /print 1, 2",
+    "bad indent": "if x:\n        1\n    2",
+    "async with": "async with asyncio.Lock(): print('in')",
     "source": "import inspect\ndef square(n): return n * n\ninspect.getsource(square)",
     "pool": (
         # Only forks find a notebook's functions, and Python 3.14 no longer forks by default.

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from residgrade.course.assignment.spec import load_spec
-from residgrade.grading.workers import sharing_given_cells
+from residgrade.grading.execute import sharing_given_cells
 from residgrade.runner import Job, Limits, Script
 from support.running import errors, local, needs_confinement, result
 
