@@ -9,7 +9,6 @@ dependencies:
   - ipywidgets
   - jupyterlab
   - matplotlib-base
-  - nbgrader
   - numpy
   - pandas
   - scipy

@@ -12,18 +12,20 @@ import click
 def handout(folder: Path, assignments: tuple[str, ...], url: str) -> None:
     """Make a folder to post for students on Colab or their own computers.
 
-    DIR gets the lessons, the light wheel, a page of instructions, and each released ASSIGNMENT
-    that you name. With --url, the notebooks fetch the wheel. Without it, students upload it.
+    DIR gets the lessons, the light wheel, a page of instructions, each released ASSIGNMENT that
+    you name, and a zip of them all. With --url, the notebooks fetch the wheel. Without it,
+    students on Colab upload it.
     """
     from residgrade.course import Course
-    from residgrade.release.handout import PAGE, write_handout
+    from residgrade.release.handout import ARCHIVE, PAGE, write_handout
 
     releases = {}
     if assignments:
         course = Course.open()
         releases = {name: course.release(name) for name in map(course.find_assignment, assignments)}
     wheel = write_handout(folder, releases, url)
-    click.echo(f"Wrote {folder}. Post the whole folder, and send students to {PAGE}.")
+    click.echo(f"Wrote {folder}. Post it on a web site, or only its {ARCHIVE} in your LMS.")
+    click.echo(f"Students begin with {PAGE}.")
     click.echo(f"On Colab, the notebooks {'fetch' if url else 'ask for'} {wheel}")
 
 

@@ -1,7 +1,9 @@
 """The folder that an instructor posts: the lessons, the light wheel, and a page for students."""
 
+import io
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -18,6 +20,7 @@ from residlab import locations
 from residlab.errors import InputError
 
 PAGE = "START-HERE.html"
+ARCHIVE = "residlab-handout.zip"  # of all the rest, since a browser cannot download a folder
 
 
 def write_handout(folder: Path, releases: Mapping[str, Path], url: str = "") -> str:
@@ -30,29 +33,38 @@ def write_handout(folder: Path, releases: Mapping[str, Path], url: str = "") -> 
         raise InputError(
             f"{folder} is not an empty folder. Name a new one, so that nothing is lost."
         )
-    files = {path.name: path.read_bytes() for path in sorted(locations.LESSONS.glob("*.ipynb"))}
-    lessons = {name: _title(data) for name, data in files.items()}
-    for assignment, release in releases.items():
-        if not any(release.glob("*.ipynb")):
-            raise InputError(f"{assignment} is not released. Run: residgrade release {assignment}")
-        for path in filter(Path.is_file, release.rglob("*")):
-            name = Path(assignment, path.relative_to(release))
-            if ".ipynb_checkpoints" not in name.parts:
-                files[name.as_posix()] = path.read_bytes()
-    wheel, content = light_wheel()
+    lessons = {path.name: path.read_bytes() for path in sorted(locations.LESSONS.glob("*.ipynb"))}
+    assignments = _released_files(releases)
+    wheel, content = _light_wheel()
     address = _address(url, wheel)
-    files |= {
-        name: _ready(data, address) for name, data in files.items() if name.endswith(".ipynb")
-    }
     source = Path(__file__).with_name("handout.html.j2").read_text(encoding="utf-8")
     page = jinja2.Template(source, autoescape=True).render(
-        wheel=wheel, address=address, lessons=lessons, assignments=list(releases)
+        archive=ARCHIVE,
+        wheel=wheel,
+        address=address,
+        lessons={name: _title(data) for name, data in lessons.items()},
+        assignment_files=list(assignments),
     )
-    write_folder(folder, files | {wheel: content, PAGE: page.encode()})
+    files = {PAGE: page.encode(), wheel: content}
+    for name, data in (lessons | assignments).items():
+        files[name] = _with_ready_cell(data, address) if name.endswith(".ipynb") else data
+    write_folder(folder, files | {ARCHIVE: _zipped(files)})
     return address or wheel
 
 
-def light_wheel() -> tuple[str, bytes]:
+def _released_files(releases: Mapping[str, Path]) -> dict[str, bytes]:
+    files = {}
+    for assignment, release in releases.items():
+        if not any(release.glob("*.ipynb")):
+            raise InputError(f"{assignment} is not released. Run: residgrade release {assignment}")
+        for path in sorted(filter(Path.is_file, release.rglob("*"))):
+            name = Path(assignment, path.relative_to(release))
+            if ".ipynb_checkpoints" not in name.parts:
+                files[name.as_posix()] = path.read_bytes()
+    return files
+
+
+def _light_wheel() -> tuple[str, bytes]:
     """The name and content of the wheel that course/ builds, made from the installed code."""
     with tempfile.TemporaryDirectory() as scratch:
         course = Path(scratch, "course")
@@ -88,7 +100,15 @@ def _title(lesson: bytes) -> str:
     return opening.partition("\n")[0].removeprefix("# ")
 
 
-def _ready(data: bytes, address: str) -> bytes:
+def _with_ready_cell(data: bytes, address: str) -> bytes:
     notebook = nbformat.reads(data.decode(), 4)
     add_ready_cell(notebook, address)
     return f"{nbformat.writes(notebook)}\n".encode()
+
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return packed.getvalue()

@@ -1,4 +1,5 @@
 import re
+import zipfile
 
 import nbformat
 import pytest
@@ -38,9 +39,13 @@ def test_the_folder_holds_what_its_page_links_to_and_only_the_named_assignment(c
     folder = course.root / "posted"
     lessons = {path.name for path in LESSONS.glob("*.ipynb")}
     files = {path.relative_to(folder).as_posix() for path in folder.rglob("*.*")}
-    assert files == lessons | {"START-HERE.html", WHEEL, "hw/hw.ipynb", "hw/data.csv"}
+    content = lessons | {"START-HERE.html", WHEEL, "hw/hw.ipynb", "hw/data.csv"}
+    assert files == content | {"residlab-handout.zip"}
+    with zipfile.ZipFile(folder / "residlab-handout.zip") as archive:
+        zipped = {name: archive.read(name) for name in archive.namelist()}
+    assert zipped == {name: (folder / name).read_bytes() for name in content}
     page = (folder / "START-HERE.html").read_text(encoding="utf-8")
-    assert set(re.findall(r'href="(?!https)([^"]+)"', page)) == lessons
+    assert set(re.findall(r'href="(?!https|#)([^"]+)"', page)) == files - {"START-HERE.html", WHEEL}
 
 
 def test_each_notebook_starts_with_one_cell_that_knows_the_address(course):
