@@ -17,13 +17,14 @@ from residgrade.course import Course, scaffold
 from residgrade.demo.essays import POINTS, points_made
 from residgrade.demo.simulated import SimulatedClass
 from residgrade.feedback import write_feedback
+from residgrade.gradebook.decisions import Source
 from residgrade.gradebook.ledger import load_results, open_ledger
 from residgrade.gradebook.rubrics import Ticks
 from residgrade.gradebook.spreadsheet import as_text, grade_table
 from residgrade.grading import grade
 from residgrade.grading.batch import Tally
 from residgrade.marking.answers import read_answer
-from residgrade.marking.marks import Markbook
+from residgrade.marking.marks import Markbook, NewMark
 from residgrade.marking.questions import written_questions
 from residgrade.release import release
 from residgrade.runner import can_confine
@@ -93,6 +94,4 @@ def _mark_a_few(course: Course) -> None:
                 text = read_answer(ledger, question, answer.student).text
                 made = [True] * len(POINTS) if text in question.note else points_made(text)
                 ticks = Ticks(tuple(item.id for item in compress(question.rubric, made)))
-                book.save(
-                    answer, ticks if question.rubric else float(sum(made)), "", "a simulated marker"
-                )
+                book.save([NewMark(answer, ticks, "")], Source("a simulated marker"))

@@ -61,7 +61,12 @@ class Command:
         return is_old or self._sources != _times(self._sources)
 
     def _run(self, root: Path, arguments: Sequence[str]) -> None:
-        variables = {"RESIDLAB_PROGRESS": str(self._progress), "PYTHONUTF8": "1", "COLUMNS": "110"}
+        variables = {
+            "RESIDLAB_PROGRESS": str(self._progress),
+            "RESIDGRADE_NO_NEXT_STEP": "1",  # the page shows it as a button
+            "PYTHONUTF8": "1",
+            "COLUMNS": "110",
+        }
         try:
             done = subprocess.run(
                 [sys.executable, "-P", "-m", "residgrade", self.name, *arguments],
@@ -73,13 +78,9 @@ class Command:
                 encoding="utf-8",
                 errors="replace",
             )
-            output, status = done.stdout, done.returncode
+            self.output, status = done.stdout, done.returncode
         except (OSError, ValueError) as error:
-            output, status = str(error), 1
-        # The page shows the next step as a button.
-        self.output = "".join(
-            one for one in output.splitlines(True) if not one.startswith("Next: ")
-        )
+            self.output, status = str(error), 1
         self.files = [file for file in self.files if file.exists() and not status]
         self._sources, self._ended = _times(self._sources), time.monotonic()
         self.status = status

@@ -5,28 +5,26 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import sqlalchemy as sql
 
-from residgrade.common.notebooks import joined, read_notebook
+from residgrade.common.notebooks import Json, joined, read_notebook
 from residgrade.course.assignment.titles import headings
 from residgrade.course.roster import sections
 from residgrade.desk.rendering import render
 from residgrade.desk.visit import Visit
 from residgrade.feedback import markup
+from residgrade.gradebook.decisions import Source
 from residgrade.gradebook.ledger import open_ledger
 from residgrade.gradebook.results import RubricItem
 from residgrade.gradebook.rubrics import Ticks
 from residgrade.marking.answers import figures, personal_version, read_answer
-from residgrade.marking.marks import Markbook, MarkedAnswer
+from residgrade.marking.marks import Markbook, MarkedAnswer, NewMark
 from residgrade.marking.questions import written_questions
-from residgrade.marking.queue import Queue
-from residgrade.marking.spreadsheet import in_section
+from residgrade.marking.queue import Queue, in_section
 from residlab.errors import InputError
 from residlab.locations import LESSONS
 
-Json = dict[str, Any]
 MOST_FIGURES = 6
 READ_AFTER_SECONDS = 0.4
 
@@ -60,7 +58,7 @@ class Marking:
             raise InputError("That answer is no longer open for marking. Load the page again.")
         return self.book.answers([self.queue.students[grade] for grade in grades])
 
-    def standing(self) -> Json:
+    def progress(self) -> Json:
         """What each reply tells the page about the question as a whole."""
         waiting = self.queue.waiting()
         return {
@@ -102,10 +100,10 @@ def answer(visit: Visit) -> Json:
                 grade = queue.claim(marker, visit.get("after") or None, _texts(visit, "passed"))
             is_taken = grade in queue.claimed_by_others(marker)
         if grade is None:
-            return {"answer": None, **marking.standing()}
+            return {"answer": None, **marking.progress()}
         (marked,) = marking.answers([grade])
         html = _show(visit, marking, marked)
-        return {"answer": _state(marked) | {"html": html, "taken": is_taken}, **marking.standing()}
+        return {"answer": _state(marked) | {"html": html, "taken": is_taken}, **marking.progress()}
 
 
 def save(visit: Visit) -> Json:
@@ -118,21 +116,21 @@ def save(visit: Visit) -> Json:
         with marking.book.changing():
             found = marking.answers(list(wanted))
             overtaken = [one for one in found if one.version != wanted[one.grade].get("version")]
-            for marked in [] if overtaken else found:
-                change = wanted[marked.grade]
-                items = change.get("ticks")
-                ticks = Ticks(tuple(map(str, items or ())), _number(change.get("adjustment", 0)))
-                mark = (
-                    None
-                    if not change.get("marked")
-                    else ticks.adjustment
-                    if items is None
-                    else ticks
-                )
-                marking.book.save(marked, mark, str(change.get("comment", "")), visit.who)
-        if overtaken:
-            return {"overtaken": list(map(_state, overtaken))}
-        return {"saved": list(map(_state, marking.answers(list(wanted)))), **marking.standing()}
+            if overtaken:
+                return {"overtaken": list(map(_state, overtaken))}
+            marks = [_new_mark(marked, wanted[marked.grade]) for marked in found]
+            marking.book.save(marks, Source(visit.who))
+        return {"saved": list(map(_state, marking.answers(list(wanted)))), **marking.progress()}
+
+
+def _new_mark(marked: MarkedAnswer, state: Json) -> NewMark:
+    """From the page's form of a mark, which `_state` gives."""
+    comment, adjustment = str(state.get("comment", "")), _number(state.get("adjustment", 0))
+    if not state.get("marked"):
+        return NewMark(marked, None, comment)
+    if state.get("ticks") is None:  # it was typed in Formgrader or in a sheet
+        return NewMark(marked, adjustment, comment)
+    return NewMark(marked, Ticks(tuple(map(str, state["ticks"])), adjustment), comment)
 
 
 def alike(visit: Visit) -> Json:
@@ -151,7 +149,7 @@ def hold(visit: Visit) -> Json:
             marking.queue.hold(
                 visit["marker"], marking.queue.students.keys() & _texts(visit, "answers")
             )
-        return marking.standing()
+        return marking.progress()
 
 
 def edit_rubric(visit: Visit) -> Json:
@@ -159,7 +157,7 @@ def edit_rubric(visit: Visit) -> Json:
     with _marking(visit) as marking:
         with marking.book.changing():
             rescored = marking.book.edit_rubric(old, new, visit.who)
-        return {"rescored": rescored, **marking.standing()}
+        return {"rescored": rescored, **marking.progress()}
 
 
 def _lesson_sections() -> list[str]:

@@ -5,7 +5,7 @@ The log is only added to. The last decision of each kind is the one that stands.
 
 import getpass
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum, auto
@@ -14,7 +14,9 @@ from typing import Any
 import sqlalchemy as sql
 
 from residgrade.common.files import digest
+from residgrade.common.wording import number
 from residgrade.gradebook import tables
+from residgrade.gradebook.migrations import mark_edit_from_words
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.tables import DECISIONS, Session
 
@@ -30,13 +32,36 @@ class Kind(StrEnum):
     ACCEPT = auto()  # the Reason that was overruled, or True for any
     VERSION = auto()  # {"file": the one that counts, "rivals": those that do not}
     IDENTITY = auto()  # only history: whose work it is, and who is in a group
-    MARK = (
-        auto()
-    )  # only history: the mark itself is in nbgrader's table. Its value is the question.
+    MARK = auto()  # only history: a MarkEdit. The mark itself is in nbgrader's table.
 
     @property
     def label(self) -> str:
         return self.value.replace("_", " ")
+
+
+class Part(StrEnum):
+    """What a marker can give to an answer."""
+
+    MARK = "mark"
+    COMMENT = "comment"
+    EXTRA_CREDIT = "extra credit"
+
+
+@dataclass(frozen=True)
+class MarkEdit:
+    question: str
+    part: Part
+    value: float | str | None  # the new one
+    sheet_row: str = ""  # the key of the spreadsheet's row that it came from
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a mark or a comment came from."""
+
+    who: str
+    why: str = ""
+    sheet_row: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,7 +69,7 @@ class Decision:
     student: str
     kind: Kind
     value: Any  # None takes the earlier decision back
-    work: str  # the fingerprint of the work that it was made on, or the key of a sheet's row
+    work: str  # the fingerprint of the work that it was made on
     before: str  # both in words
     after: str
     why: str = ""
@@ -53,7 +78,9 @@ class Decision:
 
     @property
     def subject(self) -> str:
-        return f"mark on {self.value}" if self.kind is Kind.MARK else self.kind.label
+        if self.kind is Kind.MARK:
+            return f"{self.value.part} on {self.value.question}"
+        return self.kind.label
 
 
 class Decisions:
@@ -92,8 +119,30 @@ def acceptance(result: StudentResult, why: str = "", who: str | None = None) -> 
 
 def log(session: Session, assignment: str, decision: Decision) -> None:
     """The caller commits."""
-    stored = {"kind": decision.kind.value, "time": tables.stored_time(decision.time)}
-    session.execute(sql.insert(DECISIONS), {**vars(decision), **stored, "assignment": assignment})
+    stored = {
+        "assignment": assignment,
+        "kind": decision.kind.value,
+        "value": vars(decision.value) if decision.kind is Kind.MARK else decision.value,
+        "time": tables.stored_time(decision.time),
+    }
+    session.execute(sql.insert(DECISIONS), vars(decision) | stored)
+
+
+def mark_edit(
+    student: str,
+    question: str,
+    part: Part,
+    before: float | str | None,
+    after: float | str | None,
+    source: Source,
+) -> Decision:
+    def in_words(value: float | str | None) -> str:
+        return f"“{value}”" if isinstance(value, str) else number(value) or f"no {part}"
+
+    edit = MarkEdit(question, part, after, source.sheet_row)
+    return Decision(
+        student, Kind.MARK, edit, "", in_words(before), in_words(after), source.why, source.who
+    )
 
 
 def history(session: Session, assignment: str, student: str, folder: str) -> list[Decision]:
@@ -103,23 +152,26 @@ def history(session: Session, assignment: str, student: str, folder: str) -> lis
     return _read(session, assignment, (DECISIONS.c.student == student) | shared)
 
 
-def set_from(session: Session, assignment: str, sources: Collection[str]) -> dict[str, set[str]]:
-    """The marks and comments, in the log's words, that came from each of these rows of a sheet."""
-    values = defaultdict(set)
+def saved_from_sheets(session: Session, assignment: str) -> dict[str, dict[Part, Any]]:
+    """By the key of a spreadsheet's row: the mark and the comment that last came from it."""
+    saved: defaultdict[str, dict[Part, Any]] = defaultdict(dict)
     for decision in _read(session, assignment, DECISIONS.c.kind == Kind.MARK.value):
-        if decision.work in sources:
-            values[decision.work].add(decision.after)
-    return values
+        if (edit := decision.value).sheet_row:
+            saved[edit.sheet_row][edit.part] = edit.value
+    return saved
 
 
 def _read(session: Session, assignment: str, condition: Any) -> list[Decision]:
     rows = tables.select(session, DECISIONS, DECISIONS.c.assignment == assignment, condition)
-    return [
-        Decision(
-            *(row.student, Kind(row.kind), row.value, row.work, row.before, row.after),
-            why=row.why,
-            who=row.who,
-            time=row.time.replace(tzinfo=UTC),
-        )
-        for row in rows
-    ]
+    return list(map(_decode, rows))
+
+
+def _decode(row: Any) -> Decision:
+    kind, value = Kind(row.kind), row.value
+    if kind is Kind.MARK:
+        fields = mark_edit_from_words(row) if isinstance(value, str) else value
+        value = MarkEdit(**fields | {"part": Part(fields["part"])})
+    time = row.time.replace(tzinfo=UTC)
+    return Decision(
+        row.student, kind, value, row.work, row.before, row.after, row.why, row.who, time
+    )

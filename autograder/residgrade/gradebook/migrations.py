@@ -1,9 +1,10 @@
-"""Reading records that an earlier release stored. They are rewritten when next graded."""
+"""Reading what an earlier release stored. This is the one place where logic reads sentences."""
 
 import re
 from typing import Any
 
 from residgrade.common.reasons import Reason
+from residgrade.common.wording import read_number
 from residgrade.gradebook.results import Status
 
 # Format 1 kept only the sentence. Those that start with a student's file name come last.
@@ -24,7 +25,8 @@ _SENTENCES = {
 }
 
 
-def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+def record_from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It is rewritten when its work is next graded."""
     fields["explanations"] = fields.pop("reasons")
     fields["arrival"] = {"whole": whole} if (whole := fields.pop("work")) else None
     if fields["status"] != Status.HELD:
@@ -34,3 +36,14 @@ def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     names = " and ".join(filter(None, match.groups()))
     files = re.split(r"(?<=\.ipynb) and ", names) if names else []
     return fields | {"reason": _SENTENCES[match.re.pattern], "subjects": files}
+
+
+def mark_edit_from_words(row: Any) -> dict[str, Any]:
+    """0.2.0 logged a comment in quotation marks, and a sheet's row in place of the work."""
+    is_comment = row.after.startswith("“")
+    return {
+        "question": row.value,
+        "part": "comment" if is_comment else "mark",
+        "value": row.after[1:-1] if is_comment else read_number(row.after),
+        "sheet_row": row.work if row.work.startswith("k") else "",
+    }

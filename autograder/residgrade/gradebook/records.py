@@ -12,7 +12,7 @@ from residgrade.common.reasons import Reason
 from residgrade.gradebook import rubrics, tables
 from residgrade.gradebook.arrivals import Arrival
 from residgrade.gradebook.decisions import EXCUSED, NOTHING, Kind
-from residgrade.gradebook.migrations import from_format_1
+from residgrade.gradebook.migrations import record_from_format_1
 from residgrade.gradebook.results import Status
 from residgrade.gradebook.tables import DECISIONS, RECORDS, Session
 from residlab.errors import InputError
@@ -110,7 +110,7 @@ def _decode(row: Any) -> Record:
         raise InputError("This gradebook was written by a later residgrade. Upgrade residlab.")
     fields = json.loads(row.record)
     if row.format == 1:
-        fields = from_format_1(fields)
+        fields = record_from_format_1(fields)
     fields["status"] = Status(fields["status"])
     fields["reason"] = fields["reason"] and Reason(fields["reason"])
     fields["arrival"] = fields["arrival"] and Arrival(**fields["arrival"])

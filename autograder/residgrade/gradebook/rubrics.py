@@ -1,6 +1,5 @@
 """Rubric items, and which of them each answer has. The mark itself is in nbgrader's table."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -19,27 +18,54 @@ class Ticks:
     adjustment: float = 0.0
     offered: tuple[str, ...] = ()  # the rubric's items at the time. No marker withheld a later one.
 
+    def within(self, rubric: Sequence[RubricItem]) -> "Ticks":
+        """As a marker who has this rubric before them gives it."""
+        offered = tuple(item.id for item in rubric)
+        return Ticks(tuple(id for id in offered if id in self.items), self.adjustment, offered)
+
     def mark(self, rubric: Sequence[RubricItem], points: float) -> float:
         total = sum(item.points for item in rubric if item.id in self.items) + self.adjustment
         return round(min(max(total, 0.0), points), 6)
 
 
 def load_items(session: Session, cells: Collection[str]) -> dict[str, list[RubricItem]]:
+    """By nbgrader's id of the cell, for those that have ever had an item stored."""
     rows = tables.select(session, RUBRIC_ITEMS, RUBRIC_ITEMS.c.cell.in_(cells))
-    items = defaultdict(list)
+    items: dict[str, list[RubricItem]] = {row.cell: [] for row in rows}
     for row in sorted(rows, key=lambda row: row.position):
         if not row.removed:
             items[row.cell].append(RubricItem(row.id, row.points, row.text, row.lesson))
-    return dict(items)
+    return items
 
 
-def load_ticks(session: Session, *conditions: object) -> dict[str, Ticks]:
+def every_id(session: Session, cell: str) -> set[str]:
+    """Those of removed items too."""
+    return {row.id for row in tables.select(session, RUBRIC_ITEMS, RUBRIC_ITEMS.c.cell == cell)}
+
+
+def add_items(session: Session, cell: str, items: Sequence[RubricItem]) -> None:
+    for position, item in enumerate(items, len(every_id(session, cell))):
+        tables.put(session, RUBRIC_ITEMS, **vars(item), cell=cell, position=position, removed=False)
+
+
+def change_item(session: Session, cell: str, id: str, new: RubricItem | None) -> None:
+    """None removes it."""
+    values = vars(new) | {"id": id} if new else {"removed": True}
+    session.execute(sql.update(RUBRIC_ITEMS).filter_by(cell=cell, id=id).values(values))
+
+
+def save_ticks(session: Session, cell: str, grade: str, ticks: Ticks, mark: float | None) -> None:
+    made_of = {"ticked": ticks.items, "offered": ticks.offered, "adjustment": ticks.adjustment}
+    tables.put(session, TICKS, grade=grade, cell=cell, mark=mark, **made_of)
+
+
+def load_ticks(session: Session, *conditions: sql.ColumnElement[bool]) -> dict[str, Ticks]:
     """By grade. Ticks explain one mark, so they lapse if Formgrader or a sheet changes it."""
     if not tables.exists(session, TICKS):
         return {}
     explained = sql.func.abs(tables.GRADES.c.manual_score - TICKS.c.mark) < 1e-6
     query = sql.select(TICKS).join(tables.GRADES, tables.GRADES.c.id == TICKS.c.grade)
-    rows = session.execute(query.where(explained, *conditions))  # type: ignore[arg-type]
+    rows = session.execute(query.where(explained, *conditions))
     return {row.grade: Ticks(tuple(row.ticked), row.adjustment, tuple(row.offered)) for row in rows}
 
 

@@ -5,7 +5,7 @@ is refused if the answer or its mark has changed since.
 """
 
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,9 +13,8 @@ from typing import Any
 import sqlalchemy as sql
 
 from residgrade.common.files import digest
-from residgrade.common.wording import number
 from residgrade.gradebook import records, rubrics, tables
-from residgrade.gradebook.decisions import Decision, Kind, log
+from residgrade.gradebook.decisions import Part, Source, log, mark_edit
 from residgrade.gradebook.ledger import Ledger
 from residgrade.gradebook.results import RubricItem
 from residgrade.gradebook.rubrics import Ticks
@@ -23,7 +22,6 @@ from residgrade.gradebook.tables import (
     COMMENTS,
     GRADES,
     NOTEBOOKS,
-    RUBRIC_ITEMS,
     SUBMISSIONS,
     TICKS,
 )
@@ -60,9 +58,18 @@ class MarkedAnswer:
     def waits(self) -> bool:
         return self.earlier_mark is not None or (self.mark is None and self.automatic is None)
 
+    @property
+    def score(self) -> float | None:
+        if self.waits:
+            return None
+        return self.automatic if self.mark is None else self.mark
 
-def quoted(comment: str) -> str:
-    return f"“{comment}”"
+
+@dataclass(frozen=True)
+class NewMark:
+    answer: MarkedAnswer  # as read within the transaction that saves this
+    mark: float | Ticks | None  # None takes a mark back
+    comment: str
 
 
 class Markbook:
@@ -91,7 +98,7 @@ class Markbook:
         notebook, name = self.question.original.name, self.question.name
         earlier = record.outdated.get(notebook, {}).get(name) if record else None
         outdated = records.is_outdated(row, earlier)
-        fingerprint = record and record.answers.get(notebook, {}).get(name)
+        fingerprint = record.answers.get(notebook, {}).get(name) if record else None
         return MarkedAnswer(
             row.id,
             row.notebook_id,
@@ -108,139 +115,111 @@ class Markbook:
     def rubric(self) -> list[RubricItem]:
         """The master's, until a mark rests on it. From then on it is the stored one."""
         cell = self.question.grade_cell
-        if not self._stored_ids():
-            return list(self.question.rubric)
-        return rubrics.load_items(self.session, [cell]).get(cell, [])
+        return rubrics.load_items(self.session, [cell]).get(cell, list(self.question.rubric))
 
     def master_has_changed(self) -> bool:
         """Whether the master has an item that the stored rubric never had."""
-        stored, current = self._stored_ids(), {(one.points, one.text) for one in self.rubric()}
-        return bool(stored) and any(
+        stored = rubrics.every_id(self.session, self.question.grade_cell)
+        current = {(item.points, item.text) for item in self.rubric()}
+        return any(
             item.id not in stored and (item.points, item.text) not in current
             for item in self.question.rubric
         )
-
-    def _stored_ids(self) -> set[str]:
-        of_question = RUBRIC_ITEMS.c.cell == self.question.grade_cell
-        return {row.id for row in tables.select(self.session, RUBRIC_ITEMS, of_question)}
 
     @contextmanager
     def changing(self) -> Iterator[None]:
         """One transaction. Its first write shuts out other writers, so what it reads stays true."""
         if not tables.exists(self.session, tables.CLAIMS):
             tables.create_ours(self.session)
+        cells = tables.TASK_CELLS if self.question.is_task else tables.GRADE_CELLS
+        points = self.question.points
+        same_question = sql.update(cells).filter_by(id=self.question.grade_cell, max_score=points)
         try:
-            cells = (
-                tables.TASK_CELLS if self.question.cell.marks.get("task") else tables.GRADE_CELLS
-            )
-            unchanged = (
-                cells.c.id == self.question.grade_cell,
-                cells.c.max_score == self.question.points,
-            )
-            touch = sql.update(cells).where(*unchanged).values(max_score=self.question.points)
-            if not self.session.execute(touch).rowcount:
+            if not self.session.execute(same_question.values(max_score=points)).rowcount:
                 raise Conflict("The question was released again, with other points. Start afresh.")
             yield
             self.session.commit()
         finally:
             self.session.rollback()
 
-    def save(
-        self,
-        answer: MarkedAnswer,
-        mark: float | Ticks | None,
-        comment: str,
-        who: str,
-        why: str = "",
-    ) -> None:
-        """Call it within `changing`, on an answer that was read there. None takes a mark back."""
-        points, ticks = self.question.points, None
-        if isinstance(mark, Ticks):
-            rubric = self._stored_rubric()
-            offered = tuple(item.id for item in rubric)
-            ticks = Ticks(tuple(id for id in offered if id in mark.items), mark.adjustment, offered)
-            mark = ticks.mark(rubric, points)
-        self.check(None if mark == answer.mark else mark, comment)
-        if mark != answer.mark or ticks:
-            self._save_mark(answer, mark, ticks, who, why)
-        if comment != answer.comment and self.question.comment_cell:
-            place = {"notebook_id": answer.notebook, "cell_id": self.question.comment_cell}
-            update = sql.update(COMMENTS).filter_by(**place).values(manual_comment=comment or None)
-            self.session.execute(update)
-            self._log(answer, quoted(answer.comment), quoted(comment), who, why)
+    def save(self, marks: Sequence[NewMark], source: Source) -> None:
+        """Call it within `changing`."""
+        uses_rubric = any(isinstance(new.mark, Ticks) for new in marks)
+        rubric = self._store_rubric() if uses_rubric else []
+        for new in marks:
+            answer, mark, ticks = new.answer, new.mark, None
+            if isinstance(mark, Ticks):
+                ticks = mark.within(rubric)
+                mark = ticks.mark(rubric, self.question.points)
+            self._check(None if mark == answer.mark else mark, new.comment)
+            if ticks or mark != answer.mark:
+                self._save_mark(answer, mark, ticks, source)
+            if new.comment != answer.comment and self.question.comment_cell:
+                self._save_comment(answer, new.comment, source)
 
-    def check(self, mark: float | None, comment: str) -> None:
+    def _check(self, mark: float | None, comment: str) -> None:
         if mark is not None and not 0 <= mark <= self.question.points:
             raise InputError(f"the mark {mark:g} is not between 0 and {self.question.points:g}")
         if len(comment) > LONGEST_COMMENT:
             raise InputError(f"a comment may have {LONGEST_COMMENT:,} characters")
 
     def _save_mark(
-        self, answer: MarkedAnswer, mark: float | None, ticks: Ticks | None, who: str, why: str
+        self, answer: MarkedAnswer, mark: float | None, ticks: Ticks | None, source: Source
     ) -> None:
         waits = mark is None and answer.automatic is None
         grade = sql.update(GRADES).filter_by(id=answer.grade)
         self.session.execute(grade.values(manual_score=mark, needs_manual_grade=waits))
         if ticks:
-            row = {
-                "ticked": ticks.items,
-                "offered": ticks.offered,
-                "adjustment": ticks.adjustment,
-                "mark": mark,
-            }
-            tables.put(
-                self.session, TICKS, grade=answer.grade, cell=self.question.grade_cell, **row
-            )
+            rubrics.save_ticks(self.session, self.question.grade_cell, answer.grade, ticks, mark)
         else:
             self.session.execute(sql.delete(TICKS).filter_by(grade=answer.grade))
         if mark != answer.mark:
             before = answer.mark if answer.earlier_mark is None else answer.earlier_mark
-            self._log(answer, number(before) or "no mark", number(mark) or "no mark", who, why)
+            edit = mark_edit(answer.student, self.question.label, Part.MARK, before, mark, source)
+            log(self.session, self.ledger.assignment, edit)
 
-    def _log(self, answer: MarkedAnswer, before: str, after: str, who: str, why: str) -> None:
-        label, work = self.question.label, answer.fingerprint
-        decision = Decision(answer.student, Kind.MARK, label, work, before, after, why, who)
-        log(self.session, self.ledger.assignment, decision)
+    def _save_comment(self, answer: MarkedAnswer, comment: str, source: Source) -> None:
+        place = {"notebook_id": answer.notebook, "cell_id": self.question.comment_cell}
+        update = sql.update(COMMENTS).filter_by(**place).values(manual_comment=comment or None)
+        self.session.execute(update)
+        before, after = answer.comment or None, comment or None
+        edit = mark_edit(answer.student, self.question.label, Part.COMMENT, before, after, source)
+        log(self.session, self.ledger.assignment, edit)
 
     def edit_rubric(self, old: RubricItem | None, new: RubricItem | None, who: str) -> int:
         """Add, change or remove an item, within `changing`. Gives how many marks that changed."""
-        rubric = self._stored_rubric()
+        rubric, cell = self._store_rubric(), self.question.grade_cell
         if old and old not in rubric:
             raise Conflict("Someone else has just changed that item.")
         if new and not (new.text.strip() and len(new.text) <= LONGEST_ITEM):
             raise InputError(f"An item needs a text, of at most {LONGEST_ITEM} characters.")
         if new and not abs(new.points) <= self.question.points:
             raise InputError(f"An item may give or take at most {self.question.points:g} points.")
-        if old is None:
-            if new is None or len(rubric) >= MOST_ITEMS:
-                raise InputError(f"A rubric may have {MOST_ITEMS} items.")
-            self._insert([replace(new, id=secrets.token_hex(6))])
-            return 0
-        values = vars(replace(new, id=old.id)) if new else {"removed": True}
-        item = sql.update(RUBRIC_ITEMS).filter_by(cell=self.question.grade_cell, id=old.id)
-        self.session.execute(item.values(values))
-        return self._rescore(old.id, who) if new is None or new.points != old.points else 0
+        if old:
+            rubrics.change_item(self.session, cell, old.id, new)
+            return 0 if new and new.points == old.points else self._rescore(old.id, who)
+        if new and len(rubric) >= MOST_ITEMS:
+            raise InputError(f"A rubric may have {MOST_ITEMS} items.")
+        if new:
+            rubrics.add_items(self.session, cell, [replace(new, id=secrets.token_hex(6))])
+        return 0
 
     def _rescore(self, item: str, who: str) -> int:
-        rubric, changed = self.rubric(), 0
+        rubric, source, changed = self.rubric(), Source(who, "a rubric item was edited"), 0
+        # Read afresh, as work may have been graded and marked since the ledger was opened.
         students = sql.select(SUBMISSIONS.c.student_id).filter_by(
             assignment_id=self.ledger.layout.assignment_id
         )
         for answer in self.answers(self.session.scalars(students).all()):
             if answer.ticks and item in answer.ticks.items:
                 mark = answer.ticks.mark(rubric, self.question.points)
-                self._save_mark(answer, mark, answer.ticks, who, "a rubric item was edited")
+                self._save_mark(answer, mark, answer.ticks, source)
                 changed += mark != answer.mark
         return changed
 
-    def _stored_rubric(self) -> list[RubricItem]:
-        if not self._stored_ids():
-            self._insert(list(self.question.rubric))
-        return self.rubric()
-
-    def _insert(self, items: list[RubricItem]) -> None:
+    def _store_rubric(self) -> list[RubricItem]:
+        """Gives the rubric, which from now on no edit to the master changes."""
         cell = self.question.grade_cell
-        for item in items:
-            last = sql.select(sql.func.count()).where(RUBRIC_ITEMS.c.cell == cell)
-            place = {"cell": cell, "position": self.session.scalar(last), "removed": False}
-            tables.put(self.session, RUBRIC_ITEMS, **vars(item), **place)
+        if not rubrics.every_id(self.session, cell):
+            rubrics.add_items(self.session, cell, self.question.rubric)
+        return self.rubric()

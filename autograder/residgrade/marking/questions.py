@@ -37,9 +37,14 @@ class WrittenQuestion:
     rubric: tuple[RubricItem, ...]  # as in the master
 
     @property
+    def is_task(self) -> bool:
+        """A task has no answer cell of its own."""
+        return not self.cell.is_answer
+
+    @property
     def prompt(self) -> list[ReleasedCell]:
         """The text that asks the question."""
-        if not self.cell.is_answer:
+        if self.is_task:
             return [self.cell]
         above = reversed(self.original.cells[: self.original.cells.index(self.cell)])
         prompt = []

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import pairwise
 
@@ -10,6 +10,9 @@ import numpy as np
 import sqlalchemy as sql
 from scipy import sparse
 
+from residgrade.common.wording import some
+from residgrade.course import Course
+from residgrade.course.roster import sections
 from residgrade.gradebook import tables
 from residgrade.gradebook.results import StudentResult
 from residgrade.gradebook.tables import CLAIMS, GRADES, NOTEBOOKS, SUBMISSIONS
@@ -56,7 +59,7 @@ class Queue:
             if not answer.has_pictures:
                 twins[tuple(answer.text.split()), answer.printed].add(grade)
             if answer.is_blank:
-                self.blank = self.blank | {grade}
+                self.blank = self.blank | {grade}  # a new set, as other threads read the old
         self._nearness = Nearness(texts)
         self._same = {grade: same for same in twins.values() for grade in same}
 
@@ -66,11 +69,9 @@ class Queue:
 
     def twins(self, answer: MarkedAnswer) -> set[str]:
         """The other answers that were word for word the same."""
-        return (
-            self._same.get(answer.grade, set()) - {answer.grade}
-            if self.is_as_read(answer)
-            else set()
-        )
+        if not self.is_as_read(answer):
+            return set()
+        return self._same.get(answer.grade, set()) - {answer.grade}
 
     def waiting(self) -> list[str]:
         cell = self.markbook.question.grade_cell
@@ -106,6 +107,20 @@ def is_markable(result: StudentResult) -> bool:
     return result.graded and not result.override
 
 
+def in_section(
+    course: Course, results: list[StudentResult], section: str | None
+) -> list[StudentResult]:
+    if not section:
+        return results
+    known = sections(course)
+    wanted = section.strip().casefold()
+    members = {who for who, own in known.items() if wanted in map(str.casefold, own)}
+    if not members:
+        names = some(sorted({name for own in known.values() for name in own})) or "none"
+        raise InputError(f"No student is in a section {section!r}. The roster's sections: {names}.")
+    return [result for result in results if result.student in members]
+
+
 class Nearness:
     """The cosine similarity of texts, over words and word pairs, weighted by their rarity."""
 
@@ -115,7 +130,7 @@ class Nearness:
         entries = []
         for row, text in enumerate(texts.values()):
             words = re.findall(r"\w+", text.casefold())
-            for term in Counter([*words, *pairwise(words)]):
+            for term in dict.fromkeys([*words, *pairwise(words)]):  # each once, in a fixed order
                 entries.append((row, columns.setdefault(term, len(columns))))
         rows, terms = np.array(entries, dtype=int).reshape(-1, 2).T
         weights = np.log1p(len(texts) / np.bincount(terms)[terms])

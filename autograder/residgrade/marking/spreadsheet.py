@@ -5,23 +5,22 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import count
+from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from residgrade.common.files import digest, write_atomically
-from residgrade.common.wording import number, read_number, some
+from residgrade.common.wording import number, read_number
 from residgrade.course import Course
-from residgrade.course.roster import sections
-from residgrade.gradebook.decisions import set_from
+from residgrade.gradebook.decisions import Part, Source, saved_from_sheets
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.mirror import mirror
-from residgrade.gradebook.results import StudentResult
 from residgrade.gradebook.spreadsheet import escape_formula
 from residgrade.marking.answers import WrittenAnswer, personal_version, read_answer
-from residgrade.marking.marks import Markbook, MarkedAnswer, quoted
+from residgrade.marking.marks import Markbook, MarkedAnswer, NewMark
 from residgrade.marking.questions import written_questions
-from residgrade.marking.queue import is_markable
+from residgrade.marking.queue import in_section, is_markable
 from residlab.errors import InputError
 from residlab.tables.grid import Dialect, read_grid, to_bytes
 
@@ -29,10 +28,37 @@ WIDTHS = {
     "student": 14, "question": 16, "points": 7, "answer": 80, "mark": 7, "comment": 40,
     "context": 40, "guide": 60, "key": 12,
 }  # fmt: skip
-# Which grade a row is for, and fingerprints of its answer, points, mark and comment when written.
 KEY = re.compile(r"k([0-9a-f]{32})-([0-9a-f]{8})-([0-9a-f]{8})-([0-9a-f]{8})")
 LONGEST_CELL = 32_000  # characters; Excel's limit is 32,767
 CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+Value = float | str | None  # of a mark or a comment
+
+
+class RowKey(NamedTuple):
+    """Which grade a row is for, and fingerprints of what the row showed when it was written."""
+
+    grade: str
+    answer: str  # with its points
+    mark: str
+    comment: str
+
+    @classmethod
+    def of(cls, book: Markbook, marked: MarkedAnswer) -> Self:
+        answer = digest(marked.fingerprint, book.question.points)[:8]
+        return cls(marked.grade, answer, _fingerprint(marked.score), _fingerprint(marked.comment))
+
+    def __str__(self) -> str:
+        return "k" + "-".join(self)
+
+    def shown(self, part: Part) -> str:
+        return self.mark if part is Part.MARK else self.comment
+
+
+def _fingerprint(value: Value) -> str:
+    """It leaves out what a spreadsheet may change: spacing, and the last decimals."""
+    return digest(value.split() if isinstance(value, str) else number(value))[:8]
 
 
 def write_marks(course: Course, assignment: str, output: Path, section: str | None = None) -> int:
@@ -58,20 +84,6 @@ def write_marks(course: Course, assignment: str, output: Path, section: str | No
     return len(rows)
 
 
-def in_section(
-    course: Course, results: list[StudentResult], section: str | None
-) -> list[StudentResult]:
-    if not section:
-        return results
-    known = sections(course)
-    wanted = section.strip().casefold()
-    members = {who for who, own in known.items() if wanted in map(str.casefold, own)}
-    if not members:
-        names = some(sorted({name for own in known.values() for name in own})) or "none"
-        raise InputError(f"No student is in a section {section!r}. The roster's sections: {names}.")
-    return [result for result in results if result.student in members]
-
-
 def _markbooks(ledger: Ledger) -> list[Markbook]:
     return [Markbook(ledger, question) for question in written_questions(ledger)]
 
@@ -85,10 +97,9 @@ def _rows(book: Markbook, folders: set[str]) -> Iterator[list[str]]:
     for marked in book.answers(folders):
         answer = read_answer(book.ledger, question, marked.student)
         cells = [marked.student, question.label, number(question.points), answer.text]
-        cells += [number(_shown_mark(marked)), marked.comment]
+        cells += [number(marked.score), marked.comment]
         cells += ["\n".join(_context(book.ledger, marked, answer)), guide]
-        key = "-".join([f"k{marked.grade}", *_fingerprints(book, marked)])
-        yield [*(CONTROL.sub(" ", _cut(cell)) for cell in cells), key]
+        yield [*(CONTROL.sub(" ", _cut(cell)) for cell in cells), str(RowKey.of(book, marked))]
 
 
 def _cut(text: str) -> str:
@@ -115,18 +126,15 @@ def _workbook(rows: list[list[str]]) -> bytes:
     from openpyxl.styles import Alignment, Font
 
     book = openpyxl.Workbook()
-    sheet, wrapped, top = (
-        book.active,
-        Alignment(wrap_text=True, vertical="top"),
-        Alignment(vertical="top"),
-    )
+    sheet = book.active
+    wrapped, top = Alignment(wrap_text=True, vertical="top"), Alignment(vertical="top")
     sheet.title, sheet.freeze_panes = "marks", "A2"
     for column, (name, width) in enumerate(WIDTHS.items(), 1):
         heading = sheet.cell(1, column, name)
         heading.font, sheet.column_dimensions[heading.column_letter].width = Font(bold=True), width
         for line, row in enumerate(rows, 2):
             text, is_number = row[column - 1], name in ("points", "mark")
-            cell = sheet.cell(line, column, (float(text) if is_number else text) if text else None)
+            cell = sheet.cell(line, column, read_number(text) if is_number else text or None)
             cell.alignment = wrapped if name in ("answer", "comment", "context") else top
             if text and not is_number:
                 cell.data_type = "s"  # never a formula
@@ -136,30 +144,36 @@ def _workbook(rows: list[list[str]]) -> bytes:
     return buffer.getvalue()
 
 
-def _shown_mark(marked: MarkedAnswer) -> float | None:
-    return None if marked.waits else marked.automatic if marked.mark is None else marked.mark
-
-
-def _fingerprints(book: Markbook, marked: MarkedAnswer) -> list[str]:
-    answer = digest(marked.fingerprint, book.question.points)[:8]
-    return [answer, _of_mark(_shown_mark(marked)), _of_comment(marked.comment)]
-
-
-def _of_mark(mark: float | None) -> str:
-    return digest(number(mark))[:8]
-
-
-def _of_comment(comment: str) -> str:
-    return digest(comment.split())[:8]
-
-
 @dataclass(frozen=True)
 class Row:
+    """A row that came back."""
+
     line: int
     student: str
-    key: re.Match[str] | None
+    key: RowKey
     mark: str
     comment: str
+    saved: dict[Part, Value]  # what was last taken in from this very row
+
+    def entries(self) -> dict[Part, Value]:
+        """What the assistant filled in."""
+        mark = read_number(self.mark)
+        if self.mark and mark is None:
+            raise InputError(f"the mark {self.mark[:40]!r} is not a number")
+        cells: dict[Part, Value] = {Part.MARK: mark, Part.COMMENT: self.comment or None}
+        return {
+            part: value
+            for part, value in cells.items()
+            if value is not None
+            and (part in self.saved or _fingerprint(value) != self.key.shown(part))
+        }
+
+    def last_seen(self, part: Part) -> str:
+        """What the row saved before is no one else's change, so the assistant can correct it."""
+        return _fingerprint(self.saved[part]) if part in self.saved else self.key.shown(part)
+
+
+NO_KEY = RowKey("", "", "", "")
 
 
 @dataclass
@@ -175,57 +189,64 @@ class MarksTakenIn:
             yield from (f"  Row {line}: {cause}" for line, cause in sorted(self.refused.items()))
 
 
-def read_marks(course: Course, assignment: str, path: Path, who: str | None = None) -> MarksTakenIn:
+def read_marks(course: Course, assignment: str, path: Path) -> MarksTakenIn:
     """Save every row that can be saved. An empty cell changes nothing."""
-    rows, outcome = _read_rows(path), MarksTakenIn()
+    outcome = MarksTakenIn()
     with course.lock(), open_ledger(course, assignment) as ledger:
-        results = {one.folder: one for one in ledger.results() if one.student == one.folder}
         by_grade = defaultdict(list)
-        for row in rows:
-            by_grade[row.key[1] if row.key else ""].append(row)
-        earlier = set_from(ledger.session, assignment, {row.key[0] for row in rows if row.key})
+        for row in _read_rows(ledger, path):
+            by_grade[row.key.grade].append(row)
+        is_graded = {
+            one.folder: one.graded for one in ledger.results() if one.student == one.folder
+        }
         for book in _markbooks(ledger):
             with book.changing():
-                for marked in book.answers(results):
-                    same = by_grade.pop(marked.grade, [])
-                    for row in same:
-                        try:
-                            change = _change(
-                                book,
-                                marked,
-                                _rebased(row, marked, earlier),
-                                results[marked.student],
-                                same,
-                            )
-                        except InputError as error:
-                            outcome.refused[row.line] = (
-                                f"{marked.student}, {book.question.label}: {error}"
-                            )
-                            continue
-                        if change:
-                            source = replace(marked, fingerprint=row.key[0] if row.key else "")
-                            book.save(
-                                source, *change, who or getpass.getuser(), f"from {path.name}"
-                            )
-                        outcome.saved += bool(change)
-                        outcome.unchanged += not change
-        for row in (
-            row
-            for strays in by_grade.values()
-            for row in strays
-            if row.key or row.mark or row.comment
-        ):
-            cause = (
-                f"it is for no answer that counts in {assignment}"
-                if row.key
-                else "its key is missing or was edited"
-            )
-            outcome.refused[row.line] = f"{row.student[:40]}: {cause}"
+                for marked in book.answers(is_graded):
+                    rows = by_grade.pop(marked.grade, [])
+                    try:
+                        is_saved = _take_in(book, marked, rows, is_graded[marked.student], path)
+                    except InputError as error:
+                        cause = f"{marked.student}, {book.question.label}: {error}"
+                        outcome.refused |= {row.line: cause for row in rows}
+                    else:
+                        outcome.saved += is_saved
+                        outcome.unchanged += len(rows) - is_saved
         mirror(ledger)
+    for row in chain.from_iterable(by_grade.values()):
+        who = row.student[:40]
+        if row.key != NO_KEY:
+            outcome.refused[row.line] = f"{who}: it is for no answer that counts in {assignment}"
+        elif row.mark or row.comment:
+            outcome.refused[row.line] = f"{who}: its key is missing or was edited"
     return outcome
 
 
-def _read_rows(path: Path) -> list[Row]:
+def _take_in(
+    book: Markbook, marked: MarkedAnswer, rows: list[Row], is_graded: bool, path: Path
+) -> bool:
+    """Gives whether the rows for this answer held anything new. Usually there is one row."""
+    filled = [row for row in rows if row.entries()]
+    if not filled:
+        return False
+    row, now = filled[0], RowKey.of(book, marked)
+    if any(other.entries() != row.entries() for other in filled):
+        raise InputError("another row has a different mark or comment for this answer")
+    if not is_graded or now.answer != row.key.answer:
+        raise InputError("the answer, or its points, changed after the sheet was written")
+    new = {part for part, value in row.entries().items() if _fingerprint(value) != now.shown(part)}
+    if Part.MARK in new and now.mark != row.last_seen(Part.MARK):
+        score = number(marked.score) or "nothing"
+        raise InputError(f"its mark was changed to {score} after the sheet was written")
+    if Part.COMMENT in new and now.comment != row.last_seen(Part.COMMENT):
+        raise InputError("its comment was changed after the sheet was written")
+    mark = read_number(row.mark) if Part.MARK in new else marked.mark
+    comment = row.comment if Part.COMMENT in new else marked.comment
+    source = Source(getpass.getuser(), f"from {path.name}", sheet_row=str(row.key))
+    book.save([NewMark(marked, mark, comment)], source)
+    return bool(new)
+
+
+def _read_rows(ledger: Ledger, path: Path) -> list[Row]:
     grid = read_grid(path)
     header = [name.strip().casefold() for name in grid.header]
     for name in ("mark", "comment", "key"):
@@ -234,86 +255,42 @@ def _read_rows(path: Path) -> list[Row]:
                 f"{path.name} needs one column named {name!r}, and has {header.count(name)}. "
                 "It must be a file that `residgrade marks -o` wrote."
             )
-    rows = []
+    saved, rows = saved_from_sheets(ledger.session, ledger.assignment), []
     # An answer may take many lines of a CSV file, and is still one row in a spreadsheet.
     numbers = grid.line_numbers if grid.dialect.sheet else count(len(grid.title_rows) + 2)
-    for line, cells in zip(numbers, grid.rows, strict=False):
-        row = dict(zip(header, map(str.strip, cells), strict=True))
-        comment = row["comment"].replace("\r\n", "\n")
+    for line, texts in zip(numbers, grid.rows, strict=False):
+        cells = dict(zip(header, map(str.strip, texts), strict=True))
+        comment = cells["comment"].replace("\r\n", "\n")
         if comment.startswith("'") and escape_formula(comment[1:]) == comment:
             comment = comment[1:]
-        rows.append(
-            Row(
-                line,
-                row.get("student", ""),
-                KEY.fullmatch(row["key"].lower()),
-                row["mark"],
-                comment,
-            )
-        )
+        match = KEY.fullmatch(cells["key"].lower())
+        key = RowKey(*match.groups()) if match else NO_KEY
+        student = cells.get("student", "")
+        rows.append(Row(line, student, key, cells["mark"], comment, saved.get(str(key), {})))
     return rows
-
-
-def _rebased(row: Row, marked: MarkedAnswer, earlier: dict[str, set[str]]) -> Row:
-    """What this very row saved before is no one else's change, so the assistant can correct it."""
-    assert row.key is not None
-    own = earlier.get(row.key[0], set())
-    mark = _of_mark(marked.mark) if number(marked.mark) in own else row.key[3]
-    comment = _of_comment(marked.comment) if quoted(marked.comment) in own else row.key[4]
-    return replace(row, key=KEY.fullmatch(f"k{row.key[1]}-{row.key[2]}-{mark}-{comment}"))
-
-
-def _edits(row: Row) -> tuple[float | None, str | None]:
-    """The mark and the comment, each only if the assistant changed it."""
-    assert row.key is not None
-    mark = read_number(row.mark)
-    if row.mark and mark is None:
-        raise InputError(f"the mark {row.mark[:40]!r} is not a number")
-    is_new_comment = row.comment and _of_comment(row.comment) != row.key[4]
-    return None if _of_mark(mark) == row.key[3] else mark, row.comment if is_new_comment else None
-
-
-def _change(
-    book: Markbook, marked: MarkedAnswer, row: Row, result: StudentResult, same: list[Row]
-) -> tuple[float | None, str] | None:
-    assert row.key is not None
-    mark, comment = _edits(row)
-    if mark is None and comment is None:
-        return None
-    if len({edits for other in same if (edits := _edits(other)) != (None, None)}) > 1:
-        raise InputError("another row has a different mark or comment for this answer")
-    answer_now, mark_now, comment_now = _fingerprints(book, marked)
-    if not result.graded or answer_now != row.key[2]:
-        raise InputError("the answer, or its points, changed after the sheet was written")
-    mark = None if _of_mark(mark) == mark_now else mark
-    comment = None if comment and _of_comment(comment) == comment_now else comment
-    if mark is not None and mark_now != row.key[3]:
-        now = number(_shown_mark(marked)) or "nothing"
-        raise InputError(f"its mark was changed to {now} after the sheet was written")
-    if comment is not None and comment_now != row.key[4]:
-        raise InputError("its comment was changed after the sheet was written")
-    if mark is None and comment is None:
-        return None
-    book.check(mark, comment or "")
-    return marked.mark if mark is None else mark, comment or marked.comment
 
 
 def _require_taken_in(ledger: Ledger, output: Path) -> None:
     """Writing over an assistant's marks, before they were taken in, would lose them."""
+    now = {
+        marked.grade: RowKey.of(book, marked)
+        for book in _markbooks(ledger)
+        for marked in book.answers(ledger.submissions)
+    }
+
+    def would_be_lost(row: Row) -> bool:
+        current = now.get(row.key.grade, NO_KEY)
+        return any(
+            _fingerprint(value) not in (current.shown(part), row.last_seen(part))
+            for part, value in row.entries().items()
+        )
+
     try:
-        rows = {row.key[1]: row for row in _read_rows(output) if row.key}
-        edited = {
-            grade: edits for grade, row in rows.items() if (edits := _edits(row)) != (None, None)
-        }
+        lost = sum(map(would_be_lost, _read_rows(ledger, output)))
     except InputError as error:
         raise InputError(f"{output} exists, and would be lost. Choose another name.") from error
-    for book in _markbooks(ledger) if edited else []:
-        for marked in book.answers(ledger.submissions):
-            mark, comment = edited.get(marked.grade, (None, None))
-            if mark in (None, marked.mark) and comment in (None, marked.comment):
-                edited.pop(marked.grade, None)
-    if edited:
+    if lost:
         raise InputError(
-            f"{output} holds {len(edited)} marks or comments that are not in the gradebook. "
+            f"{output} holds {lost} marks or comments that are not in the gradebook. "
             "Take them in with --from, or choose another name."
         )

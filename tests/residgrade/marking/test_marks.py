@@ -1,15 +1,18 @@
 import csv
 import random
 from dataclasses import replace
+from datetime import datetime
 
 import openpyxl
 import pytest
 
 from residgrade.feedback.insights import analyse
+from residgrade.gradebook.decisions import Source
 from residgrade.gradebook.ledger import load_results, open_ledger
 from residgrade.gradebook.results import RubricItem
 from residgrade.gradebook.rubrics import Ticks
-from residgrade.marking.marks import Conflict, Markbook
+from residgrade.gradebook.tables import DECISIONS
+from residgrade.marking.marks import Conflict, Markbook, NewMark
 from residgrade.marking.questions import written_questions
 from residgrade.marking.queue import Nearness, Queue
 from support.notebooks import Work, give_mark, results
@@ -25,7 +28,7 @@ def book(course):
 def tick(book, student, *numbers, adjustment=0.0):
     with book.changing():
         ticks = Ticks(tuple(book.rubric()[number].id for number in numbers), adjustment)
-        book.save(book.answers([student])[0], ticks, "", "tester")
+        book.save([NewMark(book.answers([student])[0], ticks, "")], Source("tester"))
 
 
 def essays(course):
@@ -170,6 +173,41 @@ def test_a_sheet_comes_back_sorted_partly_filled_and_in_another_locale(course, c
     assert "Saved 1 rows" in command("marks", "hw", "--from", path)
     assert essays(course)["ada"] == 1
     command("marks", "hw", "-o", path)
+
+
+def test_a_row_may_correct_itself_but_not_someone_who_came_after(course, command):
+    path = course.root / "marks.csv"
+    give_mark(course, "bo", 1)
+    command("marks", "hw", "-o", path)
+    for mark in ("2", "1"):  # back to what the sheet first showed
+        fill_in(path, {"ada": {"mark": mark}, "bo": {"mark": mark}})
+        assert "Saved 2 rows" in command("marks", "hw", "--from", path)
+    give_mark(course, "ada", 2)  # a mark that the row once had
+    give_mark(course, "bo", None)
+    printed = command("marks", "hw", "--from", path, status=1)
+    assert "changed to 2 after" in printed and "changed to nothing after" in printed
+    assert essays(course) == {"ada": 2, "bo": None, "cy": None}
+    command("marks", "hw", "-o", path)  # all that it holds was taken in
+
+
+def test_a_row_that_was_taken_in_by_0_2_0_can_be_corrected(course, command):
+    path = course.root / "marks.csv"
+    command("marks", "hw", "-o", path)
+    key = fill_in(path, {"ada": {"mark": "1", "comment": "Better"}})["ada"]["key"]
+    give_mark(course, "ada", 0.5, "Good")
+    logged = {"assignment": "hw", "student": "ada", "kind": "mark", "value": "essay", "work": key}
+    logged |= {"who": "ta", "time": datetime(2026, 10, 3, 16), "why": "from marks.csv"}
+    with course.gradebook() as gradebook:
+        for before, after in [("no mark", "0.5"), ("“”", "“Good”")]:
+            gradebook.db.execute(DECISIONS.insert(), logged | {"before": before, "after": after})
+        gradebook.db.commit()
+    assert "Saved 1 rows" in command("marks", "hw", "--from", path)
+    assert [line.split("  ")[2] for line in command("log", "hw", "ada").splitlines()] == [
+        "mark on essay: no mark -> 0.5 (from marks.csv)",
+        "comment on essay: “” -> “Good” (from marks.csv)",
+        "mark on essay: 0.5 -> 1 (from marks.csv)",
+        "comment on essay: “Good” -> “Better” (from marks.csv)",
+    ]
 
 
 def test_rows_that_cannot_be_trusted_are_refused_and_the_rest_saved(course, command):

@@ -89,7 +89,7 @@ async function send(marks) {
     throw new Error(`Not saved. ${error.message} What you entered is kept.`);
   });
   if (!reply.overtaken) {
-    drawStanding(reply);
+    drawProgress(reply);
     return reply.saved;
   }
   const theirs = reply.overtaken.find(({ id }) => id === saved?.id);
@@ -168,7 +168,7 @@ function show(answer) {
 async function open(fields) {
   await coming;
   const reply = await ask("answer", fields);
-  drawStanding(reply);
+  drawProgress(reply);
   if (saved && reply.answer?.id === saved.id) localStorage.removeItem(draftKey());
   show(reply.answer);
 }
@@ -193,7 +193,7 @@ async function step(by) {
 
 // Drawing
 
-function drawStanding(reply) {
+function drawProgress(reply) {
   waiting = reply.waiting;
   $("left").textContent = `${waiting} of ${reply.total} left`;
   Object.assign($("progress"), { max: reply.total || 1, value: reply.total - waiting });
@@ -258,7 +258,7 @@ async function saveItem(item) {
   await save();
   const reply = await ask("rubric", { old: editing, new: item });
   const isNew = !editing;
-  drawStanding(reply);
+  drawProgress(reply);
   $("item").reset();
   if (isNew) toggle(rubric.at(-1));
   else if (saved) await open({ answer: saved.id });
@@ -353,7 +353,7 @@ $("adjustment").onblur = () => { $("adjustment").setCustomValidity(""); drawMark
 $("place").onchange = () => inTurn(() => save().then(() => $("place").submit()));
 
 setInterval(() => {
-  ask("hold", { answers: [saved?.id, comingId] }).then(drawStanding, () => {});
+  ask("hold", { answers: [saved?.id, comingId] }).then(drawProgress, () => {});
 }, HOLD_EVERY_MS);
 addEventListener("pagehide", () => {
   if (isDirty()) ask("save", { marks: [{ ...saved, ...draft, html: undefined }] }, { keepalive: true });
