@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from residgrade.course import Course, state
-from residgrade.course.deadlines import parse_time
-from residlab.errors import InputError
+from residgrade.course.submissions import handed_in_at
 
 _UNKNOWN_TIME = datetime(9000, 1, 1, tzinfo=UTC)
 
@@ -86,15 +85,6 @@ def rename_member(course: Course, assignment: str, old: str, new: str) -> None:
         group.members = sorted({new if member == old else member for member in group.members})
         group.folder = new if group.folder == old else group.folder
     stored.save(course, assignment)
-
-
-def handed_in_at(course: Course, folder: Path) -> datetime | None:
-    """The time on a submission's receipt, if it has one that can be read."""
-    try:
-        text = (folder / "timestamp.txt").read_text("utf-8-sig")[:200]
-        return parse_time(text, course.timezone).astimezone(course.timezone)
-    except (OSError, UnicodeError, InputError):
-        return None
 
 
 def _notebook_digests(folder: Path) -> frozenset[bytes]:

@@ -229,6 +229,10 @@ class Resolver:
         self._index(unlisted | Roster.load(course).people)
 
     @classmethod
+    def load(cls, course: Course, others: Iterable[str] = ()) -> Resolver:
+        return cls(course, others)
+
+    @classmethod
     def of(cls, people: dict[str, Person]) -> Resolver:
         """One that knows only these people."""
         resolver = cls.__new__(cls)

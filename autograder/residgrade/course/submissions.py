@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from residgrade.common.files import digest
 from residgrade.common.reasons import Held, Reason
 from residgrade.course import Course
 from residgrade.course.assignment.side_files import is_ignored
-from residgrade.course.deadlines import parse_time
 from residlab.errors import InputError
+from residlab.tables.dates import read_time
 
 MOST_ENTRIES = 2000
 MOST_DEPTH = 16
@@ -36,10 +37,9 @@ class Submission:
         return digest(self.files, self.receipts, self.links)
 
     def time(self, course: Course) -> datetime | None:
-        text = self.receipts.get(TIMESTAMP, b"")[:200].decode("utf-8-sig", "replace").strip()
         zone = course.timezone  # a fault in this is the course's, and holds nobody
         try:
-            return parse_time(text, zone) if text else None
+            return _receipt_time(self.receipts, zone)
         except InputError as error:
             raise Held(Reason.BAD_TIMESTAMP, f"{TIMESTAMP} cannot be read: {error}") from error
 
@@ -98,6 +98,20 @@ def read_receipts(folder: Path) -> dict[str, bytes]:
             with suppress(OSError), open(path, "rb", opener=_without_links) as file:
                 receipts[path.name] = file.read(1000)
     return receipts
+
+
+def handed_in_at(course: Course, folder: Path) -> datetime | None:
+    """The time on a folder's receipt, in the course's zone, if it has one that can be read."""
+    try:
+        moment = _receipt_time(read_receipts(folder), course.timezone)
+    except InputError:
+        return None
+    return moment.astimezone(course.timezone) if moment else None
+
+
+def _receipt_time(receipts: dict[str, bytes], zone: ZoneInfo) -> datetime | None:
+    text = receipts.get(TIMESTAMP, b"")[:200].decode("utf-8-sig", "replace").strip()
+    return read_time(text, zone) if text else None
 
 
 def _is_tooling(path: Path) -> bool:

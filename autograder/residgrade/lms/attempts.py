@@ -5,8 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from residgrade.course import Course
-from residgrade.course.groups import handed_in_at
-from residgrade.course.submissions import DRAFT_MARK, LATE_MARK
+from residgrade.course.submissions import DRAFT_MARK, LATE_MARK, handed_in_at
 
 
 @dataclass(frozen=True)

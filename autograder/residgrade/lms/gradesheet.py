@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from datetime import UTC
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,8 +17,8 @@ from residgrade.course.roster import TYPED, Person, without_zeros
 from residgrade.lms.history import Listing, Submitter, plain_group_name
 from residgrade.lms.services import FOLDER, SERVICES
 from residgrade.lms.services.base import Service, SheetCells
-from residgrade.lms.times import read_time
 from residlab.errors import InputError
+from residlab.tables.dates import day_order, read_time
 from residlab.tables.grid import Dialect, Grid, read_grid
 
 ID_ROLES = ("key", *TYPED)
@@ -149,13 +150,18 @@ class GradeSheet(SheetCells):
         return listings
 
     def _time(self, at: int, role: str, text: str, zone: ZoneInfo) -> str:
-        if text.lstrip("'").lower() in ("", *_NO_VALUE):
+        text = text.lstrip("'")
+        if text.lower() in ("", *_NO_VALUE):
             return ""
         try:
-            return read_time(text, zone).isoformat()
+            return read_time(text, zone, self._day_first).astimezone(UTC).isoformat()
         except InputError as error:
-            advice = "Use the sheet as downloaded, or write it as 2027-01-31 23:59."
-            raise self.error(at, role, f"is not one clear time. {advice}") from error
+            raise InputError(f"{self._place(at, role)}: {error}") from error
+
+    @cached_property
+    def _day_first(self) -> bool | None:
+        """A spreadsheet may have rewritten the times as 01/10/2026, all in the same order."""
+        return day_order(self.cell(row, role) for row in self.rows for role in ("submitted", "due"))
 
     def require_any(self, submitters: Collection[Submitter]) -> None:
         """Refuse a sheet that lists none of the submitters."""
@@ -174,8 +180,11 @@ class GradeSheet(SheetCells):
             )
 
     def error(self, at: int, role: str, problem: str) -> InputError:
-        place = f"line {self.grid.line_numbers[at]}, column {self.header[self.columns[role]]!r}"
-        return InputError(f"{self.file}, {place}: {self.cell(self.rows[at], role)!r} {problem}")
+        return InputError(f"{self._place(at, role)}: {self.cell(self.rows[at], role)!r} {problem}")
+
+    def _place(self, at: int, role: str) -> str:
+        line, column = self.grid.line_numbers[at], self.header[self.columns[role]]
+        return f"{self.file}, line {line}, column {column!r}"
 
     def remember(self, course: Course, assignment: str) -> None:
         if self.service is FOLDER:

@@ -134,6 +134,11 @@ def _names(header: list[str], needed: Collection[str]) -> dict[int, str]:
     }
 
 
+def _why_no_date(text: str) -> str:
+    cause = "could have the day or the month first" if is_date(text) else "is not a clear date"
+    return f"{cause}. Write dates as 2024-12-31."
+
+
 class _Column:
     """One column, worked on through its distinct values."""
 
@@ -205,8 +210,10 @@ class _Column:
     def _dates(self) -> Any:
         dates = to_dates(self.texts)
         for text, unread in zip(self.texts, dates.isna(), strict=True):
-            if (unread or not is_date(text)) and text.casefold() not in _MISSING_NUMBER:
-                raise self._error(text, "is not a clear date. Write dates as 2024-12-31.")
+            # To order rows by, 2024 or 2024-03 will do. Among days, it is a slip.
+            is_partial = len(text) < len("2024-03-31") and not is_date(text)
+            if (unread or is_partial) and text.casefold() not in _MISSING_NUMBER:
+                raise self._error(text, _why_no_date(text))
         return dates.to_numpy()[self.codes]
 
     def _refuse_two_readings(self, present: list[str]) -> None:

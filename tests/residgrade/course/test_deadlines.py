@@ -1,13 +1,10 @@
 import shutil
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from residgrade.course import Course
-from residgrade.course.deadlines import parse_time
 from residgrade.course.roster import Person, Roster
 from residgrade.feedback import write_feedback
 from residgrade.gradebook.mirror import final_results, update_mirror
@@ -19,42 +16,6 @@ from support.notebooks import Work, configure, give_mark, results
 
 NEW_YORK, BERLIN = ZoneInfo("America/New_York"), ZoneInfo("Europe/Berlin")
 DUE = ["c.Deadlines.timezone = 'America/New_York'", "c.Deadlines.due = {'hw': '2026-10-01 23:59'}"]
-
-
-@pytest.mark.parametrize(
-    ("text", "zone"),
-    [
-        ("2026-10-01 23:59", NEW_YORK),
-        ("Oct 1, 2026 11:59 pm", NEW_YORK),
-        ("Thursday 1 October 2026, 23:59", NEW_YORK),
-        ("2026-10-01 23:59 EDT", BERLIN),
-        ("2026-10-01 23:59:00 -0400", BERLIN),
-        ("2026-10-01T23:59-04:00", BERLIN),
-        ("2026-10-01 23:59 UTC-4", BERLIN),
-        ("2026-10-01 23:59 America/New_York", BERLIN),
-        ("2026-10-02 03:59:00.000000 UTC", NEW_YORK),
-        ("2026-10-02 09:29 IST", ZoneInfo("Asia/Kolkata")),
-    ],
-)
-def test_spellings_of_one_moment(text, zone):
-    assert parse_time(text, zone) == datetime(2026, 10, 2, 3, 59, tzinfo=UTC)
-
-
-def test_a_date_alone_lasts_all_day():
-    assert parse_time("13/10/2026", BERLIN) == datetime(2026, 10, 13, 21, 59, 59, tzinfo=UTC)
-
-
-@pytest.mark.parametrize(
-    "text", ["01/02/2027 12:00", "1 October", "23:59", "2026-10-01 12:00 IST", "soon", ""]
-)
-def test_what_could_mean_two_things_is_refused(text):
-    with pytest.raises(InputError):
-        parse_time(text, NEW_YORK)
-
-
-@given(st.datetimes(datetime(2001, 1, 1), datetime(2090, 1, 1), timezones=st.just(BERLIN)))
-def test_a_stated_offset_is_kept(moment):
-    assert parse_time(moment.isoformat(), NEW_YORK).timestamp() == moment.timestamp()
 
 
 @pytest.fixture(scope="module")

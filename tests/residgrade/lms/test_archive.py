@@ -1,8 +1,6 @@
 import os
 import stat
 import zipfile
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -10,7 +8,6 @@ from hypothesis import strategies as st
 
 from residgrade.lms.inbound.archive import Entry, open_archive
 from residgrade.lms.inbound.layout import lay_out
-from residgrade.lms.times import read_time
 from residlab.errors import InputError
 from support.lms import ADA, BO, CLASS, CY, Canvas, Moodle, write_zip, zipped
 
@@ -130,33 +127,11 @@ def test_every_file_gets_a_name_of_its_own_on_every_platform(paths):
         assert part.partition(".")[0] not in ("con", "nul")
 
 
-@pytest.mark.parametrize(
-    ("text", "hour"),
-    [
-        ("Thursday, 5 March 2026, 11:07 PM", 23),
-        ("Thursday, March 5, 2026, 12:07\u202fAM", 0),
-        ("Donnerstag, 5. März 2026, 23:07", 23),
-        ("jeudi 5 mars 2026, 09:07", 9),
-        ("jueves, 5 de marzo de 2026, 23:07", 23),
-        ("Mar 5, 2026 907 AM", 9),
-        ("Mar 5, 2026 1207 PM", 12),
-        ("5 March, 2026 1107 p.m.", 23),
-        ("2026-03-05-23-07-00", 23),
-        ("2026-03-05 23:07", 23),
-    ],
-)
-def test_times_as_lmss_write_them(text, hour):
-    zone = ZoneInfo("Europe/Berlin")
-    assert read_time(text, zone) == datetime(2026, 3, 5, hour, 7, tzinfo=zone)
-
-
-def test_the_repeated_hour_is_read_in_the_students_favour():
-    moment = read_time("Nov 1, 2026 130 AM", ZoneInfo("America/New_York"))
-    assert moment == datetime(2026, 11, 1, 5, 30, tzinfo=UTC)
-
-
 def test_a_date_with_two_readings_is_refused(desk):
     rows = moodle.sheet(CLASS)
     rows[2][7] = "10/1/2026 10:22"
     with pytest.raises(InputError, match=r"line 3, column 'Last modified \(submission\)'"):
         desk.take({moodle.path(ADA): b""}, rows)
+    rows[3][7] = "10/13/2026 9:00"  # which shows that the sheet has the month first
+    (bo,) = desk.take({moodle.path(BO): b""}, rows).students
+    assert bo.time == "2026-10-01T14:22:00+00:00"

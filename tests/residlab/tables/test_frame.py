@@ -43,6 +43,7 @@ def test_another_column_or_the_user_settles_a_decimal_mark(read):
         ("x,y\na,1\nb,2\nTotal,3\n", "line 4 .* summary"),
         ("y,y\n1,2\n", "called 'y'"),
         ("y,x\n", "no rows"),
+        ("y,x\n1,2024-03-01\n2,2024-03-02\n3,2024-03\n", "'2024-03' is not a clear date"),
         ("y,x\n" + "".join(f"1,{n}%\n" for n in range(20)), "'0%' is not a plain number"),
     ],
 )
@@ -78,6 +79,7 @@ def test_categories_keep_real_labels_and_take_the_order_of_r(read):
         ("2/1/24", "12/31/23"),
         ("1.2.2024", "31.12.2023"),
         ("1 Feb 2024", "31-Dec-23"),
+        ("1. Februar 2024", "31-Dez-23"),
         ("2024-02-01", "31/12/2023"),
     ],
 )
@@ -88,7 +90,7 @@ def test_dates_are_the_same_however_they_are_spelled(read, dates):
 
 @pytest.mark.parametrize("other", ["03/04/2024", "31/12/2023\n3,12/31/2023"])
 def test_a_date_that_reads_two_ways_is_refused(read, other):
-    with pytest.raises(InputError, match="line 2, column 'day': '01/02/2024' is not a clear date"):
+    with pytest.raises(InputError, match="line 2, column 'day': '01/02/2024' could have the day"):
         read(f"y,day\n1,01/02/2024\n2,{other}\n")
 
 

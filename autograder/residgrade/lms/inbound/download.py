@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from zoneinfo import ZoneInfo
 
@@ -12,8 +12,8 @@ from residgrade.course.names import is_notebook, original_of
 from residgrade.lms.inbound.archive import Archive, Entry, Routine
 from residgrade.lms.services import FOLDER, SERVICES
 from residgrade.lms.services.base import Clues, ParsedName, Service
-from residgrade.lms.times import read_time
 from residlab.errors import InputError
+from residlab.tables.dates import read_time
 
 ANONYMOUS = "anonymous"
 
@@ -92,9 +92,9 @@ def _submitter_files(
     attempts: dict[datetime | None, AttemptFiles] = {}
     for path, parsed in sorted(files, key=lambda file: file[0]):
         try:
-            time = read_time(parsed.time, zone) if parsed.time else None
+            time = read_time(parsed.time, zone).astimezone(UTC) if parsed.time else None
         except InputError as error:
-            raise InputError(f"{path}: {error} Download with the LMS set to English.") from error
+            raise InputError(f"{path}: {error} Or download with the LMS set to English.") from error
         attempt = attempts.setdefault(time, AttemptFiles(time))
         attempt.late |= parsed.late
         attempt.serial = max(attempt.serial, parsed.serial)

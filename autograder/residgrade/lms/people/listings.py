@@ -4,8 +4,8 @@ from collections import defaultdict
 from datetime import datetime
 
 from residgrade.course import Course
+from residgrade.course.deadlines import save_lms_due_dates
 from residgrade.course.groups import AssignmentGroups, StudentGroup
-from residgrade.course.lms_dates import save_lms_due_dates
 from residgrade.lms.history import History, Submitter
 from residgrade.lms.people.matching import Matcher
 
