@@ -4,14 +4,16 @@ nbgrader's own step refuses to add or drop a cell once there are submissions.
 """
 
 import json
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader import api, utils
 
-from residgrade.common.notebooks import marks_of
-from residgrade.gradebook import records
+from residgrade.common.notebooks import nbgrader_metadata
+from residgrade.common.wording import some
+from residgrade.gradebook import records, rubrics
 from residgrade.release import Options
 from residgrade.release.generate import Draft
 from residlab.errors import InputError
@@ -43,7 +45,7 @@ def store_cells(
 def _wanted_cells(notebook: NotebookNode) -> dict[CellKey, dict[str, Any]]:
     wanted: dict[CellKey, dict[str, Any]] = {}
     for cell in notebook.cells:
-        marks = marks_of(cell)
+        marks = nbgrader_metadata(cell)
         graded = {"max_score": float(marks.get("points") or 0), "cell_type": cell.cell_type}
         roles = [
             (api.GradeCell, utils.is_grade(cell), graded),
@@ -88,23 +90,36 @@ def _set_cells(
             raise InputError(
                 f"Cell {cell.name} of {notebook.name}.ipynb is gone, and holds {marked} "
                 "manual marks. If you renamed the cell or the notebook, undo that. "
-                "--drop-marks discards them."
+                f"`residgrade release {shlex.quote(notebook.assignment.name)} --drop-marks` "
+                "discards them."
             )
         for row in [*grades, *comments, cell]:
             session.delete(row)
 
 
 def _follow_points(session: Any, cell: Any, points: float, scale: bool | None) -> None:
+    """Convert a cell's manual marks to its new points, or check that they may stay as they are."""
     grades = session.query(api.Grade).filter_by(cell_id=cell.id)
     marked = grades.filter(api.Grade.manual_score.is_not(None)).all()
-    if marked and scale is None:
-        raise InputError(
-            f"Cell {cell.name} goes from {cell.max_score:g} to {points:g} points, and holds "
-            f"{len(marked)} manual marks. Release with --scale-marks to convert them, or with "
-            "--keep-marks to leave them as they are."
-        )
-    if marked and scale and cell.max_score:
-        factor, notebook = points / cell.max_score, cell.notebook
+    if not marked:
+        return
+    assignment = cell.notebook.assignment.name
+    if scale:
+        factor = points / cell.max_score if cell.max_score else 1.0
         for grade in marked:
             grade.manual_score *= factor
-        records.scale_outdated(session, notebook.assignment.name, notebook.name, cell.name, factor)
+        rubrics.scale(session, cell.id, factor)
+        records.scale_outdated_marks(session, assignment, cell.notebook.name, cell.name, factor)
+        return
+    change = f"Cell {cell.name} goes from {cell.max_score:g} to {points:g} points"
+    convert = f"run `residgrade release {shlex.quote(assignment)} --scale-marks` to convert"
+    if too_high := sorted(grade.student.id for grade in marked if grade.manual_score > points):
+        raise InputError(
+            f"{change}, which is less than the marks of {some(too_high)}. Either {convert} all "
+            "its marks, or lower those at the desk and then release with --keep-marks."
+        )
+    if scale is None:
+        raise InputError(
+            f"{change}, and holds {len(marked)} manual marks. Either {convert} them, or release "
+            "with --keep-marks to leave them as they are."
+        )

@@ -15,10 +15,12 @@ from residgrade.grading import grade
 from residgrade.release import Options, release
 from residlab.errors import InputError
 from support.notebooks import (
+    ANSWERS,
     Work,
     answer,
     check,
     configure,
+    give_mark,
     hand_in,
     marked,
     master_cells,
@@ -141,3 +143,21 @@ def test_nbgraders_own_example_earns_what_nbgrader_gives(tmp_path):
     grade(course, "ps1")
     found = results(course, "ps1")
     assert (found["bitdiddle"].score_so_far, found["hacker"].score_so_far) == (1.5, 3)
+
+
+def test_a_mark_is_never_left_above_its_questions_new_points(new_course):
+    course = new_course()
+    for student in ("ada", "bo"):
+        Work(course).solved().hand_in(student)
+    grade(course, "hw")
+    give_mark(course, "ada", 2)
+    give_mark(course, "bo", 1)
+    lighter = answer("essay", ANSWERS["essay"], "markdown", 1)
+    write_master(course.root, [*master_cells()[:-1], lighter])
+    keeping = Options(prove=False, scale_marks=False)
+    with pytest.raises(InputError, match=r"marks of ada\. .*`residgrade release hw --scale-marks`"):
+        release(course, "hw", keeping)
+    assert load_spec(course, "hw").points == 12
+    give_mark(course, "ada", 1)
+    release(course, "hw", keeping)
+    assert load_spec(course, "hw").points == 11
