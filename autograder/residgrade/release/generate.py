@@ -16,7 +16,7 @@ from nbgrader.converters import GenerateAssignment
 from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions, SaveCells
 from traitlets.utils.importstring import import_item
 
-from residgrade.common.notebooks import Json, marks_of
+from residgrade.common.notebooks import Json, nbgrader_metadata
 from residgrade.course import Course
 from residgrade.course.assignment.notebook import ReleasedNotebook, with_points
 from residlab.errors import InputError
@@ -34,7 +34,7 @@ class Draft:
         named = {
             cell.metadata.nbgrader.grade_id: cell
             for cell in self.with_tests.cells
-            if "grade_id" in marks_of(cell)
+            if "grade_id" in nbgrader_metadata(cell)
         }
         points = {
             name: float(cell.metadata.nbgrader.points)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from bs4 import BeautifulSoup
 
-from residgrade.common.notebooks import marks_of
+from residgrade.common.notebooks import nbgrader_metadata
 from residgrade.lms.inbound.archive import list_zip
 from residgrade.release.generate import Draft, cell_label, mentions
 from residlab.errors import InputError
@@ -81,7 +81,7 @@ def _removed_passages(draft: Draft) -> Iterator[tuple[str, str]]:
     """All that was taken out of each cell. One line of it alone may well be shown elsewhere."""
     released = draft.original().named
     for cell in draft.master.cells:
-        name = marks_of(cell).get("grade_id")
+        name = nbgrader_metadata(cell).get("grade_id")
         if name in released:
             kept = set(released[name].source.splitlines())
             removed = [line for line in cell.source.splitlines() if line not in kept]

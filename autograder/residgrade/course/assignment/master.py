@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 
-from residgrade.common.notebooks import Json, joined, marks_of
+from residgrade.common.notebooks import Json, joined, nbgrader_metadata
 from residgrade.course import Course
 from residgrade.course.assignment.notebook import CHECK, LETTERED
 from residgrade.course.secret import cases_mark
@@ -62,7 +62,7 @@ class Completion:
         return master
 
     def _cells(self, cell: Json) -> Iterator[Json]:
-        source, is_solution = _code(cell), marks_of(cell).get("solution")
+        source, is_solution = _code(cell), nbgrader_metadata(cell).get("solution")
         is_solved = self._clearing.get("begin_solution_delimeter", "BEGIN SOLUTION") in source
         known = [*self._keys.own, *[ID] * self._keys.personal]
         blanks = [] if is_solved else [name for name in BLANK.findall(source) if name in known]
@@ -71,7 +71,7 @@ class Completion:
             cell["source"] = BLANK.sub(
                 lambda m: self._solved(m[1]) if m[1] in known else m[0], source
             )
-            name = marks_of(cell).get("grade_id") if is_solution else None
+            name = nbgrader_metadata(cell).get("grade_id") if is_solution else None
             name = name or (ID if blanks[0] == ID else f"answer_{blanks[0]}")
             cell["metadata"]["nbgrader"] = cell_marks(name, solution=True)
             self.bare_answers.append(name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from residgrade.common.notebooks import Json, joined, marks_of
+from residgrade.common.notebooks import Json, joined, nbgrader_metadata
 
 # Only the judge reads the keys, so `points=` affects nothing that a student's code does.
 CHECK = re.compile(
@@ -36,7 +36,7 @@ class ReleasedCell:
 
     @cached_property
     def marks(self) -> Json:
-        return marks_of(self.node)
+        return nbgrader_metadata(self.node)
 
     @cached_property
     def name(self) -> str | None:
@@ -86,7 +86,7 @@ class ReleasedNotebook:
         """``kernel`` names one to run in, in place of the notebook's own."""
         cells = []
         for node in released["cells"]:
-            grade_id = marks_of(node).get("grade_id", "")
+            grade_id = nbgrader_metadata(node).get("grade_id", "")
             source = joined(node["source"])
             full_source = full_sources.get(grade_id, source)
             cells.append(ReleasedCell(node, source, full_source, points.get(grade_id)))

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from residgrade.common.files import digest
-from residgrade.common.notebooks import Json, joined, marks_of, read_notebook
+from residgrade.common.notebooks import Json, joined, nbgrader_metadata, read_notebook
 from residgrade.course import Course
 from residgrade.course.assignment.notebook import LETTERED, ReleasedNotebook, wording
 from residgrade.course.assignment.side_files import editable_names, side_files
@@ -176,7 +176,7 @@ def _require_released(spec: AssignmentSpec, masters: Mapping[str, Json]) -> None
     generated = course.config.InstantiateTests.get("autotest_delimiter", "AUTOTEST")
     for original in spec.notebooks:
         for node in masters[original.name]["cells"] if original.name in masters else []:
-            marks, source = marks_of(node), joined(node["source"])
+            marks, source = nbgrader_metadata(node), joined(node["source"])
             has_letters = LETTERED in node["metadata"].get("tags", [])
             if not (marks.get("grade") or marks.get("task") or has_letters):
                 continue

@@ -11,7 +11,7 @@ from residgrade.course import Course
 from residgrade.course.assignment.spec import NotReleased
 from residgrade.gradebook.mirror import final_results
 from residgrade.gradebook.results import Status, StudentResult
-from residgrade.gradebook.spreadsheet import as_text, inert, status_of
+from residgrade.gradebook.spreadsheet import as_text, escape_formula, status_of
 from residgrade.lms.outbound.exporting import check_output
 from residgrade.lms.outstanding import contested, unmatched
 from residlab.errors import InputError
@@ -101,17 +101,21 @@ def _doubts(course: Course, assignment: str, results: list[StudentResult]) -> Ma
 
 def _table(totals: CourseTotals) -> Iterator[list[str]]:
     names = totals.assignments
-    titles = [f"assignment/{name}" if name in _FIRST + _LAST else inert(name) for name in names]
+    titles = [
+        f"assignment/{name}" if name in _FIRST + _LAST else escape_formula(name) for name in names
+    ]
     yield [*_FIRST, *titles, *_LAST]
     for row in totals.students:
         reasons = row.waiting | dict.fromkeys(row.missing, Status.MISSING.value)
         yield [
-            *map(inert, (row.student, row.last_name, row.first_name)),
+            *map(escape_formula, (row.student, row.last_name, row.first_name)),
             *("excused" if name in row.excused else number(row.scores.get(name)) for name in names),
             number(row.total),
             number(row.points),
             number(100 * row.total / row.points, 2) if row.total is not None and row.points else "",
-            inert("; ".join(f"{name}: {reasons[name]}" for name in names if name in reasons)),
+            escape_formula(
+                "; ".join(f"{name}: {reasons[name]}" for name in names if name in reasons)
+            ),
         ]
 
 

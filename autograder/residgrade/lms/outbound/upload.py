@@ -9,7 +9,7 @@ from itertools import chain
 from residgrade.common.wording import number
 from residgrade.course.roster import Person
 from residgrade.gradebook.results import StudentResult
-from residgrade.gradebook.spreadsheet import inert
+from residgrade.gradebook.spreadsheet import escape_formula
 from residgrade.lms.gradesheet import GradeSheet
 from residgrade.lms.services.base import GradeColumn
 from residlab.tables.grid import Dialect, to_bytes
@@ -105,7 +105,9 @@ class UploadFile:
         written_by_students = {sheet.columns[role] for role in roles if role in sheet.columns}
         table = [
             [
-                inert(row[at]) if at in written_by_students and not is_number(row[at]) else row[at]
+                escape_formula(row[at])
+                if at in written_by_students and not is_number(row[at])
+                else row[at]
                 for at in positions
             ]
             for row in (self.rows[filled] for filled in sorted(self.filled))
