@@ -45,8 +45,7 @@ def main(command: str, root: Path) -> None:
                 results = grade_in_time(course, assignment, runner, root)
                 write_atomically(root / "results/results.json", json.dumps(results).encode())
             else:
-                setup = Setup(course, assignment)
-                MasterCheck(setup.spec, setup.judge, runner.run).require()
+                MasterCheck(Setup(course, assignment), runner.run).require()
 
 
 def grade_in_time(course: Course, assignment: str, runner: Runner, root: Path) -> Json:

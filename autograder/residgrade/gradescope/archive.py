@@ -18,6 +18,7 @@ from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.course.roster import known_ids
 from residgrade.course.secret import SECRET_FILE
 from residgrade.gradescope import report
+from residgrade.grading.master_check import proved_file
 from residgrade.grading.preload import imported_modules, names_imported
 from residgrade.grading.setup import Setup
 from residgrade.runner.remote import installing
@@ -97,6 +98,8 @@ def _small_course(course: Course, spec: AssignmentSpec) -> Iterator[tuple[str, b
     contents |= {f"source/{name}/{file}": data for file, data in spec.solved_files.items()}
     if spec.keys.personal:
         contents[SECRET_FILE] = (course.root / SECRET_FILE).read_bytes()
+    if (proved := proved_file(course, name)).exists():
+        contents[proved.relative_to(course.root).as_posix()] = proved.read_bytes()
     contents[CONFIG_FILE] = _configuration(course).encode()
     yield from contents.items()
     with tempfile.TemporaryDirectory() as temporary:

@@ -92,7 +92,7 @@ class Batch:
         self.setup, self.aliases, self.accept, self.force = setup, aliases, accept, force
         self.course, self.assignment = setup.course, setup.assignment
         self.spec, self.preprocessors = setup.spec, setup.preprocessors
-        self.run, self.master_check = run, MasterCheck(self.spec, setup.judge, run)
+        self.run, self.master_check = run, MasterCheck(setup, run)
         self.judging = self.spec.keys.fingerprint
         self.file_mode = int(str(self.preprocessors.converter.permissions), 8)
 

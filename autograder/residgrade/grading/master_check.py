@@ -4,19 +4,22 @@ import re
 import threading
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from residgrade.common.notebooks import Json, is_failure, joined, nbgrader_metadata, notebook_text
 from residgrade.common.reasons import Held
 from residgrade.common.wording import some
+from residgrade.course import Course, state
 from residgrade.course.assignment.notebook import ReleasedNotebook
 from residgrade.course.assignment.side_files import side_files
 from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.grading.execute import Run, execute
-from residgrade.grading.judge import Judge
+from residgrade.grading.preprocessors import CoursePreprocessors
+from residgrade.grading.setup import Setup
 from residgrade.grading.submission.repair import Cell, Rebuilt
 from residlab.errors import InputError
 
+INSTRUCTOR = "instructor"  # the id under which the master works
 # Errors that come of where the code runs, and not of what it says.
 SURROUNDINGS = re.compile(r"Permission|NotFound|Import|Memory|^OSError|Connection|URL|gaierror")
 WAYS_FORWARD = (
@@ -40,6 +43,19 @@ def filled(original: ReleasedNotebook, master: Json | None) -> Rebuilt:
     return Rebuilt(original, cells, [])
 
 
+def run_master(
+    spec: AssignmentSpec,
+    notebooks: Sequence[Rebuilt],
+    edited: dict[str, bytes],
+    preprocessors: CoursePreprocessors,
+    run: Run,
+) -> None:
+    """Fill in the outputs as a student's would be. ``edited`` are files that hold solutions."""
+    preprocessors.apply(preprocessors.before, notebooks, INSTRUCTOR)
+    execute(notebooks, master_files(spec, notebooks) | edited, run)
+    preprocessors.apply(preprocessors.after, notebooks, INSTRUCTOR)
+
+
 def master_files(spec: AssignmentSpec, notebooks: Sequence[Rebuilt]) -> dict[str, bytes]:
     """The working folder of a master, in which one notebook may run another."""
     return spec.all_files | {
@@ -51,11 +67,20 @@ def master_files(spec: AssignmentSpec, notebooks: Sequence[Rebuilt]) -> dict[str
     }
 
 
+def proved_file(course: Course, assignment: str) -> Path:
+    """Lists by notebook the tests that the master passed when it was last released."""
+    return course.state / "proved" / f"{assignment}.json"
+
+
+def remember_proved(course: Course, assignment: str, tests: dict[str, list[str]]) -> None:
+    state.save(proved_file(course, assignment), {"tests": tests})
+
+
 class MasterCheck:
     """Runs the master once. A run with nothing to grade never pays for it."""
 
-    def __init__(self, spec: AssignmentSpec, judge: Judge, run: Run) -> None:
-        self.spec, self.judge, self.run = spec, judge, run
+    def __init__(self, setup: Setup, run: Run) -> None:
+        self.setup, self.spec, self.run = setup, setup.spec, run
         self._once = threading.Lock()
 
     def require(self) -> None:
@@ -65,23 +90,25 @@ class MasterCheck:
 
     @cached_property
     def _obstacle(self) -> str | None:
-        masters, originals = self.spec.masters, self.spec.notebooks
-        notebooks = [filled(one, masters[one.name]) for one in originals if one.name in masters]
+        spec, masters = self.spec, self.spec.masters
+        notebooks = [
+            filled(one, masters[one.name]) for one in spec.notebooks if one.name in masters
+        ]
         try:
-            files = master_files(self.spec, notebooks) | self.spec.solved_files
-            execute(notebooks, files, self.run)
+            run_master(spec, notebooks, spec.solved_files, self.setup.preprocessors, self.run)
         except Held as held:
             return f"The master cannot be graded here: {held}. Nothing was graded."
-        obstacles = (_obstacle_in(notebook, self.spec) for notebook in notebooks)
+        obstacles = (_obstacle_in(notebook, spec) for notebook in notebooks)
         return next(filter(None, obstacles), None) or self._lost_marks(notebooks)
 
     def _lost_marks(self, notebooks: list[Rebuilt]) -> str | None:
-        """A key or a data file can be edited without a release, and so without its proof."""
+        """A key, a data file or a library can change without a release, and so without a proof."""
         course, name = self.spec.course, self.spec.assignment
         released = side_files(course, course.release(name))
         edited = [file for file, data in self.spec.files.items() if released.get(file) != data]
+        proved = state.load(proved_file(course, name), lambda stored: dict(stored["tests"])) or {}
         try:
-            marks = self.judge.mark(notebooks, "instructor", None)
+            marks = self.setup.judge.mark(notebooks, INSTRUCTOR, None)
         except Held as held:
             return f"The master cannot be graded: {held}. Nothing was graded."
         for notebook in notebooks:
@@ -100,26 +127,51 @@ class MasterCheck:
                         f"{lost}, and {some(edited)} changed after the release. Nothing was "
                         "graded. Undo that change, or mend the master and release again."
                     )
+                if cell.name in proved.get(notebook.original.name, ()):
+                    return (
+                        f"{lost}, which it passed when it was released. {_first_error(notebook)}"
+                        "Students would lose the same marks, so nothing was graded. If a library "
+                        "has changed, or differs where the code runs, install the earlier version. "
+                        "Otherwise mend the master, and release again."
+                    )
         return None
+
+
+def _first_error(notebook: Rebuilt) -> str:
+    for number, cell in enumerate(notebook.cells, 1):
+        if cell.errors:
+            return f"Here, {_place(notebook, number)} {_raised(cell.errors[0])}. "
+    return ""
+
+
+def _place(notebook: Rebuilt, number: int) -> str:
+    origin = notebook.cells[number - 1].origin
+    name = origin.name if origin and origin.name else number
+    return f"cell {name} of the master {notebook.original.name}.ipynb"
+
+
+def _raised(error: Json) -> str:
+    return f"raised {error['ename']}: {error['evalue'][:200]}".rstrip(": ")
 
 
 def _obstacle_in(notebook: Rebuilt, spec: AssignmentSpec) -> str | None:
     # A module that students write may lack, in the master, what its tests import from it.
     unwritten = [f"from '{PurePosixPath(name).stem}'" for name in spec.editable_files]
+    # No solution bears on the cells before the first answer, unless it lies in a file.
+    is_given = not spec.editable_files
     obstacle = None
     for number, cell in enumerate(notebook.cells, 1):
-        assert cell.origin is not None
+        if not cell.origin:  # a course's preprocessor added it
+            continue
+        is_given = is_given and not cell.origin.is_answer and not cell.origin.is_test
         errors = [
-            f"raised {output['ename']}: {output['evalue'][:200]}"
-            for output in cell.errors
-            if SURROUNDINGS.search(output["ename"])
-            and not any(module in output["evalue"] for module in unwritten)
+            _raised(error)
+            for error in cell.errors
+            if is_given or SURROUNDINGS.search(error["ename"])
+            if not any(module in error["evalue"] for module in unwritten)
         ]
         if not obstacle and (what := cell.stopped or next(iter(errors), None)):
-            place = (
-                f"cell {cell.origin.name or number} of the master {notebook.original.name}.ipynb"
-            )
-            obstacle = f"Here, {place} {what}. {WAYS_FORWARD}"
+            obstacle = f"Here, {_place(notebook, number)} {what}. {WAYS_FORWARD}"
         if obstacle and cell.origin.is_test and _fails(cell):
             return obstacle
     return None

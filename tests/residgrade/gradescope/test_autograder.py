@@ -1,6 +1,8 @@
 """The zip's own script, run in Gradescope's folders."""
 
+import compileall
 import contextlib
+import functools
 import io
 import json
 import os
@@ -74,6 +76,16 @@ def peak_memory(grader):
     return peak
 
 
+@functools.cache
+def installed(wheel):
+    """Unpacked and compiled, as setup.sh leaves it."""
+    folder = tempfile.TemporaryDirectory()
+    Path(folder.name).chmod(0o755)
+    zipfile.ZipFile(io.BytesIO(wheel)).extractall(folder.name)
+    compileall.compile_dir(folder.name, quiet=1)
+    return folder
+
+
 def submit(archive, files, landlock=True, damage=None, megabytes=None):
     """Gradescope's part. In place of setup.sh's downloads, the environment borrows ours."""
     with tempfile.TemporaryDirectory() as temporary:
@@ -82,7 +94,8 @@ def submit(archive, files, landlock=True, damage=None, megabytes=None):
         python = sys.executable if landlock else python_for(54321)
         subprocess.run([python, "-m", "venv", "--without-pip", root / "environment"], check=True)
         (packages,) = root.glob("environment/lib/*/site-packages")
-        shutil.unpack_archive(next(root.glob("source/*.whl")), packages, "zip")
+        wheel = next(root.glob("source/*.whl")).read_bytes()
+        shutil.copytree(installed(wheel).name, packages, dirs_exist_ok=True)
         (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
         if not landlock:
             (root / "older").mkdir()
