@@ -16,6 +16,7 @@ from residlab.errors import InputError
 
 FIRST_LESSON = "01-bands.ipynb"
 _DEFAULT_EXCHANGE = Path("/usr/local/share/nbgrader/exchange")  # nbgrader's
+_JUPYTER_DEFAULTS = Path(__file__).with_name("jupyter_defaults")
 
 
 class Copied(NamedTuple):
@@ -77,11 +78,15 @@ def open_lab(folder: Path, *, first_visit: bool, options: Sequence[str] = ()) ->
     # Its kernels and terminals must find this environment, even if it was never activated.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
+    # These keep JupyterLab's offer of news off the lesson, and a warning off the terminal.
+    configs = [os.environ.get("JUPYTER_CONFIG_PATH"), str(_JUPYTER_DEFAULTS)]
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, configs))
     os.chdir(folder)  # nbgrader's Assignment List fetches into the working directory
 
     from jupyterlab.labapp import LabApp
 
     arguments = [f"--ServerApp.root_dir={Path.cwd()}", "--allow-root", *options]
+    arguments.append("--Application.log_level=ERROR")  # or the address is lost among fifty lines
     if first_visit:
         arguments.append(f"--LabApp.default_url=/lab/tree/{FIRST_LESSON}")
     LabApp.launch_instance(argv=arguments)  # type: ignore[no-untyped-call]
