@@ -100,6 +100,9 @@ def subplots(
     # Made outside the context, which would undo what a notebook's first figure sets up.
     figure = new_figure(**settings) if pyplot else Figure(**settings)
     figure.set_layout_engine("constrained")
+    if pyplot and "inline" in mpl.get_backend():
+        # After each cell pyplot redraws every figure's window. A notebook has none to redraw.
+        vars(figure.canvas)["draw_idle"] = lambda *args, **kwargs: None
     with mpl.rc_context(RC):
         return figure, figure.subplots(rows, columns, **options)
 
@@ -141,8 +144,12 @@ def alt_text(figure: Figure) -> str:
 
 def png(figure: Figure) -> bytes:
     """The figure as a PNG file."""
-    buffer = io.BytesIO()
+    buffer, layout = io.BytesIO(), figure.get_layout_engine()
+    if layout:  # left to savefig, it would cost a whole extra pass over the figure
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     figure.savefig(buffer, format="png", dpi=figure.dpi, facecolor=figure.get_facecolor())
+    figure.set_layout_engine(layout)
     return buffer.getvalue()
 
 
