@@ -10,7 +10,12 @@ from residlab.errors import InputError
 
 
 @click.command()
-@click.option("--container", is_flag=True, envvar="RESIDGRADE_CONTAINER", hidden=True)
+@click.option(
+    "--container",
+    is_flag=True,
+    envvar="RESIDGRADE_CONTAINER",
+    help="Set by the container's recipe.",
+)
 def worker(container: bool) -> None:
     """Run the code that `grade --via` sends. You need not start it yourself."""
     from residgrade.runner.remote.command import serve
