@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[1]
 
 project = html_title = "residlab"
 html_theme = "furo"
-html_show_copyright = False
+html_show_copyright = html_copy_source = False
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_click"]
 autodoc_member_order, autodoc_typehints = "bysource", "none"
 add_module_names = False
