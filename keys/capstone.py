@@ -17,8 +17,11 @@ from residlab.questions import (
     Number,
     Numbers,
     calculations,
+    mistakes,
+    passes_clearly,
     pool,
     question,
+    result_column,
     statements,
 )
 from residlab.questions import misconceptions as belief
@@ -128,8 +131,7 @@ def _draw_study(rng: Generator, truth: str, site: str, result: str) -> pd.DataFr
     effects = rng.normal(0, rng.uniform(0.45, 0.7), WOODS)
     eta = rng.uniform(1.1, 1.6) + 0.3 * moisture + effects[wood] + departures.get(truth, 0)
     beetles = rng.poisson(np.exp(eta))
-    trace = np.log(beetles + 1) + rng.normal(0, 0.5, rows)
-    further = {site: feature, result: ((trace - trace.mean()) / trace.std()).round(2)}
+    further = {site: feature, result: result_column(rng, np.log(beetles + 1), noise=0.5)}
     columns = {"beetles": beetles, "moisture": moisture, "cover": cover, "days": days}
     return pd.DataFrame(columns | dict(sorted(further.items())) | {"wood": wood + 1})
 
@@ -146,15 +148,14 @@ def _is_plain(truth: str, data: pd.DataFrame, site: str) -> bool:
     if truth in terms:
         mended = rl.fit(f"{MODEL} + {terms[truth]}", data)
         # Against a negative binomial, so that extra variance cannot pass for the missing term.
-        is_large = rl.fit(MODEL, data, family="negative_binomial").aic - mended.aic > 70
+        is_clear = rl.fit(MODEL, data, family="negative_binomial").aic - mended.aic > 70
     else:
         model, wider = rl.fit(MODEL, data), rl.fit(MODEL, data, family="negative_binomial")
-        mended = model if truth == "none" else wider
-        is_large = model.aic <= wider.aic if truth == "none" else model.aic - wider.aic > 100
-    if not is_large or not mended.converged or _has_decoy(mended, site):
+        gain = model.aic - wider.aic
+        mended, is_clear = (model, gain <= 0) if truth == "none" else (wider, gain > 100)
+    if not is_clear or not mended.converged or _has_decoy(mended, site):
         return False
-    result = rl.diagnose(mended, covariates=["days", "product", site])
-    return bool(result.p_value > 0.25 and result.p_values.min() > 0.05)
+    return passes_clearly(mended, covariates=["days", "product", site])
 
 
 def _has_decoy(model: rl.stats.Model, site: str) -> bool:
@@ -221,12 +222,9 @@ def wood_sd(study: Case) -> Number:
 def conditional_mean(study: Case) -> Number:
     eta, sd, effect = _estimates(study)
     left_out = Mistake("cluster effect left out", "That is exp(η). Add the wood's own effect to η.")
-    on_link = Mistake(
-        "left on the log scale", "That is the linear predictor. Take its exponential."
-    )
     slips = {
         left_out: np.exp(eta),
-        on_link: eta + effect,
+        mistakes.LINEAR_PREDICTOR_FOR_MEAN: eta + effect,
         belief.TARGETS_INTERCHANGEABLE: np.exp(eta + sd**2 / 2),
     }
     hint = "Add the intercept, the term in moisture and the wood's effect. Take the exponential."

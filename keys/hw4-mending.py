@@ -17,9 +17,12 @@ from residlab.questions import (
     Mistake,
     Number,
     Numbers,
-    mending,
+    calculations,
+    mistakes,
+    passes_clearly,
     pool,
     question,
+    result_column,
     statements,
 )
 from residlab.questions import misconceptions as belief
@@ -47,8 +50,8 @@ COUNT_PART_FOR_MEAN = Mistake(
 
 def _mean_of(model: str, zero: float, rate: float) -> Numbers:
     if model == "hurdle":
-        return mending.hurdle_mean(zero, rate)
-    as_hurdle = mending.hurdle_mean(zero, rate).right
+        return calculations.hurdle_mean(zero, rate)
+    as_hurdle = calculations.hurdle_mean(zero, rate).right
     slips = {COUNT_PART_FOR_MEAN: rate, KINDS_CONFUSED: as_hurdle}
     return Number((1 - zero) * rate, mistakes=slips, hint="With zero inflation it is (1 − π)λ.")
 
@@ -57,7 +60,7 @@ def _mean_of(model: str, zero: float, rate: float) -> Numbers:
 def parts(rng: Generator, truth: None) -> Given | None:
     pi, rate, zero, other_rate = rng.uniform([0.1, 0.6, 0.1, 0.6], [0.6, 2.8, 0.8, 2.8]).round(2)
     model = str(rng.choice(["hurdle", "zero-inflated"]))
-    keys = [mending.inflated_zeros(pi, rate), _mean_of(model, zero, other_rate)]
+    keys = [calculations.inflated_zeros(pi, rate), _mean_of(model, zero, other_rate)]
     given = {"pi": pi, "rate": rate, "model": model, "zero": zero, "other_rate": other_rate}
     return given if all(key.is_distinct() for key in keys) else None
 
@@ -71,7 +74,7 @@ def parts(rng: Generator, truth: None) -> Given | None:
     "that are structural.",
 )
 def zero_shares(parts: Case) -> Numbers:
-    return mending.inflated_zeros(parts.pi, parts.rate)
+    return calculations.inflated_zeros(parts.pi, parts.rate)
 
 
 @question(
@@ -187,7 +190,9 @@ def rival(rng: Generator, truth: None) -> Given:
 )
 def rival_aic(rival: Case) -> Numbers:
     coefficients = (1 + rival.count_slopes) + (1 + rival.zero_slopes)
-    return mending.aic(rival.loglik, coefficients, has_theta=rival.family == "negative binomial")
+    return calculations.aic(
+        rival.loglik, coefficients, has_theta=rival.family == "negative binomial"
+    )
 
 
 FORMULA = "books ~ age + distance"
@@ -247,9 +252,8 @@ def _draw_loans(rng: Generator, truth: str, result: str, rows: int = 250) -> pd.
     books = stats.poisson.ppf(rng.uniform(lowest, 1, rows), rate).astype(int)
     if truth in NOTES:
         books *= rng.random(rows) > rng.uniform(0.2, 0.3)
-    trace = np.sqrt(books) + rng.normal(0, 0.6, rows)
     columns = {"books": books, "age": age, "distance": distance}
-    return pd.DataFrame(columns | {result: ((trace - trace.mean()) / trace.std()).round(2)})
+    return pd.DataFrame(columns | {result: result_column(rng, np.sqrt(books), noise=0.6)})
 
 
 def _is_plain(truth: str, models: dict[str, rl.stats.Model]) -> bool:
@@ -259,14 +263,11 @@ def _is_plain(truth: str, models: dict[str, rl.stats.Model]) -> bool:
         is_best = abs(gaps.pop(other)) < 2 and min(gaps.values()) > 40
     else:
         is_best = min(gaps.values()) > (1 if truth == "poisson" else 60)
-    if not is_best:
-        return False
-    result = rl.diagnose(models[truth])
-    return bool(result.p_value > 0.25 and result.p_values.min() > 0.05)
+    return is_best and passes_clearly(models[truth])
 
 
 def _ratio(model: rl.stats.Model, predictor: str) -> Numbers:
-    key = mending.rate_ratio(model.coefficients[predictor], model.standard_errors[predictor])
+    key = calculations.rate_ratio(model.coefficients[predictor], model.standard_errors[predictor])
     # An estimate and its error, each copied to three decimals, move a limit by this share.
     return key.within(0.0016 * key.values.max())
 
@@ -275,7 +276,9 @@ def _ratio(model: rl.stats.Model, predictor: str) -> Numbers:
 def library(rng: Generator, truth: str) -> Given | None:
     result, predictor = (str(rng.choice(list(of))) for of in (RESULT_COLUMNS, ["age", "distance"]))
     data = _draw_loans(rng, truth, result)
-    if data.books.max() > 60 or not _ratio(_fit(truth, data), predictor).is_distinct():
+    if data.books.min() > 0 or data.books.max() > 60:  # no hurdle can be fitted without a zero
+        return None
+    if not _ratio(_fit(truth, data), predictor).is_distinct():
         return None
     if not _is_plain(truth, {name: _fit(name, data) for name in MODELS}):
         return None
@@ -347,7 +350,7 @@ def predicted_loans(library: Case, chosen_model: str) -> Number:
     model = _own_fit(library, chosen_model)
     mean = model.predict({"age": [library.age], "distance": [library.distance]})["mean"].iloc[0]
     eta = np.dot(model.coefficients, [1, library.age, library.distance])
-    slips = {Mistake("left on the log scale", "That is the linear predictor. Apply exp."): eta}
+    slips = {mistakes.LINEAR_PREDICTOR_FOR_MEAN: eta}
     if chosen_model in NOTES:
         slips[COUNT_PART_FOR_MEAN] = np.exp(eta)
     hint = "The model's predict method gives the mean of the response for rows that you make up."

@@ -116,12 +116,6 @@ def lesson_kernel(**variables: str) -> Iterator[Callable[[Path], NotebookNode]]:
         yield run
 
 
-def run_lesson(path: Path, **variables: str) -> NotebookNode:
-    """Execute one lesson in a kernel of its own."""
-    with lesson_kernel(**variables) as run:
-        return run(path)
-
-
 def render_lesson(notebook: NotebookNode) -> str:
     """The cells of an executed notebook as HTML, with MathML for their mathematics."""
     notebook.metadata.pop("widgets", None)

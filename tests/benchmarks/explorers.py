@@ -19,12 +19,21 @@ from statistics import median
 import nbformat
 
 import residlab as rl
-from residlab.explore.controls import Redraw
+from residlab.explore.controls import SeedButton
 from residlab.locations import LESSONS
-from residlab.offline import run_lesson
+from residlab.offline import lesson_kernel
 
 MOVE_MS, REFIT_MS, RATIO, BROWSER_MS, LESSON_SECONDS = 12, 150, 10, 60, 10
 CLICKS, INTERACT_MOVES, BROWSER_MOVES = 5, 5, 16
+# These fit a model on every move.
+REFITTING = {
+    "trend",
+    "group_averages",
+    "dispersion_and_zeros",
+    "clusters",
+    "mystery_model",
+    "mended_model",
+}
 sys.path.insert(0, str(Path(__file__).parents[1]))
 TIME_INPUTS = """box => {
     let start;
@@ -56,7 +65,7 @@ def time_moves(explorer):
     start, times = dict(explorer.values), []
     for name, control in explorer.controls.items():
         widget = explorer.view.inputs[name]
-        if isinstance(control, Redraw):
+        if isinstance(control, SeedButton):
             times += [milliseconds(widget.click) for _ in range(CLICKS)]
         else:
             others = [index for index in range(len(control.values)) if index != widget.index]
@@ -106,6 +115,11 @@ def write_notebook(path, sources):
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), path)
     return path
+
+
+def run_lesson(path):
+    with lesson_kernel() as run:
+        run(path)
 
 
 def kernel_times(names, folder):
@@ -158,7 +172,7 @@ def report(names, kernel, browser):
     print(f"{'explorer':21}{'median ms a move':21}{'slowest':>7}{'interact':>10}   ", end="")
     print(f"{'ratio':20}{'browser ms' if browser else ''}")
     for name in names:
-        refits = getattr(rl.explore, name)().refits
+        refits = name in REFITTING
         moves, interact = kernel[name]["moves"], median(kernel[name]["interact"])
         ratio = interact / median(moves)
         line = f"{name:21}{beside(median(moves), '<=', REFIT_MS if refits else MOVE_MS):21}"

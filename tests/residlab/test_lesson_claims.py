@@ -12,7 +12,7 @@ import statsmodels.formula.api as smf
 from scipy.stats import binom, chi2, lognorm, nbinom, norm, poisson, skew
 
 import residlab as rl
-from residlab.explore import mystery
+from residlab.explore import lesson8_mystery as mystery
 from residlab.locations import LESSONS
 from residlab.plots import style
 from support.lessons import Seen, cells, drawn, says

@@ -5,7 +5,7 @@ import doctest
 import pytest
 
 import residlab as rl
-from residlab.explore.engine import Explorer
+from residlab.explore.explorer import Explorer
 from residlab.practice import practice
 
 FUNCTIONS = [getattr(part, name) for part in (rl.explore, rl.derive) for name in part.__all__]

@@ -29,12 +29,11 @@ class Seen:
 
     def __init__(self, source):
         self.explorer = eval(source, {"rl": rl})
-        canvas, self._update = self.explorer._stage
-        self.left, self.right = canvas.figure.axes
+        self.left, self.right = self.explorer.canvas.figure.axes
         self.at()
 
     def at(self, **values):
-        self.caption = self._update(**self.explorer.set(**values).values).replace("−", "-")
+        self.caption = self.explorer.set(**values).caption().replace("−", "-")
         return self
 
     def ends(self, control):

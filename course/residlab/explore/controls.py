@@ -26,9 +26,11 @@ class Control:
             raise InputError(f'"{self.label}" cannot be {value!r}. It can be {offered}.')
 
     def text(self, value: Any) -> str:
+        """The option's name."""
         return list(self.options)[self.values.index(value)]
 
     def describe(self, value: Any) -> str:
+        """For a still copy, which has no controls."""
         return f"{self.label}: {self.text(value)}"
 
     def widget(self, value: Any, on_change: Callable[[Any], None]) -> Any:
@@ -37,10 +39,11 @@ class Control:
         return widget
 
     def show(self, widget: Any, value: Any) -> None:
+        """Make the widget follow a value that was set from code."""
         widget.value = value
 
-    def dressed(self, widget: Any) -> Any:
-        """The widget, with whatever stands beside it."""
+    def with_readout(self, widget: Any) -> Any:
+        """The widget as it goes on the page. Only a slider needs its value written beside it."""
         return widget
 
     def _build(self, value: Any) -> Any:
@@ -70,7 +73,7 @@ class Slider(Control):
             layout={"flex": "1", "min_width": "0"},
         )
 
-    def dressed(self, widget: Any) -> Any:
+    def with_readout(self, widget: Any) -> Any:
         import ipywidgets
 
         # The slider's own readout can be typed into, and then shows a number that is not in use.
@@ -79,8 +82,8 @@ class Slider(Control):
         return ipywidgets.HBox([widget, readout], layout={"width": "384px", "max_width": "98%"})
 
 
-class Selector(Control):
-    """One of a few named values: ``Selector("Offset", {"in": True, "left out": False}, True)``."""
+class Menu(Control):
+    """One of a few named values: ``Menu("Offset", {"in": True, "left out": False}, True)``."""
 
     def _build(self, value: Any) -> Any:
         import ipywidgets
@@ -95,7 +98,7 @@ class Selector(Control):
         )
 
 
-class Redraw(Control):
+class SeedButton(Control):
     """A button. Its value counts the clicks, to be used as a random seed."""
 
     def __init__(self, label: str = "New sample", start: int = 0) -> None:

@@ -1,4 +1,4 @@
-"""Show a widget in a notebook, with a still copy for whenever the widget cannot run."""
+"""Show an explorer, exercise or game, with a still copy for whenever its widget cannot run."""
 
 import os
 from collections.abc import Callable
@@ -19,6 +19,20 @@ _HIDE_ERROR = (
 def is_static() -> bool:
     """Whether the cell is being run for the lessons' web pages."""
     return bool(os.environ.get("RESIDLAB_STATIC"))
+
+
+def page_seed(seed: int | None) -> int | None:
+    """The lessons' web pages show the same numbers every time that they are written."""
+    return 0 if seed is None and is_static() else seed
+
+
+def button(label: str, action: Callable[[], object]) -> Any:
+    """A widget that is as wide as its label."""
+    import ipywidgets
+
+    widget = ipywidgets.Button(description=label, layout={"width": "auto", "min_width": "4em"})
+    widget.on_click(lambda _: action())
+    return widget
 
 
 def show(name: str, widget: Callable[[], Any], still: Callable[[], str], text: str) -> None:

@@ -1,6 +1,5 @@
 from . import calculations as calculations
 from . import cases as cases
-from . import mending as mending
 from . import misconceptions as misconceptions
 from . import mistakes as mistakes
 from .authoring import Question as Question
@@ -25,6 +24,8 @@ from .kinds.number import Number as Number
 from .kinds.number import Numbers as Numbers
 from .kinds.plain import Floats as Floats
 from .kinds.plot import Plot as Plot
+from .open import simulated_answers as simulated_answers
 from .pools import Given as Given
+from .pools import passes_clearly as passes_clearly
 from .pools import pool as pool
-from .simulated import simulated_answers as simulated_answers
+from .pools import result_column as result_column

@@ -49,9 +49,11 @@ class Question:
 
     @cached_property
     def needs(self) -> tuple[str, ...]:
+        """The pools and earlier questions that the key's function names."""
         return () if isinstance(self.key, Key) else tuple(inspect.signature(self.key).parameters)
 
     def build(self, known: Mapping[str, Any]) -> Key:
+        """The key, given a case or an answer for each of `needs`."""
         if isinstance(self.key, Key):
             return self.key
         key = self.key(*(known[name] for name in self.needs))
@@ -63,11 +65,16 @@ class Question:
 def question(
     title: str, lesson: str | None = None, *, points: float | None = None, ask: str = ""
 ) -> Callable[[Callable[..., Key]], Question]:
-    """Turn a function that returns a key into a `Question`, whose parameters this takes.
+    """Turn a function that returns a key into a `Question`.
 
     Each parameter of the function is named after a pool, and gets the student's case, or after an
     earlier question, and gets its answer. An answer that is right given the student's own earlier
     answer earns its marks, if honest work could have led to that earlier answer.
+
+    Parameters
+    ----------
+    title, lesson, points, ask
+        As for `Question`.
 
     Examples
     --------
@@ -78,4 +85,6 @@ def question(
     >>> spacing.build({"floor": -4}).right
     0.25
     """
+    if callable(title):
+        raise InputError('Write @question("Title"), with its title.')
     return lambda key: Question(title, key, lesson, points=points, ask=ask)

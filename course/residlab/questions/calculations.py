@@ -1,6 +1,7 @@
 """Ready-made keys for the course's calculations, each with its known mistakes.
 
-Assignments, homework and practice all build their keys here, from their own numbers.
+Assignments, homework and practice all build their keys here, from their own numbers. Each function
+returns a `Numbers`, or a `Number` where one is asked for.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from residlab import stats
 from residlab.questions import formulas, mistakes
 from residlab.questions.judgement import Mistake
 from residlab.questions.kinds.number import Number, Numbers
+from residlab.stats.arrays import unknown
 
 # Several slips divide by zero or take the root of a negative number, as students do.
 _quietly = np.errstate(all="ignore")
@@ -51,6 +53,8 @@ def poisson(kind: str, y: ArrayLike, mean: ArrayLike) -> Numbers:
     >>> key.values.round(3).tolist()
     [-2.0, 1.0]
     """
+    if kind not in formulas.RIGHT:
+        raise unknown("kind", kind, formulas.RIGHT)
     y, mean = _arrays(y, mean)
     slips = {mistake: slip(y, mean) for mistake, slip in formulas.SLIPS[kind].items()}
     if np.isnan(slips.get(mistakes.WITHOUT_LINEAR_TERM, 0)).any():
@@ -412,3 +416,141 @@ def marginal_mean(eta: float, sd: float) -> Numbers:
         mistakes.SD_FOR_VARIANCE: np.exp(eta + sd / 2),
     }
     return _key(np.exp(eta + sd**2 / 2), slips, "The marginal mean is exp(η + σ²/2).")
+
+
+def inflated_zeros(pi: float, rate: float) -> Numbers:
+    """P(Y = 0) of a zero-inflated Poisson count, then the share of zeros that are structural.
+
+    Parameters
+    ----------
+    pi
+        π, the probability of a structural zero.
+    rate
+        λ, the mean of the count part.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.inflated_zeros(pi=0.2, rate=1)
+    >>> key.values.round(3).tolist()
+    [0.494, 0.405]
+    """
+    zero, unweighted = pi + (1 - pi) * np.exp(-rate), pi + np.exp(-rate)
+    slips = {
+        mistakes.ONLY_STRUCTURAL_ZEROS: [pi, 1],
+        mistakes.CHANCE_ZEROS_UNWEIGHTED: [unweighted, pi / unweighted],
+        mistakes.SHARE_OF_ALL_ROWS: [zero, pi],
+    }
+    hint = "P(Y = 0) is π + (1 − π) exp(−λ), and π of that is structural."
+    # A probability rounded to three decimals moves the share by this much.
+    tolerance = 0.0005 * (2 + pi / zero**2)
+    return Numbers([zero, pi / zero], mistakes=slips, hint=hint, tolerance=tolerance)
+
+
+def truncated_mean(rate: float) -> Numbers:
+    """The mean of a Poisson count with mean ``rate``, given that it is not zero.
+
+    Parameters
+    ----------
+    rate
+        λ, the mean before the zeros are dropped.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.truncated_mean(1.5)
+    >>> key.values.round(3).tolist()
+    [1.931]
+    """
+    positive = -np.expm1(-rate)
+    slips = {
+        mistakes.NOT_TRUNCATED: rate,
+        mistakes.TRUNCATION_MULTIPLIED: rate * positive,
+        mistakes.SHIFTED_FOR_TRUNCATED: rate + 1,
+    }
+    return Number(rate / positive, mistakes=slips, hint="Divide λ by P(Y > 0) = 1 − exp(−λ).")
+
+
+def hurdle_mean(zero: float, rate: float) -> Numbers:
+    """The mean of a count that is 0 with probability ``zero``, and else truncated Poisson.
+
+    Parameters
+    ----------
+    zero
+        π₀, the probability of a zero.
+    rate
+        λ, the count part's mean before its zeros are dropped.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.hurdle_mean(zero=0.4, rate=1.5)
+    >>> key.values.round(3).tolist()
+    [1.158]
+    """
+    above = truncated_mean(rate).values[0]
+    slips = {
+        mistakes.NOT_TRUNCATED: (1 - zero) * rate,
+        mistakes.HURDLE_LEFT_OUT: above,
+        mistakes.HURDLE_REVERSED: zero * above,
+    }
+    hint = "A hurdle's mean is (1 − π₀) λ/(1 − exp(−λ))."
+    return Number((1 - zero) * above, mistakes=slips, hint=hint)
+
+
+def aic(loglik: float, coefficients: int, has_theta: bool) -> Numbers:
+    """The AIC of a model with so many coefficients in all its parts, and perhaps a θ.
+
+    Parameters
+    ----------
+    loglik
+        The log-likelihood.
+    coefficients
+        How many there are, intercepts included.
+    has_theta
+        Whether θ was estimated too.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.aic(-241, coefficients=3, has_theta=True)
+    >>> key.values.round(3).tolist()
+    [490.0]
+    """
+    k = coefficients + has_theta
+    slips = {
+        mistakes.LOGLIK_NOT_DOUBLED: -loglik + 2 * k,
+        mistakes.PENALTY_NOT_DOUBLED: -2 * loglik + k,
+        mistakes.PENALTY_SUBTRACTED: -2 * loglik - 2 * k,
+    }
+    if has_theta:
+        slips[mistakes.THETA_NOT_COUNTED] = -2 * loglik + 2 * coefficients
+    hint = "AIC is −2 × log-likelihood + 2k. k counts every estimate."
+    return Number(-2 * loglik + 2 * k, mistakes=slips, hint=hint)
+
+
+def rate_ratio(estimate: float, standard_error: float) -> Numbers:
+    """The ratio that a coefficient on the log scale stands for, then its 95% Wald interval.
+
+    Parameters
+    ----------
+    estimate, standard_error
+        The coefficient and its standard error, on the log scale.
+
+    Examples
+    --------
+    >>> from residlab.questions import calculations
+    >>> key = calculations.rate_ratio(-0.5, standard_error=0.2)
+    >>> key.values.round(3).tolist()
+    [0.607, 0.41, 0.898]
+    """
+    reach = standard_error * np.array([0, -1, 1])
+    slips = {
+        mistakes.LEFT_ON_LOG_SCALE: estimate + 1.96 * reach,
+        mistakes.MARGIN_AFTER_EXP: np.exp(estimate) + 1.96 * reach,
+        mistakes.ONE_STANDARD_ERROR: np.exp(estimate + reach),
+    }
+    right = np.exp(estimate + 1.96 * reach)
+    hint = "Find the estimate ± 1.96 standard errors, and then apply exp to all three."
+    # A limit rounded to three decimals on the log scale moves its ratio by this much.
+    return Numbers(right, mistakes=slips, hint=hint, tolerance=0.0005 * (2 + right.max()))

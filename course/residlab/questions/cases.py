@@ -31,7 +31,7 @@ FIELD = re.compile(r"\{(\w+)\.(\w+)(?::([^{}]*))?\}")  # {pool.name} or {pool.na
 
 
 class NotebookState:
-    """What this process has loaded. The id goes to the grader with every answer."""
+    """What the student's kernel has loaded. The id goes to the grader with every answer."""
 
     unpacked: ClassVar[dict[str, bytes]] = {}  # everyone's cases, by assignment
     wordings: ClassVar[dict[str, str]] = {}  # this student's, by question
@@ -43,6 +43,11 @@ class NotebookState:
 def normalise_id(student_id: object) -> str:
     """An id without case or spaces, so that every way of typing it gets the same cases.
 
+    Parameters
+    ----------
+    student_id
+        As it was typed. A number counts as its digits.
+
     Examples
     --------
     >>> from residlab.questions import normalise_id
@@ -53,6 +58,7 @@ def normalise_id(student_id: object) -> str:
 
 
 def file_name(assignment: str) -> str:
+    """Of the cases, in format 1."""
     return f"{assignment}.cases.json"
 
 
@@ -62,6 +68,7 @@ def personal_label(assignment: str, name: str, student_id: str) -> str:
 
 
 def case_index(assignment: str, pool: str, student_id: str, size: int) -> int:
+    """Which of a pool's cases is this student's."""
     label = personal_label(assignment, pool, student_id)
     return int.from_bytes(hashlib.sha256(label.encode()).digest()) % size
 
@@ -71,6 +78,11 @@ class Case:
 
     In a key file, a case also has its ``truth``. Two readings of one case are equal, so
     ``functools.cache`` can spare a key from fitting the same model twice.
+
+    Parameters
+    ----------
+    values
+        Plain data, by name. A dictionary of columns stands for a table.
 
     Examples
     --------
@@ -142,8 +154,8 @@ def cases_cell(assignment: str, draw: str, cases: bytes) -> str:
     )
 
 
-def unpacked(packed: str) -> bytes:
-    """Empty if it is damaged."""
+def decompressed(packed: str) -> bytes:
+    """The cases that `cases_cell` packed, or nothing if they are damaged."""
     try:
         return zlib.decompress(base64.b64decode(packed))
     except (ValueError, zlib.error):
@@ -152,7 +164,7 @@ def unpacked(packed: str) -> bytes:
 
 def unpack(assignment: str, *, draw: str, cases: str) -> None:
     """Make the cases ready for `homework`. ``draw`` is there for the grader to read."""
-    NotebookState.unpacked[assignment] = unpacked(cases)
+    NotebookState.unpacked[assignment] = decompressed(cases)
 
 
 def homework(assignment: str, student_id: object = None) -> Case:
@@ -203,6 +215,11 @@ def homework(assignment: str, student_id: object = None) -> Case:
 
 def ask(name: str) -> None:
     """Show a question as it is put to you. The release makes the cells that call this.
+
+    Parameters
+    ----------
+    name
+        The question, which is also the name of the variable that holds its answer.
 
     Examples
     --------

@@ -8,11 +8,13 @@ import traceback
 from typing import Any
 
 from residlab.errors import InputError
+from residlab.questions.authoring import Question
 from residlab.questions.cases import ID_PROMPT, NotebookState
 from residlab.questions.judgement import NoAnswer, WrongForm
 from residlab.questions.kinds import FORMS
 from residlab.questions.kinds.base import Form
 from residlab.questions.kinds.plain import described_error
+from residlab.questions.open import find
 from residlab.questions.showing import Tone, pointer, publish, show, tone_of
 
 ANSWER_MIME = "application/vnd.residlab.answer.v1+json"
@@ -43,7 +45,7 @@ def check(
     form: str | None = None,
     **details: Any,
 ) -> float | None:
-    """Check an answer, and return the points that it earns.
+    """Check an answer.
 
     A question of the open assignments gets its diagnosis at once. Any other gives its ``form``,
     and the student learns only whether the answer has that form.
@@ -61,6 +63,11 @@ def check(
     **details
         What the form needs: ``length``; ``options`` and ``several``; ``symbols``; ``inputs``.
 
+    Returns
+    -------
+    float or None
+        The points, for a question of the open assignments that is given ``points``.
+
     Examples
     --------
     >>> import residlab as rl
@@ -70,7 +77,10 @@ def check(
     """
     if answer is _FROM_NOTEBOOK:
         answer = sys._getframe(1).f_globals.get(name)
-    shape = _open_form(name, details) if form is None else _named_form(form, details)
+    if form is None and details:
+        raise InputError(f'{", ".join(details)} needs a form, such as form="numbers".')
+    question = find(name) if form is None else None
+    shape = question.build({}).form if question else _named_form(str(form), details)
     is_graded = bool(os.environ.get("RESIDLAB_GRADING"))
     if answer is not None:
         reduced = shape.reduce(answer)
@@ -85,7 +95,7 @@ def check(
         payload = {"question": name, "answer": reduced, "student_id": NotebookState.student_id}
         publish({ANSWER_MIME: payload})
         return _Unmarked()
-    return _check_open(name, reduced, points) if form is None else _check_form(name, shape, reduced)
+    return _check_open(question, reduced, points) if question else _check_form(name, shape, reduced)
 
 
 def _error_in_cell_of(name: str) -> BaseException | None:
@@ -113,14 +123,6 @@ def _crash_in_words(name: str, error: BaseException) -> str:
     return f"{opening} {what.rstrip('.')}. Mend that cell and run it again."
 
 
-def _open_form(name: str, details: dict[str, Any]) -> Form:
-    from residlab.questions.open import find
-
-    if details:
-        raise InputError(f'{", ".join(details)} needs a form, such as form="numbers".')
-    return find(name).build({}).form
-
-
 def _named_form(form: str, details: dict[str, Any]) -> Form:
     if form not in FORMS:
         raise InputError(f'"{form}" is not a form. The forms are {", ".join(FORMS)}.')
@@ -130,16 +132,13 @@ def _named_form(form: str, details: dict[str, Any]) -> Form:
         raise InputError(f'The details do not fit form="{form}": {error}') from None
 
 
-def _check_open(name: str, reduced: object, points: float | None) -> float | None:
-    from residlab.questions.open import find
-
-    question = find(name)
+def _check_open(question: Question, reduced: object, points: float | None) -> float | None:
     judgement = question.build({}).judge(reduced)
     needs_help = judgement.answer is not None and judgement.score < 1
     lesson = (judgement.lesson or question.lesson) if needs_help else None
     if points is None:
         show(tone_of(judgement), question.title, judgement.message, pointer(lesson))
-        return _Unmarked() if os.environ.get("NBGRADER_EXECUTION") == "autograde" else None
+        return _Unmarked() if _nbgrader_task() == "autograde" else None
     earned = float(min(points, round(judgement.score * points, 10)))
     heading = f"{question.title}: {earned:.3g} of {points:g}"
     show(tone_of(judgement), heading, judgement.message, pointer(lesson))
@@ -149,8 +148,7 @@ def _check_open(name: str, reduced: object, points: float | None) -> float | Non
 
 
 def _check_form(name: str, form: Form, reduced: dict[str, object]) -> float | None:
-    execution = os.environ.get("NBGRADER_EXECUTION")
-    if execution == "autograde":
+    if _nbgrader_task() == "autograde":
         raise InputError(
             f"{name} is marked from the course's keys, but nbgrader is running without "
             "residgrade's configuration. Run `residgrade grade`, or use the nbgrader_config.py "
@@ -164,19 +162,22 @@ def _check_form(name: str, form: Form, reduced: dict[str, object]) -> float | No
     except WrongForm as error:
         show(Tone.NOTE if isinstance(error, NoAnswer) else Tone.WRONG, name, str(error))
         _tell_validator(str(error))
-        return _Unmarked()
+        return _Unmarked() if _nbgrader_task() else None
     show(Tone.NOTE, f"{name} has the right form", "It is marked after you hand in.")
-    if execution != "validate":
-        return _Unmarked()
     # Validate shows only failures. With none it says "Success!", which would be taken for marks.
-    if not NotebookState.has_told_validator:
+    if _nbgrader_task() == "validate" and not NotebookState.has_told_validator:
         NotebookState.has_told_validator = True
         _tell_validator(_ONLY_FORM)
         return _Unmarked()
     return None
 
 
+def _nbgrader_task() -> str | None:
+    """What nbgrader is running the notebook for, "validate" or "autograde", if it is."""
+    return os.environ.get("NBGRADER_EXECUTION")
+
+
 def _tell_validator(message: str) -> None:
     """nbgrader's Validate button reports a failed cell's stderr, and none of its displays."""
-    if os.environ.get("NBGRADER_EXECUTION") == "validate":
+    if _nbgrader_task() == "validate":
         print(message, file=sys.stderr)

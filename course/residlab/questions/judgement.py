@@ -38,7 +38,19 @@ class Mistake:
             raise InputError("A mistake's credit is a share of the points, from 0 to below 1.")
 
     def adding(self, sentence: str) -> "Mistake":
-        """The same mistake, with a word on this student's own case."""
+        """The same mistake, with a word on this student's own case.
+
+        Parameters
+        ----------
+        sentence
+            What to say after the message.
+
+        Examples
+        --------
+        >>> from residlab.questions import Mistake
+        >>> Mistake("sum for mean", "That is the sum.").adding("You have 12 counts.").message
+        'That is the sum. You have 12 counts.'
+        """
         return replace(self, message=f"{self.message} {sentence}".strip())
 
 

@@ -18,9 +18,9 @@ from residlab.questions.cases import (
     FORMAT_VERSION,
     PACKED,
     Case,
+    decompressed,
     file_name,
     personal_label,
-    unpacked,
     worded,
 )
 from residlab.questions.follow_through import EarlierWork
@@ -28,7 +28,7 @@ from residlab.questions.judgement import Judgement, KeyFailure
 from residlab.questions.kinds import FORMS
 from residlab.questions.kinds.base import Key, listed
 from residlab.questions.kinds.choice import Choice, LetteredChoice
-from residlab.questions.pools import Deck, Pool
+from residlab.questions.pools import DrawnPools, Pool
 
 _NEVER_ARRIVED = "No answer arrived for this question: its test cell did not run to the end."
 
@@ -53,7 +53,7 @@ class Released:
         notebook = json.loads(first.read_bytes())
         packed = PACKED.search("\n".join("".join(cell["source"]) for cell in notebook["cells"]))
         marks = notebook["metadata"].get("residgrade", {})
-        return cls(unpacked(packed[1]) if packed else b"", marks.get("format", 1))
+        return cls(decompressed(packed[1]) if packed else b"", marks.get("format", 1))
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,28 @@ class Version:
 class Keys:
     """The questions and pools of one assignment. `load_keys` reads them from a course.
 
+    Its methods take the course's ``secret``, which is None for an assignment without a pool.
+
+    Parameters
+    ----------
+    assignment
+        The assignment's name.
+    definitions
+        The key file's variables. Only questions and pools are kept.
+    source
+        The key file itself, for the `fingerprint`.
+    released
+        The cases that students already have, if any.
+
+    Attributes
+    ----------
+    questions, pools, titles
+        By name, in the order of the key file.
+    own
+        The names of the questions that are the course's own, and not packaged.
+    personal
+        Whether there is a pool.
+
     Examples
     --------
     >>> from residlab.questions import Keys, Number, Question
@@ -115,7 +137,7 @@ class Keys:
         self.titles = {name: question.title for name, question in self.questions.items()}
         self.personal = bool(self.pools)
         self._source = source
-        self._decks: dict[bytes, Deck] = {}
+        self._drawn_by_secret: dict[bytes, DrawnPools] = {}
         self._keys: dict[object, Key] = {}
 
     @property
@@ -128,13 +150,13 @@ class Keys:
 
     def cases(self, secret: bytes) -> bytes:
         """What students get, as JSON: every case without its truth, and the questions' wording."""
-        deck, pools = self._deck(secret), {}
+        drawn, pools = self._drawn(secret), {}
         for name, pool in self.pools.items():
             with self._blaming(name):
-                pools[name] = [deck.given(name, index) for index in range(pool.size)]
-        content = {"version": self.released.format, "seal": deck.seal(pools), "pools": pools}
+                pools[name] = [drawn.given(name, index) for index in range(pool.size)]
+        content = {"version": self.released.format, "seal": drawn.seal(pools), "pools": pools}
         if self.released.format > 1:
-            keys, _ = self._prepare(secret, self.picks(secret, ""))
+            keys, _ = self._keys_of_cases(secret, self.picks(secret, ""))
             banks = {name: key.bank for name, key in keys.items() if isinstance(key, Choice)}
             content["banks"] = {name: asdict(bank) for name, bank in banks.items() if bank}
             content["asks"] = {name: question.ask for name, question in self.questions.items()}
@@ -150,9 +172,9 @@ class Keys:
         first: dict[str, object] = {}
         for turn in range(max((pool.size for pool in self.pools.values()), default=1)):
             picks = {name: turn % pool.size for name, pool in self.pools.items()}
-            for name, key in self._prepare(secret, picks)[0].items():
+            for name, key in self._keys_of_cases(secret, picks)[0].items():
                 with self._blaming(name):
-                    self._wording(name, key, secret, picks)
+                    self._wording(name, key, secret, picks)  # fails on a value that a case lacks
                     form = (key.form, key.bank if isinstance(key, Choice) else None)
                     if first.setdefault(name, form) != form:
                         raise InputError("its length and options must be the same in every case.")
@@ -160,8 +182,29 @@ class Keys:
     def judge(
         self, answers: Mapping[str, object], *, secret: bytes | None, student_id: str
     ) -> dict[str, Judgement]:
-        """Judge one student's reduced answers. Raises KeyFailure when a key is at fault."""
-        keys, known = self._prepare(secret, self.picks(secret, student_id))
+        """Judge one student's reduced answers. Raises KeyFailure when a key is at fault.
+
+        Parameters
+        ----------
+        answers
+            By question, what its form's ``reduce`` made of the student's object.
+        secret, student_id
+            Between them, they pick the student's cases.
+
+        Returns
+        -------
+        dict of Judgement
+            For every question, answered or not.
+
+        Examples
+        --------
+        >>> from residlab.questions import load_keys
+        >>> keys = load_keys(".", "counts")
+        >>> answer = keys.keys_for(None, "ab12")["zero_raw"].form.reduce(-0.4)
+        >>> keys.judge({"zero_raw": answer}, secret=None, student_id="ab12")["zero_raw"].score
+        1.0
+        """
+        keys, known = self._keys_of_cases(secret, self.picks(secret, student_id))
         judgements: dict[str, Judgement] = {}
         work = EarlierWork(known, carries_anything=self.released.format == 1)
         for name, question in self.questions.items():
@@ -171,7 +214,7 @@ class Keys:
             with self._blaming(name):
                 key = self._lettered(name, keys[name], student_id)
                 _require_same_request(key, answers[name])
-                build = partial(self._build, name, student_id)
+                build = partial(self._rebuilt, name, student_id)
                 judgement = work.judge(name, answers[name], key, question.needs, build)
             lesson = (judgement.lesson or question.lesson) if judgement.score < 1 else None
             judgements[name] = replace(judgement, lesson=lesson)
@@ -179,7 +222,7 @@ class Keys:
 
     def keys_for(self, secret: bytes | None, student_id: str) -> dict[str, Key]:
         """Each question's key, for this student's cases and order of options."""
-        keys, _ = self._prepare(secret, self.picks(secret, student_id))
+        keys, _ = self._keys_of_cases(secret, self.picks(secret, student_id))
         return {name: self._lettered(name, key, student_id) for name, key in keys.items()}
 
     def cases_for(self, secret: bytes | None, student_id: str) -> dict[str, Case]:
@@ -203,7 +246,7 @@ class Keys:
 
     def picks(self, secret: bytes | None, student_id: str) -> dict[str, int]:
         """The number of this student's case in each pool."""
-        return {name: self._deck(secret).index(name, student_id) for name in self.pools}
+        return {name: self._drawn(secret).index(name, student_id) for name in self.pools}
 
     def pools_of(self, name: str) -> frozenset[str]:
         """The pools on which a question's key depends, also through earlier questions."""
@@ -215,10 +258,10 @@ class Keys:
         cases = {}
         for name, index in picks.items():
             with self._blaming(name):
-                cases[name] = self._deck(secret).case(name, index)
+                cases[name] = self._drawn(secret).case(name, index)
         return cases
 
-    def _prepare(
+    def _keys_of_cases(
         self, secret: bytes | None, picks: Mapping[str, int]
     ) -> tuple[dict[str, Key], dict[str, Any]]:
         """The keys of these cases, and what was known in building them."""
@@ -233,7 +276,7 @@ class Keys:
             known[name] = keys[name].right_answer
         return keys, known
 
-    def _build(self, name: str, student_id: str, known: Mapping[str, Any]) -> Key:
+    def _rebuilt(self, name: str, student_id: str, known: Mapping[str, Any]) -> Key:
         return self._lettered(name, self.questions[name].build(known), student_id)
 
     def _lettered(self, name: str, key: Key, student_id: str) -> Key:
@@ -241,19 +284,24 @@ class Keys:
         return key.lettered(label) if isinstance(key, Choice) else key
 
     def _wording(self, name: str, key: Key, secret: bytes | None, picks: Mapping[str, int]) -> str:
-        given = {pool: Case(self._deck(secret).given(pool, index)) for pool, index in picks.items()}
+        given = {
+            pool: Case(self._drawn(secret).given(pool, index)) for pool, index in picks.items()
+        }
         options = key.texts if isinstance(key, LetteredChoice) else {}
         return worded(self.questions[name].ask, given, options)
 
-    def _deck(self, secret: bytes | None) -> Deck:
+    def _drawn(self, secret: bytes | None) -> DrawnPools:
         if not secret:
             raise KeyFailure(f"{self.assignment} is personal, so it needs the course's secret.")
-        if secret not in self._decks:
-            self._decks[secret] = Deck(self.assignment, self.pools, secret, self.released.cases)
-        return self._decks[secret]
+        if secret not in self._drawn_by_secret:
+            self._drawn_by_secret[secret] = DrawnPools(
+                self.assignment, self.pools, secret, self.released.cases
+            )
+        return self._drawn_by_secret[secret]
 
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:
+        """Whatever is raised inside becomes the fault of this question or pool."""
         try:
             yield
         except KeyFailure:
@@ -285,6 +333,10 @@ def load_keys(course_root: Path, assignment: str, release: Path | None = None) -
         The assignment's name.
     release
         The folder of its release. Personal cases are read back from there, and not drawn again.
+
+    Returns
+    -------
+    Keys
 
     Examples
     --------

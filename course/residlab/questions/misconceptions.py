@@ -1,4 +1,11 @@
-"""Known misreadings of a residual plot, for the wrong options of choice questions."""
+"""Known misreadings of a residual plot, for the wrong options of choice questions.
+
+Examples
+--------
+>>> from residlab.questions import Choice, misconceptions
+>>> Choice("a", mistakes={misconceptions.BANDS_MEAN_MISFIT: "b"}).mark("b").mistake
+'bands mean misfit'
+"""
 
 from residlab.questions.judgement import Mistake
 

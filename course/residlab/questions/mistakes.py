@@ -1,4 +1,11 @@
-"""Known slips in calculation. ``calculations`` works out the number that each one gives."""
+"""Known slips in calculation. ``calculations`` works out the number that each one gives.
+
+Examples
+--------
+>>> from residlab.questions import Number, mistakes
+>>> Number(-1, mistakes={mistakes.RAW_FOR_PEARSON: -2}).mark(-2).lesson
+'01-bands#Three kinds of residual'
+"""
 
 from residlab.questions.judgement import Mistake
 
@@ -12,6 +19,11 @@ _INTERVAL = "05-quantile-residuals#From a count to an interval"
 _DISPERSION = "06-dispersion-zeros#The dispersion statistic"
 _EXTRA_VARIANCE = "06-dispersion-zeros#Where extra variance comes from"
 _MARGINAL = "07-clusters#The marginal mean"
+_TWO_PARTS = "09-mending-a-model#Zero inflation or a hurdle"
+_TRUNCATION = "09-mending-a-model#Counts that cannot be zero"
+_COMPARING = "09-mending-a-model#Comparing models"
+_RATIOS = "09-mending-a-model#Intervals, ratios and predictions"
+_AIC = "AIC is −2 × log-likelihood + 2k."
 _DEVIANCE = "The deviance residual is ±√(2[y log(y/μ) − (y − μ)]), with the sign of y − μ."
 RESIDUAL_SIGN = "A residual is observed minus fitted, so it is negative for a count below its mean."
 
@@ -214,4 +226,78 @@ SD_FOR_VARIANCE = Mistake(
     "σ for σ²",
     "That adds half the standard deviation. Square it first: exp(η + σ²/2).",
     _MARGINAL,
+)
+ONLY_STRUCTURAL_ZEROS = Mistake(
+    "every zero taken as structural",
+    "π counts only the structural zeros. The count part makes zeros too: add (1 − π) exp(−λ).",
+    _TWO_PARTS,
+)
+CHANCE_ZEROS_UNWEIGHTED = Mistake(
+    "chance zeros not weighted",
+    "Only the share 1 − π of the rows reaches the count part, so multiply exp(−λ) by that.",
+    _TWO_PARTS,
+)
+SHARE_OF_ALL_ROWS = Mistake(
+    "share of the rows for share of the zeros",
+    "π is the structural zeros' share of all the rows. For their share of the zeros, divide it "
+    "by P(Y = 0).",
+    _TWO_PARTS,
+)
+NOT_TRUNCATED = Mistake(
+    "λ taken as the truncated mean",
+    "That treats λ as the mean of the counts above zero. Losing the zeros raises it, to "
+    "λ/(1 − exp(−λ)).",
+    _TRUNCATION,
+)
+TRUNCATION_MULTIPLIED = Mistake(
+    "multiplied by P(Y > 0)",
+    "That multiplies by 1 − exp(−λ), which lowers the mean. Losing the zeros must raise it: "
+    "divide.",
+    _TRUNCATION,
+)
+SHIFTED_FOR_TRUNCATED = Mistake(
+    "shifted for truncated",
+    "That adds 1 to every count. Truncation only drops the zeros, so divide λ by 1 − exp(−λ).",
+    _TRUNCATION,
+)
+HURDLE_LEFT_OUT = Mistake(
+    "hurdle left out of the mean",
+    "That is the mean of the counts that clear the hurdle. Multiply it by their share, 1 − π₀.",
+    _TRUNCATION,
+)
+HURDLE_REVERSED = Mistake(
+    "π₀ for 1 − π₀",
+    "π₀ is the probability of a zero. The share that clears the hurdle is 1 − π₀.",
+    _TRUNCATION,
+)
+LOGLIK_NOT_DOUBLED = Mistake(
+    "log-likelihood not doubled", f"The log-likelihood must be doubled. {_AIC}", _COMPARING
+)
+PENALTY_NOT_DOUBLED = Mistake(
+    "penalty not doubled", f"Each parameter costs 2, not 1. {_AIC}", _COMPARING
+)
+PENALTY_SUBTRACTED = Mistake(
+    "penalty subtracted",
+    f"That rewards parameters. Lower is better, so their cost is added. {_AIC}",
+    _COMPARING,
+)
+THETA_NOT_COUNTED = Mistake(
+    "θ not counted", "θ was estimated too, so it counts as a parameter in k.", _COMPARING
+)
+LEFT_ON_LOG_SCALE = Mistake(
+    "left on the log scale", "Those are on the log scale. Apply exp to each of them.", _RATIOS
+)
+MARGIN_AFTER_EXP = Mistake(
+    "margin added to the ratio",
+    "The standard error belongs to the log scale. Add and subtract the margin there, and only "
+    "then apply exp.",
+    _RATIOS,
+)
+ONE_STANDARD_ERROR = Mistake(
+    "one standard error each way",
+    "That reaches one standard error each way. A 95% interval reaches 1.96 of them.",
+    _RATIOS,
+)
+LINEAR_PREDICTOR_FOR_MEAN = Mistake(
+    "left on the log scale", "That is the linear predictor. Take its exponential."
 )

@@ -14,9 +14,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from residlab import stats
 from residlab.errors import InputError
 from residlab.questions.cases import Case, case_index
+from residlab.questions.kinds.plain import Floats
 
 Given = Mapping[str, Any]
 Draw = Callable[[np.random.Generator, Any], Given | None]
@@ -40,7 +43,7 @@ class Pool:
     def deal_truths(self, seeds: Sequence[bytes]) -> list[Any]:
         """The truth of each case, from its seed."""
         numbers = [_number(seed, "truth") for seed in seeds]
-        if self.balanced:  # the truths are taken in turn, in a secret order
+        if self.balanced:  # the cases take the truths in turn, in a secret order
             turns = {number: min(numbers) + turn for turn, number in enumerate(sorted(numbers))}
             numbers = [turns[number] for number in numbers]
         return [self.truths[number % len(self.truths)] for number in numbers]
@@ -63,8 +66,10 @@ class Pool:
         raise InputError(f"No fair case was found in {_TRIES} draws.")
 
     def recipe(self) -> object:
+        """What the seal covers. Released cases are read back only while this stays the same."""
         source = "".join(inspect.getsource(self.draw).split())
-        return [source, repr(self.truths), self.size, *["balanced"] * self.balanced]
+        recipe = [source, repr(self.truths), self.size]
+        return [*recipe, "balanced"] if self.balanced else recipe
 
 
 def pool(
@@ -100,6 +105,53 @@ def pool(
     return lambda draw: Pool(draw, tuple(truths), size, balanced, meanings)
 
 
+def passes_clearly(model: "stats.Model", **options: Any) -> bool:
+    """Whether a model passes `diagnose` so well that another seed is unlikely to raise an alarm.
+
+    A pool can reject the draws in which the right model does not.
+
+    Parameters
+    ----------
+    model
+        The model that the key calls right.
+    **options
+        For `diagnose`, as the notebook gives them.
+
+    Examples
+    --------
+    >>> import residlab as rl
+    >>> rl.questions.passes_clearly(rl.fit("Days ~ Eth", rl.data.load("quine")))
+    False
+    """
+    diagnosis = stats.diagnose(model, **options)
+    return bool(diagnosis.p_value > 0.25 and diagnosis.p_values.min() > 0.05)
+
+
+def result_column(rng: np.random.Generator, response: ArrayLike, noise: float) -> Floats:
+    """A column that results from the response, and looks like any standardised covariate.
+
+    `remedies` will propose it, so only a student who reads its description leaves it out.
+
+    Parameters
+    ----------
+    rng
+        The pool's generator.
+    response
+        The response, on a scale on which it is roughly symmetric.
+    noise
+        The standard deviation of the noise that is added to it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from residlab.questions import result_column
+    >>> result_column(np.random.default_rng(0), np.sqrt([0, 1, 4]), noise=0)
+    array([-1.22,  0.  ,  1.22])
+    """
+    values = np.asarray(response, dtype=float) + rng.normal(0, noise, np.size(response))
+    return np.asarray((values - values.mean()) / values.std()).round(2)
+
+
 def _number(seed: bytes, purpose: str) -> int:
     return int.from_bytes(hmac.digest(seed, purpose.encode(), "sha256"))
 
@@ -112,7 +164,7 @@ def _plain(value: Any) -> object:
     raise TypeError(f"A case cannot hold a {type(value).__name__}. Make it a number or text.")
 
 
-class Deck:
+class DrawnPools:
     """All the cases of one assignment under one secret."""
 
     def __init__(
@@ -131,6 +183,7 @@ class Deck:
         return case_index(self._assignment, pool, student_id, self._pools[pool].size)
 
     def case(self, pool: str, index: int) -> Case:
+        """What the student is given, with its truth. Every reading has the same values inside."""
         values = {**self.given(pool, index), "truth": self._truths[pool][index]}
         return Case(self._with_truth.setdefault((pool, index), values))
 
@@ -145,6 +198,7 @@ class Deck:
         return hmac.digest(self._secret, label.encode(), "sha256")
 
     def seal(self, cases: object) -> str:
+        """Proof that this secret and these pools made the cases."""
         recipes = {name: pool.recipe() for name, pool in self._pools.items()}
         sealed = json.dumps(["seal", self._assignment, recipes, cases])
         return hmac.new(self._secret, sealed.encode(), "sha256").hexdigest()

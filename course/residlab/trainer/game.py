@@ -4,7 +4,6 @@ import html
 import threading
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -41,9 +40,7 @@ def train(game: str = "trends", *, level: str = "easy", seed: int | None = None)
     >>> rl.train("lineups", level="hard")
     <Trainer: lineups, score 0 of 0>
     """
-    if seed is None and display.is_static():
-        seed = 0
-    return Trainer(game, level, seed)
+    return Trainer(game, level, display.page_seed(seed))
 
 
 class Trainer:
@@ -89,7 +86,7 @@ class Trainer:
             self._refresh()
         return self
 
-    def snapshot(self) -> str:
+    def _still(self) -> str:
         """The present round as plain HTML, with its answer folded away."""
         return (
             f"<p>{html.escape(self.round.question)}</p>{self._picture()}<details><summary>Answer"
@@ -137,7 +134,7 @@ class Trainer:
                 self.guess(option)
 
     def _ipython_display_(self) -> None:
-        display.show("game", lambda: self.view.box, self.snapshot, repr(self))
+        display.show("game", lambda: self.view.box, self._still, repr(self))
 
     def __repr__(self) -> str:
         return "<Trainer: {}, score {} of {}>".format(self.game, *self.score)
@@ -149,19 +146,13 @@ class _GameView:
 
         self.picture, self.status = ipywidgets.HTML(), ipywidgets.HTML()
         self.options = ipywidgets.Box(layout={"flex_flow": "row wrap"})
-        self.next = _button("Skip", move_on)
+        self.next = display.button("Skip", move_on)
         self.next.layout.margin = "2px 2px 2px 2em"
         row = ipywidgets.Box([self.options, self.next], layout={"flex_flow": "row wrap"})
         self.box = ipywidgets.VBox([self.picture, row, self.status])
         self.box.add_class("residlab-trainer")
 
     def offer(self, options: tuple[str, ...], choose: Callable[[str], None]) -> None:
-        self.options.children = [_button(option, partial(choose, option)) for option in options]
-
-
-def _button(label: str, action: Callable[[], object]) -> Any:
-    import ipywidgets
-
-    button = ipywidgets.Button(description=label, layout={"width": "auto", "min_width": "4em"})
-    button.on_click(lambda _: action())
-    return button
+        self.options.children = [
+            display.button(option, partial(choose, option)) for option in options
+        ]

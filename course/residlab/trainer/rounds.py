@@ -50,8 +50,9 @@ def _response(rng: np.random.Generator) -> tuple[str, dict[str, Any]]:
 def trend_round(rng: np.random.Generator, level: str) -> Round:
     """Half of these plots show only bands. The rest hide a bend in the effect of x."""
     name, settings = _response(rng)
-    bend = rng.choice([-1, 1]) * (rng.random() < 0.5)
-    rows = 500 if name == "binary outcomes" else 250
+    bend = rng.choice([-1, 1]) * (rng.random() < 0.5)  # a hump, a valley, or 0 for neither
+    is_binary = settings["family"] == "binomial" and "trials" not in settings
+    rows = 500 if is_binary else 250
     model = _trend_model(rng, rows, settings, bend, _PRESENT[level] if bend else _ABSENT)
     if bend:
         shape, ends = ("a valley", "above") if bend > 0 else ("a hump", "below")
@@ -67,7 +68,7 @@ def trend_round(rng: np.random.Generator, level: str) -> Round:
             "that share one count, so it slopes whether or not the model is right."
         )
     # Nobody can average two stripes by eye, so binary outcomes always come with help.
-    helped = level == "easy" or name == "binary outcomes"
+    helped = level == "easy" or is_binary
     return Round(
         f"Residuals of {len(model.y)} {name}. Do they show only bands, or a real trend?",
         (BANDS, TREND),
@@ -86,6 +87,7 @@ def _trend_model(
     bend: int,
     limits: tuple[float, float],
 ) -> stats.Model:
+    """Redraws, growing or shrinking the bend, until the evidence for it is within the limits."""
     size, family = 0.25, settings["family"]
     while True:
         data, _, formula = stats.simulate(rows, **settings, curvature=bend * size, seed=rng)
@@ -93,7 +95,8 @@ def _trend_model(
         model = _fit(formula, data, family)
         curved = _fit(f"{formula} + I(x^2)", data, family)
         evidence = np.sqrt(max(0.0, 2 * (curved.loglik - model.loglik)))
-        scores = _standardised_averages(model)
+        _, averages, errors = _group_averages(model)
+        scores = averages / errors
         if bend:
             ends, middle = bend * scores[[0, -1]], bend * scores[2:-2].mean()
             is_plain = ends.min() > 0 and middle < 0 and abs(scores).max() > 2
@@ -107,24 +110,25 @@ def _trend_model(
             size /= 1.25
 
 
-def _standardised_averages(model: stats.Model) -> Any:
-    group = summaries.ordered_groups(model.data["x"].to_numpy(), _GROUPS)
-    return summaries.group_means(model.residuals(), group) * np.sqrt(np.bincount(group))
+def _group_averages(model: stats.Model) -> tuple[Any, Any, Any]:
+    """For each group along x: its centre, its average residual, and that one's standard error."""
+    x = model.data["x"].to_numpy()
+    group = summaries.ordered_groups(x, _GROUPS)
+    centres, averages = summaries.group_means(np.stack([x, model.residuals()]), group)
+    return centres, averages, 1 / np.sqrt(np.bincount(group))
 
 
 def _trend_figure(model: stats.Model, *, averages: bool, ranges: bool) -> Figure:
     figure, (left, right) = style.subplots(1, 2, size=(8.4, 3.5), pyplot=False, sharex=True)
     plots.residuals(model, "x", bands=ranges, ax=left)
-    x = model.data["x"].to_numpy()
-    group = summaries.ordered_groups(x, _GROUPS)
-    centres, means = summaries.group_means(np.stack([x, model.residuals()]), group)
+    centres, means, errors = _group_averages(model)
     listed = ", ".join(f"{mean:.2f}" for mean in means)
     style.describe(figure, f"From low x to high, {_GROUPS} groups have average residuals {listed}.")
     if not averages:
         right.set_axis_off()
         return figure
     if ranges:
-        limit = 2 / np.sqrt(np.bincount(group))
+        limit = 2 * errors
         right.vlines(centres, -limit, limit, color=style.SKY, lw=9, label="± 2 standard errors")
         right.legend(loc="upper center", frameon=False, fontsize=8.5)
     right.axhline(0, **style.ZERO)
@@ -158,9 +162,10 @@ def lineup_round(rng: np.random.Generator, level: str) -> Round:
     while True:
         data, _, formula = stats.simulate(150, intercept=intercept, slope=0.35, seed=rng, **dials)
         model = _fit(formula, data, "poisson")
-        dispersion = model.pearson_chi2 / model.df_residual
+        dispersion = model.dispersion
         # Under a true model, the dispersion of 150 rows has a standard deviation of about 0.12.
-        if dispersion > 1.45 if defect else abs(dispersion - 1) < 0.12:
+        is_plain = dispersion > 1.45 if defect else abs(dispersion - 1) < 0.12
+        if is_plain:
             break
     lineup = plots.lineup(model, "x", panels=_PANELS, seed=int(rng.integers(2**32)))
     explanation = (

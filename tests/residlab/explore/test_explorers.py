@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import residlab as rl
-from residlab.explore.controls import Redraw
+from residlab.explore.controls import SeedButton
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 def move(explorer, name, value):
     """Through the widget, as the browser does. An error in the callback is raised here."""
     widget = explorer.view.inputs[name]
-    if isinstance(explorer.controls[name], Redraw):
+    if isinstance(explorer.controls[name], SeedButton):
         widget.clicks = value - 1
         widget.click()
     else:
@@ -30,7 +30,9 @@ def test_every_control_works_to_both_ends(name):
     start, first = dict(explorer.values), explorer.view.frame
     assert len(explorer.alt) > 40
     # Buttons first, since a new sample may reset the other controls.
-    controls = sorted(explorer.controls.items(), key=lambda item: not isinstance(item[1], Redraw))
+    controls = sorted(
+        explorer.controls.items(), key=lambda item: not isinstance(item[1], SeedButton)
+    )
     ends = {key: (each.values[0], each.values[-1]) for key, each in controls}
     matters = set()
     frames = {}
@@ -73,7 +75,7 @@ def test_bands_report_the_exact_floor_and_envelope():
 def test_the_bars_stand_at_the_residuals_and_are_as_long_as_their_probabilities():
     explorer = rl.explore.bands(mean=4)
     explorer.frame()
-    left = explorer._stage[0].figure.axes[0]
+    left = explorer.canvas.figure.axes[0]
     (bars,) = (line for line in left.lines if line.get_linewidth() == 3)
     lengths, heights = bars.get_xydata()[1::3].T
     counts = np.arange(len(heights))

@@ -1,7 +1,9 @@
 import pytest
 
 import residlab as rl
-from residlab.explore import mystery
+from residlab.explore import lesson8_mystery as mystery
+
+pytestmark = pytest.mark.filterwarnings("ignore::residlab.stats.FitWarning")  # of needless repairs
 
 
 @pytest.mark.parametrize("seed", range(12))

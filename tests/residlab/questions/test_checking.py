@@ -68,7 +68,7 @@ def test_a_closed_check_tells_only_the_form_even_under_an_open_questions_name(sh
     results = [rl.check("zero_raw", answer, form="number", points=2) for answer in (-0.4, 7)]
     assert shown[0] == shown[1]
     assert "right form" in shown[0]["text/plain"]
-    assert list(map(repr, results)) == ["0.0", "0.0"]
+    assert results == [None, None]
 
 
 def test_validation_never_reports_success_on_form_alone_and_hears_each_fault(monkeypatch, capsys):

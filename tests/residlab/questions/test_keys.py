@@ -186,6 +186,7 @@ def test_a_students_numbers_cannot_make_a_sound_key_hold_the_work(keys):
         ("x = Number(1)", "x needs a title"),
         ("x = Question('T', lambda later: Number(1))", "line 2: x asks for later"),
         ("@pool\ndef x(rng, truth): pass", "brackets"),
+        ("@question\ndef x(): pass", "line 2: .*with its title"),
     ],
 )
 def test_an_error_in_a_key_file_is_located(keys, source, words):

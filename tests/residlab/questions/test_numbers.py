@@ -211,3 +211,14 @@ def test_a_close_answer_with_all_its_digits_is_not_blamed_on_rounding():
     assert (judgement.score, judgement.mistake) == (0, None)
     assert "close" in judgement.message
     assert "Use the formula." in judgement.message
+
+
+def test_feedback_shows_as_many_decimals_as_the_key_asks_for():
+    assert Number(3e-6, relative=0.01).mark(4.2e-6).answer == "4.2e-06"
+    assert Number(0.12345, tolerance=1e-5).mark(0.12349).answer == "0.12349"
+    assert Number(0.5).mark(0.12349).answer == "0.123"
+
+
+def test_an_unknown_kind_of_residual_is_named():
+    with pytest.raises(InputError, match="pearson"):
+        calculations.poisson("Pearson", 1, 2)

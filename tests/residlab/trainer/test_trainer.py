@@ -63,7 +63,7 @@ def test_guesses_from_code_are_short_words():
     trainer = rl.train(seed=0)
     with pytest.raises(rl.InputError, match="Look at the plot"):
         trainer.guess("Bands")
-    trainer.snapshot()
+    trainer._ipython_display_()
     assert trainer.guess("Bands").endswith(trainer.round.explanation)
     with pytest.raises(rl.InputError, match="Only bands, A real trend"):
         trainer.guess("maybe")

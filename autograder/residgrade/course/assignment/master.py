@@ -158,7 +158,7 @@ def _sets(source: str, name: str) -> bool:
 
 def _arguments(form: Form) -> Iterator[str]:
     yield f'form="{form.kind}"'
-    for field in fields(form):  # type: ignore[arg-type]
+    for field in fields(form):
         value = getattr(form, field.name)
         if field.init and value != field.default:
             is_words = field.name in ("options", "symbols")

@@ -1,13 +1,11 @@
-"""The kinds of question. Each has a form, which reduces and reads answers, and a key."""
+"""The kinds of question. Each is a module here: a `Form` reduces, and a `Key` judges."""
 
-from residlab.questions.kinds.base import Form
-from residlab.questions.kinds.choice import ChoiceForm
-from residlab.questions.kinds.expression import ExpressionForm
-from residlab.questions.kinds.function import FunctionForm
-from residlab.questions.kinds.number import NumberForm, NumbersForm
-from residlab.questions.kinds.plot import PlotForm
+import pkgutil
+from importlib import import_module
 
-FORMS: dict[str, type[Form]] = {
-    form.kind: form
-    for form in (NumberForm, NumbersForm, ChoiceForm, ExpressionForm, FunctionForm, PlotForm)
-}
+from residlab.questions.kinds.base import FORMS
+
+__all__ = ["FORMS"]
+
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")  # which adds its forms to FORMS

@@ -17,12 +17,20 @@ from residlab.questions.kinds.plain import DAMAGED, described_error, read_text
 
 # Accepts three decimals, also when the last is one off because a square root was rounded.
 THREE_DECIMALS = 0.0009
+FORMS: dict[str, type["Form"]] = {}  # by the name that a test cell gives as ``form``
 
 
+@dataclass(frozen=True)
 class Form(ABC):
-    """The shape of an answer. It holds nothing secret, so it may enter a student's process."""
+    """The shape of an answer. It holds nothing secret, so it may enter a student's process.
+
+    Its fields, if it has any, are written into the test cell as arguments of `check`.
+    """
 
     kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        FORMS[cls.kind] = cls
 
     @abstractmethod
     def capture(self, answer: Any) -> object:
@@ -42,6 +50,7 @@ class Form(ABC):
         return {"kind": self.kind}
 
     def offers(self, option: str) -> bool:
+        """Whether the student may choose this word."""
         return False
 
     def reduce(self, answer: object) -> dict[str, object]:
@@ -62,10 +71,12 @@ class Form(ABC):
             return self.refusal(WrongForm(f"Reading the answer raised {described_error(error)}."))
 
     def refusal(self, reason: WrongForm) -> dict[str, object]:
+        """What travels in place of an answer that could not be captured."""
         problem = {"problem": read_text(str(reason), 300), "blank": isinstance(reason, NoAnswer)}
         return self.request() | problem
 
     def read(self, reduced: object) -> Any:
+        """The inverse of `reduce`. Raises WrongForm with the reason, if no answer came."""
         if not isinstance(reduced, dict) or reduced.get("kind") != self.kind:
             raise WrongForm(DAMAGED)
         if "problem" in reduced:
@@ -92,32 +103,33 @@ class Key(ABC):
             raise InputError('Write mistakes as {Mistake("name", "message"): what_it_gives}.')
         self.validate()
 
-    @abstractmethod
-    def validate(self) -> None:
+    def validate(self) -> None:  # noqa: B027 (a kind may have nothing to check)
         """Raise InputError if this key could not work."""
 
     @property
     @abstractmethod
-    def form(self) -> Form: ...
+    def form(self) -> Form:
+        """The shape that an answer must have."""
 
     @abstractmethod
     def compare(self, given: Any) -> Judgement:
         """Judge what the form has read."""
 
-    @abstractmethod
     def as_code(self, name: str, answer: Any) -> str:
         """What a student would type to give ``answer``, which is a value of ``mistakes``."""
+        return f"{name} = {answer!r}"
 
     def solution(self, name: str) -> str:
         """Code that gives the right answer, and holds no method."""
         return self.as_code(name, self.right)
 
-    @abstractmethod
     def in_words(self, answer: Any) -> str:
         """The right answer or a value of ``mistakes``, for a person to read."""
+        return str(answer)
 
     @property
     def known_mistakes(self) -> Mapping[Mistake, Any]:
+        """``mistakes``, with any that the kind recognises by itself."""
         return self.mistakes
 
     @property
@@ -134,6 +146,7 @@ class Key(ABC):
         return True
 
     def judge(self, reduced: object) -> Judgement:
+        """Judge what the form's `reduce` made, in this process or another."""
         try:
             given = self.form.read(reduced)
         except WrongForm as error:
@@ -141,15 +154,33 @@ class Key(ABC):
         return self.compare(given)
 
     def mark(self, answer: object) -> Judgement:
-        """Reduce and judge in one process, as self-checks and practice do."""
+        """Reduce and judge in one process, as self-checks and practice do.
+
+        Parameters
+        ----------
+        answer
+            The object that a student would give.
+
+        Returns
+        -------
+        Judgement
+
+        Examples
+        --------
+        >>> from residlab.questions import Number
+        >>> Number(-3, hint="Take the root.").mark(-9).message
+        'You gave -9, which is not right. Take the root.'
+        """
         return self.judge(self.form.reduce(answer))
 
     def correct(self, answer: str) -> Judgement:
+        """For `compare`: full marks. ``answer`` is a short form of what was given."""
         return Judgement(1.0, sentences("Right.", self.why), answer=answer)
 
     def wrong(
         self, score: float, answer: str, opening: str, matches: Sequence[Mistake]
     ) -> Judgement:
+        """For `compare`: ``opening``, then the message of the mistake that fits, or the hint."""
         if not matches:
             return Judgement(score, sentences(opening, self.hint), answer=answer)
         # Where several mistakes fit, the student has the benefit of the doubt.
@@ -170,6 +201,10 @@ def explaining(
     """The mistakes that give the whole answer or, failing that, all of its wrong entries."""
     whole = [mistake for mistake, agrees in agreements.items() if agrees.all()]
     return whole or [mistake for mistake, agrees in agreements.items() if (agrees | is_right).all()]
+
+
+def you_gave(answer: str, explained: bool) -> str:
+    return f"You gave {answer}." if explained else f"You gave {answer}, which is not right."
 
 
 def sentences(*parts: str) -> str:

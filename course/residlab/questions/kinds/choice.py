@@ -58,6 +58,7 @@ class ChoiceForm(Form):
         return picks
 
     def _named_by(self, text: str) -> list[str]:
+        """The options in a text, read as one option, as "a, c" or "a and c", or else as "ac"."""
         options = {_tidy(option): str(option) for option in self.options}
         whole = _tidy(text)
         parts = [_tidy(part) for part in re.split(r"[,;]|\band\b", text)]
@@ -74,6 +75,12 @@ class Bank:
 
     texts: list[str]
     shown: int
+
+    def validate(self) -> None:
+        if len(set(self.texts)) < len(self.texts):
+            raise InputError("Two options have the same sentence.")
+        if not 1 < self.shown <= min(len(self.texts), 25):
+            raise InputError("A student can be shown 2 to 25 options, and no more than there are.")
 
     def deal(self, label: str) -> dict[str, str]:
         """The sentences for one student, by letter."""
@@ -118,17 +125,16 @@ class Choice(Key):
     def validate(self) -> None:
         if self.form.several and any(mistake.credit for mistake in self.mistakes):
             raise InputError("A choice of all that apply has its own partial credit. Drop credit=.")
-        if self.bank and len({*self.bank.texts}) < len(self.options):
-            raise InputError("Two options have the same sentence.")
-        if self.bank and not 1 < self.bank.shown <= min(len(self.options), 25):
-            raise InputError("A student can be shown 2 to 25 options, and no more than there are.")
+        if self.bank:
+            self.bank.validate()
         if self.shown and not (self.bank and self.form.several):
             raise InputError("shown= needs a dictionary of options, and a list of right ones.")
         wrong = set().union(*map(_picks, self.mistakes.values()))
         unknown = (self._wanted | wrong) - {str(option) for option in self.options}
         if unknown:
             raise InputError(f"{listed(sorted(unknown))} is not among the options.")
-        if len({_tidy(option) for option in self.options} - {""}) < max(2, len(self.options)):
+        distinct = {_tidy(option) for option in self.options} - {""}
+        if len(self.options) < 2 or len(distinct) < len(self.options):
             raise InputError("A choice needs two or more options that cannot be confused.")
         if not self._wanted or self._wanted & wrong:
             raise InputError("A choice needs a right option that is not also a mistake.")
@@ -155,9 +161,9 @@ class Choice(Key):
         def in_letters(answer: Any) -> list[str]:
             return sorted(letters[name] for name in _picks(answer) & letters.keys())
 
-        right = in_letters(self.right)
+        right = in_letters(self.right) or [letters[NONE_OF_THESE]]
         return LetteredChoice(
-            (right or [letters[NONE_OF_THESE]]) if self.form.several else right[0],
+            right if self.form.several else right[0],
             options="".join(texts),
             mistakes={
                 slip: to for slip, gives in self.mistakes.items() if (to := in_letters(gives))
@@ -170,9 +176,6 @@ class Choice(Key):
 
     def in_words(self, answer: Any) -> str:
         return ", ".join(sorted(_picks(answer)))
-
-    def solution(self, name: str) -> str:
-        return f"{name} = {self._as_typed(frozenset(self._wanted))!r}"
 
     @property
     def _wanted(self) -> set[str]:
@@ -190,7 +193,9 @@ class Choice(Key):
         if given == wanted:
             return self.correct(answer)
         found, false = len(given & wanted), given - wanted
-        score = found / len(wanted) - len(false) / max(1, len(self.options) - len(wanted))
+        wrong_options = max(1, len(self.options) - len(wanted))
+        score = found / len(wanted) - len(false) / wrong_options
+        matches = [mistake for mistake, gives in self.mistakes.items() if _picks(gives) & false]
         opening = f"You chose {_quoted(given)}."
         if self.form.several:
             opening = sentences(
@@ -198,8 +203,7 @@ class Choice(Key):
                 f"{_quoted(false)} should not be there." if false else "",
                 "Something that applies is missing." if found < len(wanted) else "",
             )
-        matches = [mistake for mistake, gives in self.mistakes.items() if _picks(gives) & false]
-        if not matches and not self.form.several:
+        elif not matches:
             opening = f"You chose {_quoted(given)}, which is not right."
         # Each wrong option is a sure sign of its own misconception, so one is named outright.
         return self.wrong(max(0.0, score), answer, opening, matches[:1])
@@ -244,6 +248,10 @@ def statements(
         How many a student gets. The last option is then "None of these."
     hint
         A sentence for an answer that only leaves something out.
+
+    Returns
+    -------
+    Choice
 
     Examples
     --------

@@ -21,7 +21,7 @@ from residlab.questions.kinds.plain import (
     encode,
     read_list,
     read_text,
-    shown,
+    short_form,
     to_floats,
 )
 
@@ -35,7 +35,7 @@ class FunctionForm(Form):
 
     @property
     def in_words(self) -> str:
-        return f"a function, which will be called as in f({', '.join(map(str, self.inputs[0]))})"
+        return f"a function, which will be called as in f{_typed(self.inputs[0])}"
 
     def is_undefined(self, given: list[Outcome]) -> bool:
         return any(not isinstance(out, str) and not np.isfinite(out).all() for out in given)
@@ -72,9 +72,13 @@ def _call(function: Callable[..., object], arguments: Sequence[Any]) -> object:
         return f"raised {described_error(error)}"
 
 
+def _typed(arguments: Sequence[Any]) -> str:
+    return f"({', '.join(map(str, arguments))})"
+
+
 def _report(arguments: Sequence[Any], outcome: Outcome) -> str:
-    happened = outcome if isinstance(outcome, str) else f"returned {shown(outcome)}"
-    return f"Called with ({', '.join(map(str, arguments))}), your function {happened}."
+    happened = outcome if isinstance(outcome, str) else f"returned {short_form(outcome)}"
+    return f"Called with {_typed(arguments)}, your function {happened}."
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,8 @@ class Function(Key):
         return {mistake: self._outcomes(function) for mistake, function in self.mistakes.items()}
 
     def _agreement(self, given: list[Outcome], expected: list[Outcome]) -> Any:
+        """For each call, whether the two had the same outcome."""
+
         def same(one: Outcome, other: Outcome) -> bool:
             # math.log(0) raises where np.log(0) ends in NaN, and the mistake is the same.
             first, second = ([np.nan] if isinstance(o, str) else o for o in (one, other))
@@ -148,7 +154,7 @@ class Function(Key):
     def in_words(self, answer: Any) -> str:
         calls = zip(self.inputs, self._outcomes(answer), strict=True)
         return "; ".join(
-            f"({', '.join(map(str, arguments))}): {out if isinstance(out, str) else shown(out)}"
+            f"{_typed(arguments)}: {out if isinstance(out, str) else short_form(out)}"
             for arguments, out in calls
         )
 

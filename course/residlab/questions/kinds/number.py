@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from residlab.errors import InputError
 from residlab.questions import mistakes as slips
 from residlab.questions.judgement import Judgement, Mistake, WrongForm
-from residlab.questions.kinds.base import THREE_DECIMALS, Form, Key, explaining, listed
+from residlab.questions.kinds.base import THREE_DECIMALS, Form, Key, explaining, listed, you_gave
 from residlab.questions.kinds.plain import (
     MOST_VALUES,
     Floats,
     agree,
     decode,
     encode,
-    shown,
+    short_form,
     to_floats,
 )
 
@@ -112,11 +112,20 @@ class Numbers(Key):
 
     @cached_property
     def values(self) -> Floats:
+        """The right numbers, as an array."""
         return _flat(self.right)
 
+    def _allowed_error(self, expected: Floats) -> Floats:
+        return np.fmax(self.tolerance, self.relative * np.abs(np.nan_to_num(expected)))
+
     def _agree(self, given: Floats, expected: Floats, slack: float = 1) -> NDArray[np.bool_]:
-        allowed = np.fmax(self.tolerance, self.relative * np.abs(np.nan_to_num(expected)))
-        return agree(given, expected, slack * allowed)
+        return agree(given, expected, slack * self._allowed_error(expected))
+
+    @cached_property
+    def _decimals(self) -> int:
+        """Three, or as many more as it takes to show an error that this key would not allow."""
+        finest = max(self._allowed_error(self.values).min(), 1e-15)
+        return max(3, math.ceil(-math.log10(2 * finest)))
 
     @cached_property
     def known_mistakes(self) -> Mapping[Mistake, Floats]:
@@ -136,11 +145,35 @@ class Numbers(Key):
         }
 
     def within(self, tolerance: float) -> Self:
-        """The same key with another tolerance."""
+        """The same key with another tolerance.
+
+        Parameters
+        ----------
+        tolerance
+            How far off a number may be.
+
+        Examples
+        --------
+        >>> from residlab.questions import Number
+        >>> Number(2**0.5).within(0.01).mark(1.41).score
+        1.0
+        """
         return replace(self, tolerance=tolerance)
 
     def take(self, entries: Sequence[int]) -> "Numbers":
-        """The key for some of these numbers, with the mistakes that show in them."""
+        """The key for some of these numbers, with the mistakes that show in them.
+
+        Parameters
+        ----------
+        entries
+            Their positions, from 0, in the order in which they are asked for.
+
+        Examples
+        --------
+        >>> from residlab.questions import calculations
+        >>> calculations.floors(4).take([1, 0]).values.tolist()
+        [-2.0, -4.0]
+        """
         right = self.values[list(entries)]
         given = {slip: _flat(gives)[list(entries)] for slip, gives in self.mistakes.items()}
         visible = {
@@ -149,7 +182,18 @@ class Numbers(Key):
         return replace(self, right=right, mistakes=visible)
 
     def is_distinct(self) -> bool:
-        """Whether every known mistake can be told from the right answer and from the others."""
+        """Whether every known mistake can be told from the right answer and from the others.
+
+        A pool should reject a draw for which this is false.
+
+        Examples
+        --------
+        At a mean of 1, the raw residual is also the Pearson residual.
+
+        >>> from residlab.questions import calculations
+        >>> [calculations.poisson("pearson", 5, mean).is_distinct() for mean in (1, 2.5)]
+        [False, True]
+        """
         known = self.known_mistakes
         pairs = combinations([self.values, *known.values()], 2)
         apart = not any(self._agree(one, other, slack=5).all() for one, other in pairs)
@@ -178,23 +222,23 @@ class Numbers(Key):
         return f"{name} = {np.asarray(self.right_answer).tolist()}"
 
     def compare(self, given: Floats) -> Judgement:
-        is_right, answer = self._agree(given, self.values), shown(given)
+        is_right, answer = self._agree(given, self.values), short_form(given, self._decimals)
         if is_right.all():
             return self.correct(answer)
-        matches = self._known(given, is_right) or self._likely(given)
+        matches = self._fitting_mistakes(given, is_right) or self._order_or_rounding(given)
         opening = _opening(answer, is_right, explained=bool(matches))
         if not matches and self._is_close(given):
             opening += " That is close: check your method, and round nothing on the way."
         return self.wrong(float(is_right.mean()), answer, opening, matches)
 
-    def _known(self, given: Floats, is_right: NDArray[np.bool_]) -> list[Mistake]:
+    def _fitting_mistakes(self, given: Floats, is_right: NDArray[np.bool_]) -> list[Mistake]:
         known = self.known_mistakes
         if not known:
             return []
         agreements = self._agree(given, np.array(list(known.values())))
         return explaining(is_right, dict(zip(known, agreements, strict=True)))
 
-    def _likely(self, given: Floats) -> list[Mistake]:
+    def _order_or_rounding(self, given: Floats) -> list[Mistake]:
         if self._agree(np.sort(given), np.sort(self.values)).all():
             return [slips.WRONG_ORDER]
         # A close answer with all its digits may as well come from another method.
@@ -207,7 +251,9 @@ class Numbers(Key):
 
     def as_code(self, name: str, answer: Any) -> str:
         typed = [
-            repr(round(float(number), 3)) if np.isfinite(number) else f'float("{number}")'
+            repr(round(float(number), self._decimals))
+            if np.isfinite(number)
+            else f'float("{number}")'
             for number in _flat(answer)
         ]
         return f"{name} = {typed[0]}" if len(typed) == 1 else f"{name} = [{', '.join(typed)}]"
@@ -215,7 +261,14 @@ class Numbers(Key):
 
 @dataclass(frozen=True)
 class Number(Numbers):
-    """One number, which is right or wrong. It takes the parameters of `Numbers`.
+    """One number, which is right or wrong.
+
+    Parameters
+    ----------
+    right
+        The right number.
+    mistakes, hint, why, tolerance, relative, sign_hint
+        As for `Numbers`.
 
     Examples
     --------
@@ -244,7 +297,7 @@ def _flat(values: Any) -> Floats:
 
 def _opening(answer: str, is_right: NDArray[np.bool_], explained: bool) -> str:
     if not is_right.any():
-        return f"You gave {answer}." if explained else f"You gave {answer}, which is not right."
+        return you_gave(answer, explained)
     wrong = (np.flatnonzero(~is_right) + 1).tolist()
     if len(wrong) == 1:
         return f"You gave {answer}. Entry {wrong[0]} is not right."

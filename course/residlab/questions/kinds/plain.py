@@ -115,6 +115,6 @@ def agree(given: ArrayLike, expected: ArrayLike, tolerance: ArrayLike) -> NDArra
     return np.asarray(np.where(np.isfinite(expected), near, ~np.isfinite(given)))
 
 
-def shown(numbers: Iterable[float]) -> str:
-    """Three decimals at most, so that equal answers look the same across a class."""
-    return clipped(", ".join(f"{round(float(number), 3) + 0.0:.10g}" for number in numbers), 120)
+def short_form(numbers: Iterable[float], decimals: int = 3) -> str:
+    """Rounded, so that equal answers look the same across a class."""
+    return clipped(", ".join(f"{round(float(n), decimals):z.10g}" for n in numbers), 120)

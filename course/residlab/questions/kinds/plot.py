@@ -1,7 +1,7 @@
 """A Matplotlib plot, judged by its points, lines and axis labels."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,7 @@ from residlab.questions.kinds.plain import (
 MOST_POINTS = 2000
 _MOST_LINES = 50
 _VERTICES_KEPT = 200
+_LEAST_COVERED = 0.8  # by a line, as a share of the points' width
 _SAG = 0.05  # how far a line may stray between its vertices, as a share of the points' height
 
 
@@ -131,6 +132,10 @@ def _pairs(data: object, most: int) -> Floats:
     return numbers.reshape(-1, 2)
 
 
+def _counted(things: Sized, noun: str) -> str:
+    return f"1 {noun}" if len(things) == 1 else f"{len(things)} {noun}s"
+
+
 @dataclass(frozen=True)
 class Plot(Key):
     """Matplotlib axes. The points earn half, and the lines and the two labels share the rest.
@@ -187,8 +192,9 @@ class Plot(Key):
             for axis, label, word in labels
             if not label.strip() or word.casefold() not in label.casefold()
         ]
+        # The half of the marks that is not for the points
         score = 0.5 * (1 - len(faults) / (len(self.lines) + len(labels)))
-        answer = f"{len(given.points)} points, {len(given.lines)} lines"
+        answer = f"{_counted(given.points, 'point')}, {_counted(given.lines, 'line')}"
         if self._same_points(given.points, self._points):
             if not faults:
                 return self.correct(answer)
@@ -218,7 +224,10 @@ class Plot(Key):
         x, y = line[line[:, 0].argsort()].T
         across, up = self._points.T
         low, high = across.min(), across.max()
-        if len(x) < 2 or min(x.max(), high) - max(x.min(), low) < 0.8 * (high - low):
+        if len(x) < 2:
+            return False
+        covered = min(x.max(), high) - max(x.min(), low)
+        if covered < _LEAST_COVERED * (high - low):
             return False
         # Two vertices on a curve make a chord, so look between them too.
         passed = across[(x[0] <= across) & (across <= x[-1])]

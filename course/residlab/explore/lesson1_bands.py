@@ -2,21 +2,20 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
 
 from residlab import stats
-from residlab.explore.atlas import Atlas, Scale
-from residlab.explore.controls import Redraw, Slider
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import (
+from residlab.explore.artists import (
     KIND_NAMES,
-    OPEN_POINTS,
-    Cloud,
-    Strokes,
-    kind_choice,
+    CountPoints,
+    Lines,
+    kind_menu,
     legend_below,
-    signed,
+    log_mean_axis,
+    rounded,
 )
+from residlab.explore.band_chart import BandChart, Setting
+from residlab.explore.controls import SeedButton, Slider
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style
 from residlab.stats.arrays import generator
 
@@ -44,7 +43,7 @@ def bands(mean: float = 2, kind: str = "pearson") -> Explorer:
     """
     return Explorer(
         _bands_scene,
-        {"mean": Slider("Fitted mean", MEANS, mean), "kind": kind_choice(kind)},
+        {"mean": Slider("Fitted mean", MEANS, mean), "kind": kind_menu(kind)},
         "Left: one horizontal bar for each possible count, at the height of its residual and as "
         "long as its probability. Right: the same residuals against the fitted mean, where each "
         "count traces a falling curve. The curve of zeros is the floor.",
@@ -53,18 +52,18 @@ def bands(mean: float = 2, kind: str = "pearson") -> Explorer:
 
 
 def _bands_scene(figure: Figure) -> Update:
-    atlas = Atlas(figure, "fitted mean", max(MEANS), redraws_bands=False)
+    chart = BandChart(figure, "fitted mean", max(MEANS), redraws_bands=False)
 
     def update(mean: float, kind: str) -> str:
-        reading = atlas.show(Scale("poisson", kind, max(MEANS)), mean, _LIMITS[kind])
-        first, second = np.diff(reading.residuals[:3])
+        at_mean = chart.show(Setting("poisson", kind, max(MEANS)), mean, _LIMITS[kind])
+        first, second = np.diff(at_mean.residuals[:3])
         spacing = f"are {first:.3f} apart"
         if kind == "deviance":
             spacing = f"close up as they rise (gaps of {first:.3f}, then {second:.3f})"
         return (
             f"At mean {mean:g} the bands {spacing}. The floor is at "
-            f"{signed(reading.residuals[0])}, and a count lands on it with probability "
-            f"{reading.chances[0]:.2g}. {reading.coverage}"
+            f"{rounded(at_mean.residuals[0])}, and a count lands on it with probability "
+            f"{at_mean.chances[0]:.2g}. {at_mean.coverage}"
         )
 
     return update
@@ -90,9 +89,9 @@ def correct_model(mean: float = 1, spread: float = 1, kind: str = "pearson") -> 
     """
     controls = {
         "mean": Slider("Middle mean", (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 30), mean),
-        "kind": kind_choice(kind),
+        "kind": kind_menu(kind),
         "spread": Slider("Spread of means", _SPREADS, spread, "×{:g}"),
-        "seed": Redraw(start=1),
+        "seed": SeedButton(start=1),
     }
     return Explorer(
         _sample_scene,
@@ -105,15 +104,14 @@ def correct_model(mean: float = 1, spread: float = 1, kind: str = "pearson") -> 
 def _sample_scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2, sharey=True)
     left.set(xlim=(-0.02, 1.02), xlabel="Predictor x")
-    right.set(xscale="log", xlim=(0.017, 180), xlabel="Fitted mean (log scale)")
-    right.set_xticks([0.1, 1, 10, 100], ["0.1", "1", "10", "100"])
-    right.xaxis.set_minor_formatter(NullFormatter())
+    log_mean_axis(right, (0.017, 180))
+    right.set_xlabel("Fitted mean (log scale)")
     panels = []
     for ax in (left, right):
         ax.axhline(0, **style.ZERO)
-        floor = Strokes(ax, **style.FLOOR | {"lw": 1})
-        panels.append((floor, Cloud(ax, OPEN_POINTS), Cloud(ax)))
-    legend_below(left, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS), ("Floor", style.FLOOR))
+        floor = Lines(ax, **style.FLOOR | {"lw": 1})
+        panels.append((floor, CountPoints(ax)))
+    legend_below(left, *CountPoints.LEGEND, ("Floor", style.FLOOR))
 
     def update(mean: float, kind: str, spread: float, seed: int) -> str:
         limits = (-15, 15) if kind == "raw" else (-4, 5)
@@ -122,19 +120,19 @@ def _sample_scene(figure: Figure) -> Update:
         x.sort()
         floor = stats.Fitted.of(0, mean * spread ** (x - 0.5))
         sample = floor.at(floor.quantile(draws))
-        values, lowest, zero = sample.residuals(kind), floor.residuals(kind), sample.y == 0
-        for (line, zeros, others), across in zip(panels, (x, sample.mean), strict=True):
+        values, lowest = sample.residuals(kind), floor.residuals(kind)
+        for (line, points), across in zip(panels, (x, sample.mean), strict=True):
             line.set(across, lowest)
-            zeros.set(across[zero], values[zero])
-            others.set(across[~zero], values[~zero])
+            points.set(across, values, sample.y)
+        zeros = np.sum(sample.y == 0)
         means = f"Every mean is {mean:g}, so the bands are level."
         if spread > 1:
             means = f"The means rise from {sample.mean[0]:.3g} to {sample.mean[-1]:.3g} with x, "
             means += "so the bands fall."
         return (
-            f"{means} The model is exactly right. Of {_SAMPLE_SIZE} counts, {zero.sum()} are zero "
+            f"{means} The model is exactly right. Of {_SAMPLE_SIZE} counts, {zeros} are zero "
             f"and {np.sum(values < 0)} have a negative residual. The residuals average "
-            f"{signed(values.mean(), 2)}, with standard deviation {values.std():.2f}."
+            f"{rounded(values.mean(), 2)}, with standard deviation {values.std():.2f}."
         )
 
     return update

@@ -1,15 +1,13 @@
 """Lesson 7: the two means of a mixed model, and the residuals that go with each."""
 
-import warnings
-
 import numpy as np
 from matplotlib.figure import Figure
 from scipy import special
 
 from residlab import stats
-from residlab.explore.controls import Redraw, Selector, Slider
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import Cloud, Strokes, legend_below
+from residlab.explore.artists import Lines, Points, label_axes, legend_below, log_mean_axis
+from residlab.explore.controls import Menu, SeedButton, Slider
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style, summaries
 
 _SDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4)
@@ -51,7 +49,7 @@ def _means_scene(figure: Figure) -> Update:
     nodes, weights = np.polynomial.hermite_e.hermegauss(30)
     weights /= weights.sum()
     panels = [
-        (inverse, eta, [Strokes(ax, **look) for look in (_ONE_CLUSTER, style.SUMMARY, _AT_ZERO)])
+        (inverse, eta, [Lines(ax, **look) for look in (_ONE_CLUSTER, style.SUMMARY, _AT_ZERO)])
         for ax, inverse, eta in ((left, np.exp, np.log(2) + 0.5 * x), (right, special.expit, 2 * x))
     ]
     legend_below(
@@ -68,10 +66,11 @@ def _means_scene(figure: Figure) -> Update:
             own.set(x, inverse(eta + sd * effects))
             average.set(x, marginal[-1])
             at_zero.set(x, inverse(eta))
+        count_at_0, probability_at_1 = np.interp(0, x, marginal[0]), np.interp(1, x, marginal[1])
         return (
             f"Left, at x = 0: a cluster with effect 0 has mean 2, and the marginal mean is "
-            f"{marginal[0][10]:.2f}. Right, at x = 1: a cluster with effect 0 has probability "
-            f"{special.expit(2):.2f}, and the marginal probability is {marginal[1][15]:.2f}."
+            f"{count_at_0:.2f}. Right, at x = 1: a cluster with effect 0 has probability "
+            f"{special.expit(2):.2f}, and the marginal probability is {probability_at_1:.2f}."
         )
 
     return update
@@ -107,11 +106,11 @@ def clusters(
     """
     controls = {
         "sd": Slider("Cluster SD σ", _SDS, sd),
-        "target": Selector("Target", _TARGETS, target),
+        "target": Menu("Target", _TARGETS, target),
         "count": Slider("Clusters", (5, 10, 15, 20, 30, 40), count),
         "size": Slider("Rows in each", (2, 3, 5, 10, 20, 30), size),
-        "kind": Selector("Residual", {"Quantile": "quantile", "Pearson": "pearson"}, kind),
-        "seed": Redraw(),
+        "kind": Menu("Residual", {"Quantile": "quantile", "Pearson": "pearson"}, kind),
+        "seed": SeedButton(),
     }
     return Explorer(
         _residuals_scene,
@@ -120,19 +119,21 @@ def clusters(
         "on the right, with each cluster's average marked. Conditional averages hug zero. "
         "Marginal residuals, and those of a model without clusters, rise and fall cluster by "
         "cluster.",
-        refits=True,
     )
 
 
 def _residuals_scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2, sharey=True)
-    left.set(xscale="log", xlim=(0.08, 120), ylim=(-5, 6))
-    left.set_xticks([0.1, 1, 10, 100], ["0.1", "1", "10", "100"])
-    left.minorticks_off()
+    log_mean_axis(left, (0.08, 120))
+    left.set_ylim(-5, 6)
     right.set(xlim=(0, 1), xticks=[], xlabel="Cluster")
     for ax in (left, right):
         ax.axhline(0, **style.ZERO)
-    by_mean, by_cluster, averages = Cloud(left), Cloud(right, alpha=0.5), Cloud(right, _AVERAGE, 1)
+    by_mean, by_cluster, averages = (
+        Points(left),
+        Points(right, alpha=0.5),
+        Points(right, _AVERAGE, 1),
+    )
     legend_below(left, ("One row", style.POINTS), ("Cluster average", _AVERAGE))
 
     def update(sd: float, target: str, count: int, size: int, kind: str, seed: int) -> str:
@@ -140,15 +141,11 @@ def _residuals_scene(figure: Figure) -> Update:
             count * size, intercept=1, clusters=count, cluster_sd=sd, seed=seed
         )
         ignored = target == "ignored"
-        # With little spread the estimate of the SD is often 0, which the caption reports.
-        with warnings.catch_warnings(action="ignore", category=stats.FitWarning):
-            model = stats.fit(formula if ignored else f"{formula} + (1 | cluster)", data)
+        model = stats.fit(formula if ignored else f"{formula} + (1 | cluster)", data)
         fitted = model.fitted(None if ignored else target)
         values, cluster = fitted.residuals(kind, seed), data["cluster"].to_numpy()
         means = summaries.group_means(values, cluster)
-        left.set_xlabel("Fitted mean" if ignored else f"{target.capitalize()} fitted mean")
-        label = f"{'' if ignored else target} {kind} residual".strip()
-        left.set_ylabel(label.capitalize().replace("pearson", "Pearson"))
+        label_axes(left, kind, None if ignored else target)
         by_mean.set(np.clip(fitted.mean, 0.085, 115), values)
         by_cluster.set((cluster + 0.5) / count, values)
         averages.set((np.arange(count) + 0.5) / count, means)

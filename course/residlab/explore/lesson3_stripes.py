@@ -4,14 +4,22 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.explore.atlas import Atlas, Scale
-from residlab.explore.controls import Redraw, Selector, Slider
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import Area, Cloud, kind_choice, legend_below, signed
+from residlab.explore.artists import (
+    TAILS,
+    Area,
+    Points,
+    kind_menu,
+    legend_below,
+    rounded,
+)
+from residlab.explore.band_chart import BandChart, Setting
+from residlab.explore.controls import Menu, SeedButton, Slider
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style
 from residlab.stats.arrays import generator
 
 _PROBABILITIES = (0.02, *(step / 20 for step in range(1, 20)), 0.98)
+_RAW_REACHES = {1: 1.1, 10: 5.3, 50: 12}  # of the vertical axis, for up to so many trials
 _SAMPLE_SIZE = 300
 _FUNNEL_TRIALS = 40
 _FUNNEL_REACHES = (5, 11, 21, 40)  # few, since each has a background of its own to draw
@@ -38,7 +46,7 @@ def stripes(probability: float = 0.5, trials: int = 1, kind: str = "pearson") ->
     """
     controls = {
         "probability": Slider("Fitted probability", _PROBABILITIES, probability),
-        "kind": kind_choice(kind),
+        "kind": kind_menu(kind),
         "trials": Slider("Trials", (1, 2, 3, 5, 10, 20, 50), trials),
     }
     return Explorer(
@@ -52,23 +60,23 @@ def stripes(probability: float = 0.5, trials: int = 1, kind: str = "pearson") ->
 
 
 def _stripes_scene(figure: Figure) -> Update:
-    atlas = Atlas(figure, "fitted probability", 1, redraws_bands=True)
+    chart = BandChart(figure, "fitted probability", 1, redraws_bands=True)
 
     def update(probability: float, kind: str, trials: int) -> str:
-        raw_reach = 1.1 if trials == 1 else 5.3 if trials <= 10 else 12
+        raw_reach = next(reach for most, reach in _RAW_REACHES.items() if trials <= most)
         reach = {"raw": raw_reach, "pearson": 7.4, "deviance": 4.2}[kind]
-        reading = atlas.show(Scale("binomial", kind, 1, trials), probability, (-reach, reach))
-        lowest, highest = (signed(reading.residuals[end]) for end in (0, -1))
+        at_mean = chart.show(Setting("binomial", kind, 1, trials), probability, (-reach, reach))
+        lowest, highest = (rounded(at_mean.residuals[end]) for end in (0, -1))
         if trials == 1:
             return (
                 f"At probability {probability:g} a failure has residual {lowest} and a success "
                 f"{highest}. Expect {1 - probability:.0%} of the points on the lower stripe and "
-                f"{probability:.0%} on the upper. {reading.coverage}"
+                f"{probability:.0%} on the upper. {at_mean.coverage}"
             )
         return (
             f"With {trials} trials there are {trials + 1} bands. At probability {probability:g} "
             f"they run from {lowest} (no successes) to {highest} (all successes). "
-            f"{reading.coverage}"
+            f"{at_mean.coverage}"
         )
 
     return update
@@ -97,8 +105,8 @@ def funnel(largest: float = 38, data: str = "poisson") -> Explorer:
     }
     controls = {
         "largest": Slider("Largest mean", range(4, 39, 2), largest),
-        "data": Selector("Counts", sources, data),
-        "seed": Redraw(),
+        "data": Menu("Counts", sources, data),
+        "seed": SeedButton(),
     }
     return Explorer(
         _funnel_scene,
@@ -114,7 +122,7 @@ def _funnel_scene(figure: Figure) -> Update:
     axes["raw"].set(ylabel="Raw residual")
     axes["raw"].locator_params("y", nbins=6, integer=True)
     axes["pearson"].set(ylim=(-6, 6), ylabel="Pearson residual")
-    parts = {kind: (Area(ax), Cloud(ax)) for kind, ax in axes.items()}
+    parts = {kind: (Area(ax), Points(ax)) for kind, ax in axes.items()}
     for ax in axes.values():
         ax.set_xlabel("Fitted mean")
         ax.axhline(0, **style.ZERO)
@@ -123,7 +131,7 @@ def _funnel_scene(figure: Figure) -> Update:
     envelopes = {}
     for family, trials in (("poisson", None), ("binomial", _FUNNEL_TRIALS)):
         model = stats.Fitted.of(0, grid, family, trials)
-        envelopes[family] = [model.at(model.quantile(tail)) for tail in (0.025, 0.975)]
+        envelopes[family] = [model.at(model.quantile(tail)) for tail in TAILS]
 
     def update(largest: float, data: str, seed: int) -> str:
         family, trials = ("binomial", _FUNNEL_TRIALS) if data == "binomial" else ("poisson", None)
@@ -135,9 +143,10 @@ def _funnel_scene(figure: Figure) -> Update:
         height = 4.4 * np.sqrt(reach)
         axes["raw"].set(xlim=(0, reach), ylim=(-height, height))
         spreads = {}
-        for kind, (area, cloud) in parts.items():
+        for kind, (area, points) in parts.items():
             area.set(grid, *(edge.residuals(kind) for edge in envelopes[family]))
-            cloud.set(sample.mean, values := sample.residuals(kind))
+            values = sample.residuals(kind)
+            points.set(sample.mean, values)
             spreads[kind] = ", ".join(f"{sd:.1f}" for sd in values.reshape(3, -1).std(axis=1))
         verdict = "The model is right."
         if data == "overdispersed":

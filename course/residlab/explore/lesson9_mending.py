@@ -1,7 +1,6 @@
 """Lesson 9: one defect under each remedy, and whether the slope's interval can then be trusted."""
 
-import warnings
-from functools import lru_cache
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,14 @@ from matplotlib.figure import Figure
 from scipy import special
 
 from residlab import stats
-from residlab.explore.controls import Redraw, Selector
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import Cloud, Rootogram, Strokes, legend_below
+from residlab.explore.artists import (
+    Lines,
+    Points,
+    Rootogram,
+    legend_below,
+)
+from residlab.explore.controls import Menu, SeedButton
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style
 from residlab.stats.arrays import Array, generator
 
@@ -58,9 +62,9 @@ def mended_model(defect: str = "variance", remedy: str = "none") -> Explorer:
     <Explorer at Defect: Extra zeros; Remedy: Hurdle>
     """
     controls = {
-        "defect": Selector("Defect", _DEFECTS, defect),
-        "remedy": Selector("Remedy", _REMEDIES, remedy),
-        "seed": Redraw("New studies"),
+        "defect": Menu("Defect", _DEFECTS, defect),
+        "remedy": Menu("Remedy", _REMEDIES, remedy),
+        "seed": SeedButton("New studies"),
     }
     return Explorer(
         _scene,
@@ -68,7 +72,6 @@ def mended_model(defect: str = "variance", remedy: str = "none") -> Explorer:
         f"Left: the hanging rootogram of one simulated study. Right: the 95% intervals for the "
         f"slope from {_STUDIES} such studies, beside the true slope. Under the right remedy the "
         "bars end near zero, and nearly every interval covers the truth.",
-        refits=True,
     )
 
 
@@ -80,19 +83,24 @@ def _counts(defect: str, seed: int) -> Array:
     return np.asarray(family.quantile(chance, np.exp(1.2 + _SLOPE * _X)) * (zeroing >= structural))
 
 
-@lru_cache(maxsize=len(_DEFECTS) * len(_REMEDIES))
-def _studies(defect: str, remedy: str, seed: int) -> tuple[stats.Model, Array]:
+def _studies(defect: str, remedy: str, seed: int) -> tuple[stats.Model, Array, Array]:
     """The first study's model, and every study's estimate and standard error of the slope."""
-    # A needless remedy warns that it has vanished, and the picture shows as much.
-    with warnings.catch_warnings(action="ignore", category=stats.FitWarning):
-        models = [
-            stats.fit("y ~ x", {"x": _X, "y": y}, **_ARGUMENTS.get(remedy, {}))
-            for y in _counts(defect, seed)
-        ]
-    slopes = np.array([(model.coefficients["x"], model.standard_errors["x"]) for model in models])
+    counts = _counts(defect, seed)
+    first = stats.fit("y ~ x", {"x": _X, "y": counts[0]}, **_ARGUMENTS.get(remedy, {}))
+    # The studies share their design, so they are fitted together, ten times faster than singly.
+    fits = first.refitter.refit(counts)
+    problem = fits.problem
+    # The fitter has a basis of its own. These weights on its parameters give the slope.
+    _, weights = problem.count.basis.back @ problem.split(np.eye(problem.size)).beta.T
+    singly = (
+        replace(fits, y=fits.y[[n]], parameters=fits.parameters[[n]], effects=fits.effects[[n]])
+        for n in range(_STUDIES)
+    )
+    variances = np.array([weights @ fit.covariance() @ weights for fit in singly])
     if remedy == "scaled":
-        slopes[:, 1] *= np.sqrt([model.dispersion for model in models])
-    return models[0], slopes.T
+        squares = fits.fitted("conditional").residuals() ** 2
+        variances *= squares.sum(axis=1) / first.df_residual
+    return first, fits.parameters @ weights, np.sqrt(variances)
 
 
 def _scene(figure: Figure) -> Update:
@@ -102,14 +110,14 @@ def _scene(figure: Figure) -> Update:
     right.set(xlim=(0, _STUDIES + 1), ylim=(0, 0.9), xlabel="Study", ylabel="Slope of x")
     right.set_title("95% intervals")
     right.axhline(_SLOPE, **_TRUTH)
-    lines = Strokes(right, **_COVERS), Strokes(right, **_MISSES)
-    marks = Cloud(right, _MISSED, alpha=1)
+    lines = Lines(right, **_COVERS), Lines(right, **_MISSES)
+    marks = Points(right, _MISSED, alpha=1)
     entries = ("True slope", _TRUTH), ("Covers it", _COVERS), ("Misses it", _MISSED | {"ls": "-"})
     legend_below(left, *Rootogram.LEGEND, *entries)
     study = np.arange(1, _STUDIES + 1)
 
     def update(defect: str, remedy: str, seed: int) -> str:
-        first, (slopes, errors) = _studies(defect, remedy, seed)
+        first, slopes, errors = _studies(defect, remedy, seed)
         observed, expected = rootogram.set(first.fitted())
         low, high = slopes - 1.96 * errors, slopes + 1.96 * errors
         missed = (low > _SLOPE) | (high < _SLOPE)

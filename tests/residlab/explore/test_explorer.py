@@ -10,10 +10,10 @@ from PIL import Image
 
 from residlab.errors import InputError
 from residlab.explore import display
+from residlab.explore.artists import Points
 from residlab.explore.canvas import encode_png
-from residlab.explore.controls import Redraw, Selector, Slider
-from residlab.explore.engine import Explorer
-from residlab.explore.parts import Cloud
+from residlab.explore.controls import Menu, SeedButton, Slider
+from residlab.explore.explorer import Explorer
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -28,7 +28,7 @@ def explorer(calls):
     def scene(figure):
         ax = figure.subplots()
         ax.set_xlim(0, 4)
-        cloud = Cloud(ax)
+        cloud = Points(ax)
 
         def update(height, top, seed):
             calls.append((height, top, seed))
@@ -40,8 +40,8 @@ def explorer(calls):
 
     controls = {
         "height": Slider("Height", [0, 1, 2, 3], 2),
-        "top": Selector("Top", {"low": 4, "high": 8}, 4),
-        "seed": Redraw(),
+        "top": Menu("Top", {"low": 4, "high": 8}, 4),
+        "seed": SeedButton(),
     }
     return Explorer(scene, controls, 'A "dot".', size=(3, 2))
 
@@ -67,7 +67,7 @@ def test_a_blitted_frame_equals_a_full_drawing(explorer):
     explorer.frame()
     for values in ({"top": 8}, {"height": 3}, {"top": 4}):
         blitted = explorer.set(**values).frame().png
-    canvas, _ = explorer._stage
+    canvas = explorer.canvas
     for artist in canvas.moving_artists():
         artist.set_animated(False)
     canvas.figure.canvas.draw()
@@ -93,7 +93,7 @@ def test_moving_several_controls_from_code_draws_once(explorer, calls):
 
 def test_a_readout_follows_its_slider_from_the_first_value_on():
     slider = Slider("Spread", [1, 2], 1, "×{:g}")
-    widget, readout = slider.dressed(slider.widget(1, lambda value: None)).children
+    widget, readout = slider.with_readout(slider.widget(1, lambda value: None)).children
     assert readout.value == "×1"
     widget.value = 2
     assert readout.value == "×2"

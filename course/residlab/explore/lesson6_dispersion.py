@@ -1,13 +1,15 @@
 """Lesson 6: overdispersion and excess zeros, one dial each."""
 
-import warnings
-
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.explore.controls import Redraw, Selector, Slider
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import OPEN_POINTS, Cloud, Rootogram, legend_below
+from residlab.explore.artists import (
+    CountPoints,
+    Rootogram,
+    legend_below,
+)
+from residlab.explore.controls import Menu, SeedButton, Slider
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style
 
 _ROWS = 400
@@ -41,8 +43,8 @@ def dispersion_and_zeros(
         "excess_zeros": Slider(
             "Extra zeros π", (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5), excess_zeros
         ),
-        "family": Selector("Fitted family", _FAMILIES, family),
-        "seed": Redraw(),
+        "family": Menu("Fitted family", _FAMILIES, family),
+        "seed": SeedButton(),
     }
     return Explorer(
         _scene,
@@ -50,7 +52,6 @@ def dispersion_and_zeros(
         "Left: Pearson residuals of 400 simulated counts against their fitted means. Right: a "
         "hanging rootogram, whose bars end near zero when the model fits. Extra variance makes a "
         "wave in the ends of the bars; extra zeros pull the first bar down alone.",
-        refits=True,
     )
 
 
@@ -58,9 +59,9 @@ def _scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2)
     left.set(xlim=(0, 10), ylim=(-4, 8), xlabel="Fitted mean", ylabel="Pearson residual")
     left.axhline(0, **style.ZERO)
-    zeros, others = Cloud(left, OPEN_POINTS), Cloud(left)
+    points = CountPoints(left)
     rootogram = Rootogram(right, (-11.5, 17.5))
-    legend_below(left, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS), *Rootogram.LEGEND)
+    legend_below(left, *CountPoints.LEGEND, *Rootogram.LEGEND)
 
     def update(overdispersion: float, excess_zeros: float, family: str, seed: int) -> str:
         data, _, formula = stats.simulate(
@@ -71,13 +72,9 @@ def _scene(figure: Figure) -> Update:
             excess_zeros=excess_zeros,
             seed=seed,
         )
-        # A negative binomial fitted to Poisson counts warns that theta is infinite, as it is.
-        with warnings.catch_warnings(action="ignore", category=stats.FitWarning):
-            model = stats.fit(formula, data, family)
+        model = stats.fit(formula, data, family)
         fitted = model.fitted()
-        values, zero = fitted.residuals(), fitted.y == 0
-        zeros.set(fitted.mean[zero], values[zero])
-        others.set(fitted.mean[~zero], values[~zero])
+        points.set(fitted.mean, fitted.residuals(), fitted.y)
         observed, expected = rootogram.set(fitted)
         return (
             f"The dispersion statistic is {model.dispersion:.2f}. There are "

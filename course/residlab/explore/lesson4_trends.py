@@ -8,9 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.explore.controls import Redraw, Slider
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import OPEN_POINTS, Cloud, Strokes, legend_below, signed
+from residlab.explore.artists import (
+    OPEN_POINTS,
+    CountPoints,
+    Lines,
+    Points,
+    legend_below,
+    rounded,
+)
+from residlab.explore.controls import SeedButton, Slider
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style, summaries
 from residlab.stats.arrays import Array, generator
 
@@ -49,12 +56,11 @@ class _ResidualPanel:
     def __init__(self, ax: Axes) -> None:
         ax.set(xlim=(-2.05, 2.05), ylim=(-3.5, 5), xlabel="Predictor x", ylabel="Pearson residual")
         ax.axhline(0, **style.ZERO)
-        self._zeros, self._others = Cloud(ax, OPEN_POINTS), Cloud(ax)
+        self._points = CountPoints(ax)
 
     def show(self, sample: _Sample) -> Array:
-        values, zero = sample.fitted.residuals(), sample.fitted.y == 0
-        self._zeros.set(sample.x[zero], values[zero])
-        self._others.set(sample.x[~zero], values[~zero])
+        values = sample.fitted.residuals()
+        self._points.set(sample.x, values, sample.fitted.y)
         return values
 
 
@@ -74,42 +80,39 @@ def trend(curvature: float = 0) -> Explorer:
     """
     return Explorer(
         _trend_scene,
-        {"curvature": _curvature_slider(curvature), "seed": Redraw()},
+        {"curvature": _curvature_slider(curvature), "seed": SeedButton()},
         "Left: simulated counts against a predictor, with the true and the fitted mean. Right: "
         "their Pearson residuals. The points always lie on falling bands; when the true mean "
         "bends, they move from one band to another and their centre bends too.",
-        refits=True,
     )
 
 
 def _trend_scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2)
     left.set(xlim=(-2.05, 2.05), ylim=(-0.5, 13), xlabel="Predictor x", ylabel="Count")
-    zeros, counts = Cloud(left, OPEN_POINTS, alpha=0.4), Cloud(left, alpha=0.4)
-    fitted, truth = Strokes(left, **style.SUMMARY), Strokes(left, **_TRUE_MEAN)
+    counts = CountPoints(left, alpha=0.4)
+    fitted, truth = Lines(left, **style.SUMMARY), Lines(left, **_TRUE_MEAN)
     panel = _ResidualPanel(right)
     means = ("True mean", _TRUE_MEAN), ("Fitted mean", style.SUMMARY)
-    legend_below(left, *means, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS))
+    legend_below(left, *means, *CountPoints.LEGEND)
 
     def update(curvature: float, seed: int) -> str:
         sample = _fit_straight_line(curvature, _TREND_SIZE, seed)
-        y = sample.fitted.y
-        zeros.set(sample.x[y == 0], 0)
-        counts.set(sample.x[y > 0], y[y > 0])
+        counts.set(sample.x, sample.fitted.y, sample.fitted.y)
         truth.set(sample.x, sample.truth)
         fitted.set(sample.x, sample.fitted.mean)
-        first, _, middle, _, last = map(_average, np.array_split(panel.show(sample), 5))
-        verdict = "The model misses a bend." if curvature else "The model has the right form."
+        fifths = np.array_split(panel.show(sample), 5)
+        first, _, middle, _, last = (rounded(fifth.mean(), 2) for fifth in fifths)
         return (
-            f"{verdict} The residuals average {first} in the leftmost fifth of the points, "
-            f"{middle} in the middle fifth and {last} in the rightmost."
+            f"{_verdict(curvature)} The residuals average {first} in the leftmost fifth of the "
+            f"points, {middle} in the middle fifth and {last} in the rightmost."
         )
 
     return update
 
 
-def _average(values: Array) -> str:
-    return signed(values.mean(), 2)
+def _verdict(curvature: float) -> str:
+    return "The model misses a bend." if curvature else "The model has the right form."
 
 
 def group_averages(groups: int = 5, size: int = 200, curvature: float = -0.25) -> Explorer:
@@ -134,7 +137,7 @@ def group_averages(groups: int = 5, size: int = 200, curvature: float = -0.25) -
         "groups": Slider("Groups", (2, 3, 4, 5, 6, 8, 10, 15, 20), groups),
         "size": Slider("Observations", _SIZES, size),
         "curvature": _curvature_slider(curvature),
-        "seed": Redraw(start=2),
+        "seed": SeedButton(start=2),
     }
     return Explorer(
         _groups_scene,
@@ -142,18 +145,17 @@ def group_averages(groups: int = 5, size: int = 200, curvature: float = -0.25) -
         "Left: Pearson residuals against a predictor, cut into groups of equal size. Right: each "
         "group's average residual, over a bar that reaches two standard errors each way from "
         "zero. Averages beyond their bar are drawn as diamonds.",
-        refits=True,
     )
 
 
 def _groups_scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2)
-    panel, cuts = _ResidualPanel(left), Strokes(left, color=style.GREY, lw=0.6)
+    panel, cuts = _ResidualPanel(left), Lines(left, color=style.GREY, lw=0.6)
     right.set(xlim=left.get_xlim(), ylim=(-2.3, 2.3), xlabel="Predictor x")
     right.set_ylabel("Average Pearson residual")
     right.axhline(0, **style.ZERO)
-    bars, path = Strokes(right, **_CHANCE), Strokes(right, **_AVERAGE)
-    flagged = Cloud(right, style.FLAGGED, alpha=1)
+    bars, path = Lines(right, **_CHANCE), Lines(right, **_AVERAGE)
+    flagged = Points(right, style.FLAGGED, alpha=1)
     entries = ("0 ± 2 standard errors", _CHANCE), ("Beyond that", style.FLAGGED)
     legend_below(left, ("y = 0", OPEN_POINTS), ("Group average", _AVERAGE), *entries)
 
@@ -169,11 +171,10 @@ def _groups_scene(figure: Figure) -> Update:
         bars.between(centres, -reach, centres, reach)
         path.set(centres, averages)
         flagged.set(centres[beyond], averages[beyond])
-        verdict = "The model misses a bend." if curvature else "The model has the right form."
         return (
-            f"{verdict} With {size / groups:.3g} per group, an average has a standard error of "
-            f"about {np.sqrt(groups / size):.2f}. Averages more than two standard errors from "
-            f"zero: {beyond.sum()} of {groups}. From left to right their signs are "
+            f"{_verdict(curvature)} With {size / groups:.3g} per group, an average has a standard "
+            f"error of about {np.sqrt(groups / size):.2f}. Averages more than two standard errors "
+            f"from zero: {beyond.sum()} of {groups}. From left to right their signs are "
             f"{' '.join(np.where(averages > 0, '+', '−'))}."
         )
 
@@ -199,7 +200,7 @@ def smoother(span: float = 0.3, size: int = 100) -> Explorer:
     controls = {
         "span": Slider("Span", (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.8, 1), span),
         "size": Slider("Observations", _SIZES[2:], size),
-        "seed": Redraw(start=7),
+        "seed": SeedButton(start=7),
     }
     return Explorer(
         _smoother_scene,
@@ -213,18 +214,18 @@ def smoother(span: float = 0.3, size: int = 100) -> Explorer:
 def _smoother_scene(figure: Figure) -> Update:
     left, right = figure.subplots(1, 2, sharex=True, sharey=True)
     left.set(xlim=(-0.1, 10.1), ylim=(-3, 3.5), ylabel="Pearson residual")
-    points, others = Cloud(left, alpha=0.5), Strokes(right, **style.BANDS)
+    points, others = Points(left, alpha=0.5), Lines(right, **style.BANDS)
     curves = []
     for ax in (left, right):
         ax.set_xlabel("Predictor x")
         ax.axhline(0, **style.ZERO)
-        curves.append(Strokes(ax, **style.SUMMARY))
+        curves.append(Lines(ax, **style.SUMMARY))
     entries = ("This sample's smoother", style.SUMMARY), ("Other samples' smoothers", style.BANDS)
     legend_below(left, *entries)
     grid = np.linspace(0, 10, 101)
 
     def update(span: float, size: int, seed: int) -> str:
-        x = np.log1p(-np.arange(size) / size)
+        x = -np.log1p(-np.arange(size) / size)  # exponential quantiles, which thin out
         x *= 10 / x[-1]
         mean = np.exp(0.5 + 0.1 * x)
         y = _POISSON.sample(generator(seed, "explorer"), np.tile(mean, (1 + _OTHER_SAMPLES, 1)))
@@ -239,7 +240,7 @@ def _smoother_scene(figure: Figure) -> Update:
             f"The model is exactly right, so every bend is noise. Only {np.sum(x > 7)} of the "
             f"{size} observations lie beyond x = 7. The smoothers typically stray {crowded:.2f} "
             f"from zero at x = 1, and {sparse:.2f} at x = 10. This one ends at "
-            f"{signed(smooth[0, -1], 2)}."
+            f"{rounded(smooth[0, -1], 2)}."
         )
 
     return update

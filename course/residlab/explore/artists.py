@@ -1,4 +1,4 @@
-"""Moving parts that several explorers share, each built from the artists that draw fastest."""
+"""Moving artists that several explorers share, each built from those that draw fastest."""
 
 from functools import cache
 from typing import Any
@@ -12,19 +12,20 @@ from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from residlab import stats
-from residlab.explore.controls import Selector
+from residlab.explore.controls import Menu
 from residlab.plots import style
 from residlab.stats.arrays import Array
 
 KIND_NAMES = {"raw": "Raw", "pearson": "Pearson", "deviance": "Deviance"}
+TAILS = np.array([0.025, 0.975])  # the quantiles at which an envelope ends
 OPEN_POINTS: dict[str, Any] = style.POINTS | {"color": style.VERMILION, "mfc": "none", "mew": 0.8}
 
 
-def kind_choice(start: str) -> Selector:
-    return Selector("Residual", {name: kind for kind, name in KIND_NAMES.items()}, start)
+def kind_menu(start: str) -> Menu:
+    return Menu("Residual", {name: kind for kind, name in KIND_NAMES.items()}, start)
 
 
-def signed(value: ArrayLike, digits: int = 3) -> str:
+def rounded(value: ArrayLike, digits: int = 3) -> str:
     """A number for a caption, with a real minus sign."""
     return f"{float(np.asarray(value)):z.{digits}f}".replace("-", "−")
 
@@ -39,7 +40,24 @@ def legend_below(ax: Axes, *entries: tuple[str, dict[str, Any]]) -> None:
     ax.figure.legend(handles, labels, loc="outside lower center", ncols=len(entries))
 
 
-class Cloud:
+def label_axes(ax: Axes, kind: str, target: str | None) -> None:
+    """For residuals against fitted means. Only a mixed model has a target to name."""
+    name = "Pearson" if kind == "pearson" else kind
+    if target:
+        ax.set_xlabel(f"{target.capitalize()} fitted mean")
+        ax.set_ylabel(f"{target.capitalize()} {name} residual")
+    else:
+        ax.set(xlabel="Fitted mean", ylabel=f"{name.capitalize()} residual")
+
+
+def log_mean_axis(ax: Axes, limits: tuple[float, float]) -> None:
+    """Plain numbers for its ticks, where Matplotlib would write powers of ten."""
+    ax.set(xscale="log", xlim=limits)
+    ax.set_xticks([0.1, 1, 10, 100], ["0.1", "1", "10", "100"])
+    ax.minorticks_off()
+
+
+class Points:
     """Points. One that leaves the axes waits at the edge as an arrowhead, so none goes missing."""
 
     def __init__(self, ax: Axes, look: dict[str, Any] = style.POINTS, alpha: float = 0.7) -> None:
@@ -62,7 +80,21 @@ class Cloud:
             line.set(visible=bool(rows.any()), data=(x[rows], np.full(rows.sum(), edge)))
 
 
-class Strokes:
+class CountPoints:
+    """Points for counts, with the zeros drawn as open circles."""
+
+    LEGEND = (("y > 0", style.POINTS), ("y = 0", OPEN_POINTS))
+
+    def __init__(self, ax: Axes, alpha: float = 0.7) -> None:
+        self._zeros, self._others = Points(ax, OPEN_POINTS, alpha), Points(ax, alpha=alpha)
+
+    def set(self, x: Array, y: Array, counts: Array) -> None:
+        is_zero = counts == 0
+        self._zeros.set(x[is_zero], y[is_zero])
+        self._others.set(x[~is_zero], y[~is_zero])
+
+
+class Lines:
     """Many separate lines in one artist."""
 
     def __init__(self, ax: Axes, **look: Any) -> None:
@@ -75,6 +107,7 @@ class Strokes:
         self.line.set_data(np.hstack([x, gap]).ravel(), np.hstack([y, gap]).ravel())
 
     def between(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike) -> None:
+        """Straight lines, each from (x0, y0) to (x1, y1)."""
         ends = np.column_stack(np.broadcast_arrays(x0, x1, y0, y1))
         self.set(ends[:, :2], ends[:, 2:])
 
@@ -103,9 +136,9 @@ class Rootogram:
     def __init__(self, ax: Axes, limits: tuple[float, float]) -> None:
         ax.set(xlim=(-0.7, 16.7), ylim=limits, xticks=self._COUNTS[::2], xlabel="Count")
         ax.set_ylabel("Square root of frequency")
-        self._bars = Strokes(ax, color=self._BAR, lw=10)
-        Strokes(ax, **style.ZERO).set([-1, 17], [0, 0])
-        self._curve = Strokes(ax, **style.SUMMARY)
+        self._bars = Lines(ax, color=self._BAR, lw=10)
+        Lines(ax, **style.ZERO).set([-1, 17], [0, 0])
+        self._curve = Lines(ax, **style.SUMMARY)
 
     def set(self, fitted: stats.Fitted) -> tuple[Array, Array]:
         """Draw it, and return the observed and expected frequencies."""

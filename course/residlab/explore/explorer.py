@@ -2,6 +2,7 @@
 
 import html
 import threading
+import warnings
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.figure import Figure
 
+from residlab import stats
 from residlab.errors import InputError
 from residlab.explore import display
 from residlab.explore.canvas import Canvas
@@ -30,8 +32,7 @@ class Explorer:
     """A figure that follows its controls. Nothing is drawn until it is shown.
 
     ``scene(figure)`` sets the figure up once and returns ``update``, which takes each control's
-    value by name, moves the animated artists and returns the caption. ``refits`` marks an
-    explorer that fits a model on every move, and so is allowed more time by the benchmark.
+    value by name, moves the animated artists and returns the caption.
     """
 
     def __init__(
@@ -40,13 +41,11 @@ class Explorer:
         controls: Mapping[str, Control],
         alt: str,
         size: tuple[float, float] = (8.0, 3.3),
-        refits: bool = False,
     ) -> None:
         self.scene = scene
         self.controls = dict(controls)
         self.alt = alt
         self.size = size
-        self.refits = refits
         self.values = {name: control.start for name, control in controls.items()}
         self._check(self.values)
         self._view: _ExplorerView | None = None
@@ -74,9 +73,17 @@ class Explorer:
     def frame(self) -> Frame:
         """The picture and caption for the present values."""
         with self._lock:
-            canvas, update = self._stage
-            caption = update(**self.values)
-            return Frame(canvas.frame(), caption)
+            caption = self.caption()
+            return Frame(self.canvas.frame(), caption)
+
+    def caption(self) -> str:
+        """Move the artists to the present values, and say what they show. Nothing is rendered."""
+        _, update = self._canvas_and_update
+        return update(**self.values)
+
+    @property
+    def canvas(self) -> Canvas:
+        return self._canvas_and_update[0]
 
     @property
     def view(self) -> "_ExplorerView":
@@ -87,15 +94,15 @@ class Explorer:
                 name: control.widget(self.values[name], partial(self._moved, name))
                 for name, control in self.controls.items()
             }
-            shown = [self.controls[name].dressed(widget) for name, widget in inputs.items()]
+            shown = [self.controls[name].with_readout(widget) for name, widget in inputs.items()]
             self._view = _ExplorerView(inputs, shown, frame, self.alt, self._screen_size)
         return self._view
 
     @cached_property
-    def _stage(self) -> tuple[Canvas, Update]:
+    def _canvas_and_update(self) -> tuple[Canvas, Update]:
         with matplotlib.rc_context(style.RC):
             canvas = Canvas(self.size)
-            update = self.scene(canvas.figure)
+            update = partial(_without_fit_warnings, self.scene(canvas.figure))
             update(**self.values)
             canvas.settle()
         return canvas, update
@@ -143,6 +150,12 @@ class Explorer:
 
     def __repr__(self) -> str:
         return f"<Explorer at {self._settings()[:-1]}>"
+
+
+def _without_fit_warnings(update: Update, **values: Any) -> str:
+    # Sliders reach a variance of zero or a needless remedy on purpose, and captions say so.
+    with warnings.catch_warnings(action="ignore", category=stats.FitWarning):
+        return update(**values)
 
 
 class _ExplorerView:

@@ -7,9 +7,16 @@ from matplotlib.figure import Figure
 from scipy import special
 
 from residlab import stats
-from residlab.explore.controls import Redraw, Selector, Slider
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import OPEN_POINTS, Area, Cloud, Strokes, legend_below, signed
+from residlab.explore.artists import (
+    Area,
+    CountPoints,
+    Lines,
+    Points,
+    legend_below,
+    rounded,
+)
+from residlab.explore.controls import Menu, SeedButton, Slider
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style, summaries
 from residlab.stats.arrays import generator
 
@@ -42,7 +49,7 @@ def quantile_interval(count: int = 1, mean: float = 2) -> Explorer:
     controls = {
         "count": Slider("Observed count", range(_LARGEST_COUNT + 1), count),
         "mean": Slider("Fitted mean", (0.25, 0.4, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5), mean),
-        "seed": Redraw("New draw"),
+        "seed": SeedButton("New draw"),
     }
     return Explorer(
         _interval_scene,
@@ -60,10 +67,10 @@ def _interval_scene(figure: Figure) -> Update:
     right.set(xlim=(-4, 4), xlabel="Quantile residual", title="Standard normal distribution")
     scores = np.linspace(-4, 4, 200)
     step, image = Area(left), Area(right)
-    stairs = Strokes(left, color=style.BLUE, lw=1.8)
-    Strokes(right, color=style.BLUE, lw=1.8).set(scores, special.ndtr(scores))
-    across, down = Strokes(left, **_DRAW), Strokes(right, **_DRAW)
-    landing = Cloud(right, style.FLAGGED, alpha=1)
+    stairs = Lines(left, color=style.BLUE, lw=1.8)
+    Lines(right, color=style.BLUE, lw=1.8).set(scores, special.ndtr(scores))
+    across, down = Lines(left, **_DRAW), Lines(right, **_DRAW)
+    landing = Points(right, style.FLAGGED, alpha=1)
     legend_below(left, ("From F(y − 1) to F(y)", style.ENVELOPE), ("The random draw", _DRAW))
     counts = np.arange(-1, _LARGEST_COUNT + 2)
 
@@ -84,7 +91,7 @@ def _interval_scene(figure: Figure) -> Update:
         return (
             f"At mean {mean:g}, a count of {count} owns the interval from {low:.3f} to "
             f"{high:.3f}, whose width {fitted.pmf(count):.2g} is its probability. This draw is "
-            f"u = {draw:.3f}, which gives the residual {signed(score)}"
+            f"u = {draw:.3f}, which gives the residual {rounded(score)}"
             f"{', off the scale' if score > 4 else ''}."
         )
 
@@ -109,8 +116,8 @@ def jitter(mean: float = 0.5, bent: bool = False) -> Explorer:
     """
     controls = {
         "mean": Slider("Middle mean", (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20), mean),
-        "bent": Selector("Model", {"Right": False, "Misses a bend": True}, bent),
-        "seed": Redraw("Draw again"),
+        "bent": Menu("Model", {"Right": False, "Misses a bend": True}, bent),
+        "seed": SeedButton("Draw again"),
     }
     return Explorer(
         _jitter_scene,
@@ -127,8 +134,8 @@ def _jitter_scene(figure: Figure) -> Update:
         ax.set(xlim=(-2.05, 2.05), ylim=(-4.5, 4.5), xlabel="Predictor x")
         ax.set_ylabel(f"{kind.capitalize()} residual")
         ax.axhline(0, **style.ZERO)
-        panels[kind] = Cloud(ax, OPEN_POINTS), Cloud(ax)
-    legend_below(ax, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS))
+        panels[kind] = CountPoints(ax)
+    legend_below(ax, *CountPoints.LEGEND)
     x = np.linspace(-2, 2, _SAMPLE_SIZE)
     draws = generator(0, "explorer").random(_SAMPLE_SIZE)
 
@@ -136,12 +143,10 @@ def _jitter_scene(figure: Figure) -> Update:
         modelled = mean * np.exp(0.35 * x)
         truth = modelled * np.exp(0.45 - 0.45 * x**2) if bent else modelled
         fitted = stats.Fitted.of(_POISSON.quantile(draws, truth), modelled)
-        zero = fitted.y == 0
-        for kind, (zeros, others) in panels.items():
-            values = fitted.residuals(kind, seed)
-            zeros.set(x[zero], values[zero])
-            others.set(x[~zero], values[~zero])
-        first, _, middle, _, last = (signed(part.mean(), 2) for part in np.split(values, 5))
+        values = fitted.residuals("quantile", seed)
+        panels["pearson"].set(x, fitted.residuals("pearson"), fitted.y)
+        panels["quantile"].set(x, values, fitted.y)
+        first, _, middle, _, last = (rounded(part.mean(), 2) for part in np.split(values, 5))
         return (
             f"Drawing again keeps the counts, and moves each quantile residual within its own "
             f"interval. They now average {first} in the leftmost fifth, {middle} in the middle "
@@ -170,8 +175,8 @@ def envelopes(size: int = 100, overdispersed: bool = False) -> Explorer:
     sources = {"Poisson, as modelled": False, "Too variable for Poisson": True}
     controls = {
         "size": Slider("Observations", _ENVELOPE_SIZES, size),
-        "overdispersed": Selector("Counts", sources, overdispersed),
-        "seed": Redraw(),
+        "overdispersed": Menu("Counts", sources, overdispersed),
+        "seed": SeedButton(),
     }
     return Explorer(
         _envelopes_scene,
@@ -200,7 +205,7 @@ def _envelopes_scene(figure: Figure) -> Update:
     for name, ax in zip(_ENVELOPES, figure.subplots(1, 2, sharex=True, sharey=True), strict=True):
         ax.set(xlim=(-3, 3), ylim=(-4.3, 4.3), title=f"95% {name}", xlabel="Normal quantile")
         ax.axline((0, 0), slope=1, **style.ZERO)
-        panels[name] = Area(ax), Cloud(ax), Cloud(ax, _OUTSIDE, alpha=1)
+        panels[name] = Area(ax), Points(ax), Points(ax, _OUTSIDE, alpha=1)
     figure.axes[0].set_ylabel("Sorted quantile residual")
     legend_below(ax, ("Envelope", style.ENVELOPE), ("Outside it", _OUTSIDE))
 

@@ -5,9 +5,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.explore.controls import Redraw, Selector, Slider
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import KIND_NAMES, OPEN_POINTS, Cloud, Strokes, legend_below, signed
+from residlab.explore.artists import (
+    KIND_NAMES,
+    CountPoints,
+    Lines,
+    Points,
+    legend_below,
+    rounded,
+)
+from residlab.explore.controls import Menu, SeedButton, Slider
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style
 from residlab.stats.arrays import generator
 
@@ -34,7 +41,7 @@ def zeros(mean: float = 1) -> Explorer:
     """
     return Explorer(
         _zeros_scene,
-        {"mean": Slider("Fitted mean", _MEANS, mean), "seed": Redraw(start=1)},
+        {"mean": Slider("Fitted mean", _MEANS, mean), "seed": SeedButton(start=1)},
         "Left: Pearson residuals of simulated counts that share one mean, with the zeros in the "
         "lowest row. Right: the raw, Pearson and deviance residual of a zero against the fitted "
         "mean. All three curves rise to 0 as the mean shrinks.",
@@ -46,27 +53,25 @@ def _zeros_scene(figure: Figure) -> Update:
     left.set(xlim=(-3, _SAMPLE_SIZE + 4), ylim=(-2.2, 10.5), title=f"{_SAMPLE_SIZE} counts")
     left.set(xlabel="Observation", ylabel="Pearson residual")
     left.axhline(0, **style.ZERO)
-    on_floor, others = Cloud(left, OPEN_POINTS), Cloud(left)
-    legend_below(left, ("y > 0", style.POINTS), ("y = 0", OPEN_POINTS))
+    points = CountPoints(left)
+    legend_below(left, *CountPoints.LEGEND)
     _draw_floors(right)
-    cursor = Strokes(right, color=style.INK, lw=0.8)
+    cursor = Lines(right, color=style.INK, lw=0.8)
     (marks,) = right.plot([], [], "o", mfc=style.PAPER, mec=style.INK, ms=5, animated=True)
     order = np.arange(1, _SAMPLE_SIZE + 1)
 
     def update(mean: float, seed: int) -> str:
         y = _POISSON.quantile(generator(seed, "explorer").random(_SAMPLE_SIZE), mean)
-        values, zero = stats.residuals(y, mean), y == 0
-        on_floor.set(order[zero], values[zero])
-        others.set(order[~zero], values[~zero])
+        points.set(order, stats.residuals(y, mean), y)
         floors = [float(stats.residuals(0, mean, kind=kind)) for kind in KIND_NAMES]
         cursor.set(mean, [right.get_ylim()])
         marks.set_data([mean] * 3, floors)
-        raw, pearson, deviance = map(signed, floors)
+        raw, pearson, deviance = map(rounded, floors)
         return (
             f"At mean {mean:g} the model expects {_SAMPLE_SIZE * np.exp(-mean):.0f} zeros in "
-            f"{_SAMPLE_SIZE}, and this sample has {zero.sum()}. A zero has raw residual {raw}, "
-            f"Pearson residual {pearson} and deviance residual {deviance}. A count of 1 has "
-            f"Pearson residual {signed(stats.residuals(1, mean))}."
+            f"{_SAMPLE_SIZE}, and this sample has {np.sum(y == 0)}. A zero has raw residual "
+            f"{raw}, Pearson residual {pearson} and deviance residual {deviance}. A count of 1 has "
+            f"Pearson residual {rounded(stats.residuals(1, mean))}."
         )
 
     return update
@@ -100,8 +105,8 @@ def exposure(spread: float = 10, offset: bool = False) -> Explorer:
     """
     controls = {
         "spread": Slider("Exposure spread", _SPREADS, spread, "×{:g}"),
-        "offset": Selector("Offset", {"Left out": False, "In the model": True}, offset),
-        "seed": Redraw(),
+        "offset": Menu("Offset", {"Left out": False, "In the model": True}, offset),
+        "seed": SeedButton(),
     }
     return Explorer(
         _exposure_scene,
@@ -117,13 +122,14 @@ def _exposure_scene(figure: Figure) -> Update:
     left.set(xlim=(0, 4.05), ylim=(-1, 28), xlabel="Exposure (years)", ylabel="Claims")
     right.set(ylim=(-4, 6.5), xlabel="Exposure (years)", ylabel="Pearson residual")
     right.axhline(0, **style.ZERO)
-    counts, residuals = Cloud(left), Cloud(right)
-    line = Strokes(left, **style.SUMMARY)
+    counts, residuals = Points(left), Points(right)
+    line = Lines(left, **style.SUMMARY)
     legend_below(left, ("One policy", style.POINTS), ("Fitted mean", style.SUMMARY))
 
     def update(spread: float, offset: bool, seed: int) -> str:
         place, draws = generator(seed, "explorer").random((2, _SAMPLE_SIZE))
-        years = 2 + 2 * (spread - 1) / (spread + 1) * (2 * np.sort(place) - 1)
+        shortest = 4 / (spread + 1)  # so that the exposures average 2 years at any spread
+        years = shortest * (1 + (spread - 1) * np.sort(place))
         y = _POISSON.quantile(draws, _RATE * years)
         # With only an intercept, the Poisson estimate is the total count over the total exposure.
         weights = years if offset else np.ones(_SAMPLE_SIZE)
@@ -137,8 +143,8 @@ def _exposure_scene(figure: Figure) -> Update:
         if offset:
             model = f"With the offset, the model expects {estimate:.2f} claims a year."
         comparison = (
-            f"Pearson residuals average {signed(quarters[0], 2)} in the shortest quarter of the "
-            f"policies and {signed(quarters[-1], 2)} in the longest."
+            f"Pearson residuals average {rounded(quarters[0], 2)} in the shortest quarter of the "
+            f"policies and {rounded(quarters[-1], 2)} in the longest."
         )
         if spread == 1:
             comparison = "All exposures are equal, so the two models have the same residuals."

@@ -1,6 +1,5 @@
 """Lesson 8: a model with one hidden defect, or none, to diagnose and mend."""
 
-import warnings
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,9 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.explore.controls import Redraw, Selector
-from residlab.explore.engine import Explorer, Update
-from residlab.explore.parts import Cloud, Strokes, legend_below
+from residlab.explore.artists import Lines, Points, label_axes, legend_below, rounded
+from residlab.explore.controls import Menu, SeedButton
+from residlab.explore.explorer import Explorer, Update
 from residlab.plots import style, summaries
 from residlab.stats.arrays import generator
 
@@ -23,9 +22,9 @@ _RANGE = {"color": style.SKY, "lw": 8}
 class Repair(NamedTuple):
     label: str
     formula: str
-    dial: dict[str, Any]
-    sign: str
-    view: str | None = None
+    defect: dict[str, Any]  # the arguments of `simulate` that call for this repair
+    explanation: str
+    view: str | None = None  # the one in which the defect shows
     family: str = "poisson"
 
 
@@ -100,9 +99,9 @@ def mystery_model(seed: int = 0) -> Explorer:
     """
     verdicts = {"Still looking": "undecided"} | {r.label: name for name, r in REPAIRS.items()}
     controls = {
-        "view": Selector("Plot against", {name: name for name in _VIEWS}, "x"),
-        "repair": Selector("Your repair", verdicts, "undecided"),
-        "seed": Redraw("New mystery", seed),
+        "view": Menu("Plot against", {name: name for name in _VIEWS}, "x"),
+        "repair": Menu("Your repair", verdicts, "undecided"),
+        "seed": SeedButton("New mystery", seed),
     }
     return _Mystery(
         _scene,
@@ -110,7 +109,6 @@ def mystery_model(seed: int = 0) -> Explorer:
         "Pearson residuals of a Poisson model with a hidden defect, or none: against fitted means "
         "on the left, and against a chosen covariate on the right, with group averages and the "
         "range that chance allows them. The caption gives the averages.",
-        refits=True,
     )
 
 
@@ -120,10 +118,9 @@ def case(seed: int) -> tuple[str, pd.DataFrame]:
     names = generator(seed // len(REPAIRS), "order of mysteries").permutation(list(REPAIRS))
     answer, rng = str(names[seed % len(REPAIRS)]), generator(seed, "mystery")
     while True:
-        dials = REPAIRS[answer].dial
-        data = stats.simulate(_ROWS, intercept=1.2, slope=0.4, clusters=_SITES, seed=rng, **dials)[
-            0
-        ]
+        data, _, _ = stats.simulate(
+            _ROWS, intercept=1.2, slope=0.4, clusters=_SITES, seed=rng, **REPAIRS[answer].defect
+        )
         area = data["exposure"] if answer == "offset" else rng.lognormal(0, 0.4, _ROWS)
         data = data.assign(area=area, site=data["cluster"] + 1, **{"x × z": data["x"] * data["z"]})
         if _is_fair(data, answer):
@@ -133,13 +130,14 @@ def case(seed: int) -> tuple[str, pd.DataFrame]:
 def _is_fair(data: pd.DataFrame, answer: str) -> bool:
     """A defect must be plain to see in its own view, and no other view may mislead."""
     first = _fit(data, "none")
-    values, dispersion = first.residuals(), first.pearson_chi2 / first.df_residual
+    values, dispersion = first.residuals(), first.dispersion
     for view in _VIEWS:
         if (answer, view) == ("curve", "x × z"):
             continue  # a large product needs a large x, so the hump shows there too
         _, means, limits = _averages(data[view].to_numpy(), values)
         outside = np.sum(abs(means) > limits)
-        if outside < 3 if view == REPAIRS[answer].view else outside > 1:
+        is_telling = outside >= 3 if view == REPAIRS[answer].view else outside <= 1
+        if not is_telling:
             return False
     if answer == "none":
         return abs(dispersion - 1) < 0.1
@@ -147,12 +145,11 @@ def _is_fair(data: pd.DataFrame, answer: str) -> bool:
 
 
 def _fit(data: pd.DataFrame, repair: str) -> stats.Model:
-    # A needless repair warns of a variance at its limit; the caption says that it was needless.
-    with warnings.catch_warnings(action="ignore", category=stats.FitWarning):
-        return stats.fit(REPAIRS[repair].formula, data, REPAIRS[repair].family)
+    return stats.fit(REPAIRS[repair].formula, data, REPAIRS[repair].family)
 
 
 def _averages(x: Any, values: Any) -> tuple[Any, Any, Any]:
+    """For each group along x: its centre, its average, and two standard errors of that."""
     group = summaries.ordered_groups(x, _SITES if x.dtype.kind == "i" else _GROUPS)
     centres, means = summaries.group_means(np.stack([x, values]), group)
     return centres, means, 2 * values.std() / np.sqrt(np.bincount(group))
@@ -164,7 +161,7 @@ def _scene(figure: Figure) -> Update:
     panels = []
     for ax in (left, right):
         ax.axhline(0, **style.ZERO)
-        panels.append((Cloud(ax, alpha=0.3), Strokes(ax, **_RANGE), Cloud(ax, _AVERAGE, 1)))
+        panels.append((Points(ax, alpha=0.3), Lines(ax, **_RANGE), Points(ax, _AVERAGE, 1)))
     legend_below(
         left,
         ("One row", style.POINTS),
@@ -177,8 +174,7 @@ def _scene(figure: Figure) -> Update:
         model = _fit(data, "none" if repair == "undecided" else repair)
         fitted = model.fitted("conditional")
         values = fitted.residuals()
-        left.set_xlabel("Conditional fitted mean" if model.is_mixed else "Fitted mean")
-        left.set_ylabel("Conditional " * model.is_mixed + "Pearson residual")
+        label_axes(left, "pearson", "conditional" if model.is_mixed else None)
         right.set(xlim=_VIEWS[view], xlabel=view)
         for x, ax, (rows, ranges, dots) in zip(
             (fitted.mean, data[view].to_numpy()), (left, right), panels, strict=True
@@ -187,9 +183,9 @@ def _scene(figure: Figure) -> Update:
             rows.set(np.clip(x, *ax.get_xlim()), values)
             ranges.between(centres, -limits, centres, limits)
             dots.set(centres, means)
-        facts = f"Dispersion {model.pearson_chi2 / model.df_residual:.2f}; AIC {model.aic:.0f}."
+        facts = f"Dispersion {model.dispersion:.2f}; AIC {model.aic:.0f}."
         if repair == "undecided":
-            listed = ", ".join(f"{mean:z.1f}" for mean in means).replace("-", "−")
+            listed = ", ".join(rounded(mean, 1) for mean in means)
             return f"Mystery {seed + 1}, fitted as y ~ x + z. {facts} Averages by {view}: {listed}."
         return f"Mystery {seed + 1}. {facts} {_verdict(repair, answer)}"
 
@@ -198,7 +194,7 @@ def _scene(figure: Figure) -> Update:
 
 def _verdict(repair: str, answer: str) -> str:
     if repair == answer:
-        return f"That is the one. {REPAIRS[answer].sign}"
+        return f"That is the one. {REPAIRS[answer].explanation}"
     if answer == "none":
         return "This repair was not needed. Was anything in the first fit beyond chance?"
     if repair == "variance":
