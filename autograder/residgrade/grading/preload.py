@@ -18,20 +18,24 @@ def imported_modules(masters: Iterable[Path]) -> list[str]:
     """Some of the names are not modules, and the runner passes over those."""
     cells = [cell for path in masters for cell in read_notebook(path)["cells"]]
     code = "\n".join(joined(cell["source"]) for cell in cells if cell.get("cell_type") == "code")
-    return names_imported(code)
+    return names_imported(code, "\n".join(joined(cell["source"]) for cell in cells))
 
 
-def names_imported(code: str) -> list[str]:
+def names_imported(code: str, prose: str = "") -> list[str]:
+    """``prose`` may tell students to call further parts of what the code imports."""
     imports = list(_imports(code))
     names = {name for name, _, _ in imports}
     # SciPy and residlab load each of their parts only when it is first used.
     bound = {alias: module for _, alias, module in imports}
-    names |= {bound[alias] + rest for alias, rest in DOTTED.findall(code) if alias in bound}
+    uses = DOTTED.findall(f"{code}\n{prose}")
+    names |= {bound[alias] + rest for alias, rest in uses if alias in bound}
     if "residlab" in names:
         names |= {f"residlab.questions.open.{name}" for name in OPEN_ASSIGNMENTS}
         names |= {"residlab.questions.checking", "residlab.questions.cases"}
     if "residlab.fit" in names:  # students will diagnose, even if the master does not
         names.add("residlab.diagnose")
+    if "residlab.remedies" in names:  # it tries splines
+        names.add("scipy.interpolate")
     if any(name.startswith("residlab.plots") for name in names):
         names.add("matplotlib.pyplot")
     return sorted(names)

@@ -47,6 +47,7 @@ def clean_environment() -> dict[str, str]:
         **dict.fromkeys(_THREAD_COUNTS, "1"),
         "PATH": os.pathsep.join(path),
         "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+        "PYTHONUTF8": "1",  # Windows ignores LANG
         "USER": "student",
         "PYTHONUSERBASE": site.getuserbase(),
         # Forks share one hash seed anyway. A fixed one makes a regrade give the same set order.

@@ -15,13 +15,15 @@ from here to there"""
 
 
 def test_every_form_of_import_and_lazy_use_is_found(tmp_path):
-    write_master(tmp_path, [marked("code", "a", CODE), marked("markdown", "b", "import prose")])
+    prose = "import prose\nUse `scipy.fft`."
+    write_master(tmp_path, [marked("code", "a", CODE), marked("markdown", "b", prose)])
     assert imported_modules(tmp_path.rglob("*.ipynb")) == [
         "json",
         "math",
         "matplotlib.pyplot",
         "matplotlib.pyplot.plot",
         "scipy",
+        "scipy.fft",
         "scipy.stats.norm",
         "sympy.Symbol",
         "sympy.stats",
