@@ -40,7 +40,7 @@ def _pairs(
     multiple=True,
     callback=_pairs,
     metavar="ID=STUDENT",
-    help="Say whose work an LMS's id is. Remembered.",
+    help="Say whose work an LMS's id is. Remembered until you give ID=auto.",
 )
 @click.option(
     "--replace", is_flag=True, help="Use these even if they seem older, or for another assignment."

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from itertools import count
+from itertools import chain, count
 from pathlib import PurePosixPath
 
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]) *(\.|$)", re.IGNORECASE)
@@ -24,6 +24,7 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def could_be_one_person(name: str, other: str) -> bool:
+    """Whether two names share a word. An unknown name could be anyone's."""
     ours, theirs = set(words(name)), set(words(other))
     return not ours or not theirs or bool(ours & theirs)
 
@@ -36,6 +37,12 @@ def split_name(name: str) -> tuple[str, str]:
     else:
         first, _, last = name.rpartition(" ")
     return first.strip(), last.strip()
+
+
+def plain_group_name(name: str) -> str:
+    """A group's name, less what Moodle changes in it to make a file's name."""
+    kept = re.sub(r"""amp;|lt;|gt;|[&<>"`|':\\/]""", "", name)
+    return " ".join(kept.replace("_", " ").split()).casefold()
 
 
 def safe_id(text: str) -> str:
@@ -55,7 +62,7 @@ def safe_file_name(name: str) -> str:
 
 def unused(stem: str, taken: Callable[[str], bool], suffix: str = "") -> str:
     """The name itself, or else the first of NAME-2, NAME-3, ... that is free."""
-    names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
+    names = chain([stem + suffix], (f"{stem}-{n}{suffix}" for n in count(2)))
     return next(name for name in names if not taken(name))
 
 

@@ -1,22 +1,19 @@
 """Who is in the class, and every id that each student goes by."""
 
-from __future__ import annotations
-
 import difflib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-from residgrade.course import state
-from residgrade.course.names import could_be_one_person, fold, safe_id, unused, words
+from residgrade.course import Course, state
+from residgrade.course.names import fold
 from residlab.errors import InputError
 
-if TYPE_CHECKING:
-    from residgrade.course import Course
-
 TYPED = ("login", "sis", "email")
-"""The kinds of id that students know. Any other kind is an LMS's own number."""
+"""The kinds of id that students know, and so may type. "sis" is the institution's student number.
+
+Any other kind is an LMS's own number."""
 
 
 @dataclass
@@ -43,7 +40,7 @@ class Person:
 
 def without_zeros(value: str) -> str:
     """An id as it is after a spreadsheet has taken it for a number."""
-    return value.lstrip("0") or "0" if value.isdecimal() else value.casefold()
+    return (value.lstrip("0") or "0") if value.isdecimal() else value.casefold()
 
 
 class Index:
@@ -72,130 +69,34 @@ def typed_ids(student: str, person: Person) -> set[str]:
 @dataclass
 class Roster:
     people: dict[str, Person] = field(default_factory=dict)  # by nbgrader's student id
-    matches: dict[str, str] = field(default_factory=dict)  # submitter -> student, from --match
-    by_name: dict[str, str] = field(default_factory=dict)  # submitter -> student, by a unique name
-    borrowed: set[str] = field(default_factory=set)  # known from the gradebook alone; not saved
+    # The student of a submitter's label: as the instructor said, or as a unique name showed.
+    matches: dict[str, str] = field(default_factory=dict)
+    by_name: dict[str, str] = field(default_factory=dict)
     provisional: set[str] = field(default_factory=set)  # ids in the gradebook that are nobody's
+    gradebook_only: set[str] = field(default_factory=set)  # people on no sheet; they are not saved
 
     @classmethod
-    def load(cls, course: Course) -> Roster:
-        def build(data: dict[str, Any]) -> Roster:
+    def load(cls, course: Course) -> "Roster":
+        def build(data: dict[str, Any]) -> "Roster":
             people = {student: Person(**person) for student, person in data["people"].items()}
-            return cls(
-                people, data["matches"], data["by_name"], set(), {*data.get("provisional", ())}
-            )
+            return cls(people, data["matches"], data["by_name"], set(data.get("provisional", ())))
 
         return state.load(course.state / "roster.json", build) or cls()
 
     def save(self, course: Course) -> None:
-        people = {key: value for key, value in self.people.items() if key not in self.borrowed}
+        people = {
+            key: value for key, value in self.people.items() if key not in self.gradebook_only
+        }
         data = {"people": people, "matches": self.matches, "by_name": self.by_name}
         state.save(course.state / "roster.json", data | {"provisional": sorted(self.provisional)})
 
-    def borrow(self, people: dict[str, Person]) -> None:
-        self.borrowed = people.keys() - self.people.keys()
-        self.people = people | self.people
-
     def index(self, kind: str) -> Index:
+        """Students by this kind of id. Where no login is known, nbgrader's id is taken for it."""
+
         def ids(student: str, person: Person) -> set[str]:
             return {person.ids.get(kind, student if kind == "login" else "")}
 
         return Index(self.people, ids)
-
-    def learn(self, listed: Sequence[Person], is_new: bool = True) -> list[str]:
-        """Take in a sheet's people, and return the student id of each. Old news changes none."""
-        found = self._recognise(listed)
-        taken = {student.casefold() for student in self.people}
-        mailboxes = Counter(person.mailbox.casefold() for person in listed)
-        for position, person in enumerate(listed):
-            if position not in found:
-                wanted = _natural_id(person, taken, mailboxes)
-                found[position] = unused(wanted, lambda name: name in taken)
-                taken.add(found[position])
-            if is_new or found[position] not in self.people or found[position] in self.borrowed:
-                self._update(found[position], person)
-        return [found[position] for position in range(len(listed))]
-
-    def _recognise(self, listed: Sequence[Person]) -> dict[int, str]:
-        """The known student for each position, by the surest kind of id first."""
-        found: dict[int, str] = {}
-        for index, values, agree in self._comparisons(listed):
-            claimed, uses = set(found.values()), Counter(map(str.casefold, values))
-            claims = {at: index.find(value) for at, value in enumerate(values) if value}
-            rivals = Counter(claims.values())
-            for at, student in claims.items():
-                if student is None or at in found or student in claimed:
-                    continue
-                known, value = self.people[student], values[at]
-                own = value in known.ids.values() and uses[value.casefold()] == 1
-                if (own or rivals[student] == 1) and agree(known, listed[at]):
-                    found[at] = student
-        return found
-
-    def _comparisons(
-        self, listed: Sequence[Person]
-    ) -> Iterator[tuple[Index, list[str], Callable[[Person, Person], bool]]]:
-        """Where to look for which of the sheet's values, and what else must then agree."""
-
-        def column(kind: str) -> list[str]:
-            return [person.ids.get(kind, "") for person in listed]
-
-        def index(ids: Callable[[str, Person], str]) -> Index:
-            return Index(self.people, lambda student, person: {ids(student, person)})
-
-        for kind in sorted({kind for person in listed for kind in person.ids} - set(TYPED)):
-            yield self.index(kind), column(kind), lambda known, person: True
-        yield self.index("sis"), column("sis"), _same_numbers
-        yield self.index("login"), column("login"), _same_numbers
-        yield self.index("email"), column("email"), _same_numbers_and_name
-        bare = index(lambda student, _: student if student in self.borrowed else "")
-        yield bare, column("sis"), _same_numbers_and_name
-        yield bare, column("email"), _same_numbers_and_name
-        logins = index(lambda student, p: "" if "email" in p.ids else p.ids.get("login", student))
-        yield logins, column("email"), _same_numbers_and_name
-        yield logins, [person.mailbox for person in listed], _same_numbers_and_name
-        mailboxes = index(lambda _, person: "" if "login" in person.ids else person.mailbox)
-        yield mailboxes, column("login"), _same_numbers_and_name
-        # A site may hide every id but its own from instructors.
-        yield (
-            index(lambda _, person: " ".join(words(person.name))),
-            [" ".join(words(person.name)) for person in listed],
-            lambda known, person: _same_numbers(known, person) and _either_hidden(known, person),
-        )
-
-    def _update(self, student: str, person: Person) -> None:
-        known = self.people.get(student, Person())
-        ids = dict(known.ids)
-        for kind, value in person.ids.items():
-            # A spreadsheet may have dropped the zeros that an earlier sheet had.
-            if ids.get(kind, "").lstrip("0") != value:
-                ids[kind] = value
-        sections = person.sections or known.sections
-        self.people[student] = replace(person if person.name else known, ids=ids, sections=sections)
-        self.borrowed.discard(student)
-
-
-def _same_numbers(known: Person, person: Person) -> bool:
-    """Logins and addresses pass from one person to another. Numbers do not."""
-    shared = (known.ids.keys() & person.ids.keys()) - {"login", "email"}
-    return all(without_zeros(known.ids[kind]) == without_zeros(person.ids[kind]) for kind in shared)
-
-
-def _same_numbers_and_name(known: Person, person: Person) -> bool:
-    return _same_numbers(known, person) and could_be_one_person(known.name, person.name)
-
-
-def _either_hidden(known: Person, person: Person) -> bool:
-    return not person.has_typed_id or (bool(known.ids) and not known.has_typed_id)
-
-
-def _natural_id(person: Person, taken: set[str], mailboxes: Counter[str]) -> str:
-    """The id that the student would type."""
-    mailbox = person.mailbox if mailboxes[person.mailbox.casefold()] == 1 else ""
-    choices = [person.ids.get("login"), mailbox, person.ids.get("email"), person.ids.get("sis")]
-    names = [safe_id(choice) for choice in choices if choice]
-    names.append(safe_id("_".join([person.name, *person.ids.values()])))
-    return next((name for name in names if name not in taken), names[0])
 
 
 def known_ids(course: Course) -> dict[str, set[str]]:
@@ -229,11 +130,11 @@ class Resolver:
         self._index(unlisted | Roster.load(course).people)
 
     @classmethod
-    def load(cls, course: Course, others: Iterable[str] = ()) -> Resolver:
+    def load(cls, course: Course, others: Iterable[str] = ()) -> Self:
         return cls(course, others)
 
     @classmethod
-    def of(cls, people: dict[str, Person]) -> Resolver:
+    def of(cls, people: dict[str, Person]) -> Self:
         """One that knows only these people."""
         resolver = cls.__new__(cls)
         resolver._index(people)

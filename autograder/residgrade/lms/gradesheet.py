@@ -12,9 +12,9 @@ from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from residgrade.course import Course, state
-from residgrade.course.names import fold, split_name
+from residgrade.course.names import fold, plain_group_name, split_name
 from residgrade.course.roster import TYPED, Person, without_zeros
-from residgrade.lms.history import Listing, Submitter, plain_group_name
+from residgrade.lms.history import Listing, Submitter
 from residgrade.lms.services import FOLDER, SERVICES
 from residgrade.lms.services.base import Service, SheetCells
 from residlab.errors import InputError
@@ -27,7 +27,7 @@ _NO_VALUE = ("-", "n/a", "na", "#n/a")
 
 class GradeSheet(SheetCells):
     def __init__(self, service: Service, grid: Grid, file: str, downloaded: float) -> None:
-        header = [unicodedata.normalize("NFC", cell.strip()) for cell in grid.header]
+        header = [_composed(cell.strip()) for cell in grid.header]
         super().__init__(header, grid.rows, {})
         self.service, self.grid, self.file, self.downloaded = service, grid, file, downloaded
         self._repeated = []
@@ -37,7 +37,8 @@ class GradeSheet(SheetCells):
                 if _plain(spelling) in plain:
                     at = self.columns[role] = plain.index(_plain(spelling))
                     self.header[at] = spelling
-                    self._repeated += [spelling] * (plain.count(plain[at]) > 1)
+                    if plain.count(plain[at]) > 1:
+                        self._repeated.append(spelling)
                     break
 
     @classmethod
@@ -54,14 +55,14 @@ class GradeSheet(SheetCells):
                 f"id or email address. Its columns are {', '.join(sheet.header[:12])}. "
                 "Download it with the LMS set to English."
             )
-        sheet.require_distinct_columns()
-        if not sheet.students:
-            raise InputError(f"{path.name} lists no students.")
+        sheet.require_students()
         return sheet
 
-    def require_distinct_columns(self) -> None:
+    def require_students(self) -> None:
         if self._repeated:
             raise InputError(f"{self.file} has two columns called {self._repeated[0]!r}.")
+        if not self.students:
+            raise InputError(f"{self.file} lists no students.")
 
     def _fits(self) -> bool:
         marked = any(self.columns.keys() >= set(roles) for roles in self.service.signatures)
@@ -71,22 +72,24 @@ class GradeSheet(SheetCells):
     def id(self, row: list[str], role: str) -> str:
         # The ways in which people stop a spreadsheet from dropping zeros: '0042 and ="0042".
         value = re.sub(r"""^'|^="(.*)"$""", r"\1", self.cell(row, role))
+        # And what a spreadsheet makes of a number: 1101.00 and 1,101.
         value = re.sub(r"^(\d+)[.,]0+$", r"\1", self.service.clean_id(role, value))
         if role == "key" and re.fullmatch(r"\d{1,3}([,.' \u00a0\u202f]\d{3})+", value):
             return re.sub(r"\D", "", value)
-        return "" if value.lower() in _NO_VALUE else unicodedata.normalize("NFC", value)
+        return "" if value.lower() in _NO_VALUE else _composed(value)
 
     @cached_property
     def students(self) -> dict[int, Person]:
         """The students, by row. Their own number is of the kind "key"."""
         people = dict(self._people())
         role = next(role for role in ID_ROLES if role in self.columns)
-        first: dict[str, int] = {}
+        first_row: dict[str, int] = {}  # by id
         for at, person in people.items():
-            value = person.ids.get(role)
-            if value and people[first.setdefault(value.casefold(), at)] != person:
-                other = self.grid.line_numbers[first[value.casefold()]]
-                raise self.error(at, role, f"is on line {other} too, for someone else.")
+            if role in person.ids:
+                first = first_row.setdefault(person.ids[role].casefold(), at)
+                if people[first] != person:
+                    line = self.grid.line_numbers[first]
+                    raise self.error(at, role, f"is on line {line} too, for someone else.")
         self._add_sections(people)
         return people
 
@@ -115,14 +118,10 @@ class GradeSheet(SheetCells):
             first, last = self.cell(row, "first"), self.cell(row, "last")
             if not first and not last:
                 first, last = split_name(self.cell(row, "name"))
-            yield (
-                at,
-                Person(
-                    unicodedata.normalize("NFC", first), unicodedata.normalize("NFC", last), ids
-                ),
-            )
+            yield at, Person(_composed(first), _composed(last), ids)
 
     def people(self, assignment: str) -> dict[int, Person]:
+        """The students, with their own number under the kind that the roster gives it."""
         kinds = {"key": self.service.kind(assignment)}
         return {
             at: replace(person, ids={kinds.get(role, role): id for role, id in person.ids.items()})
@@ -145,7 +144,7 @@ class GradeSheet(SheetCells):
                 submitted=self._time(at, "submitted", self.cell(row, "submitted"), zone),
                 draft=self.service.is_draft(self, row),
                 due=extension or self._time(at, "due", self.cell(row, "due"), zone),
-                group=unicodedata.normalize("NFC", self.cell(row, "group")),
+                group=_composed(self.cell(row, "group")),
             )
         return listings
 
@@ -199,6 +198,7 @@ class GradeSheet(SheetCells):
         """The sheet last given for this assignment, or else the newest that could serve it."""
 
         def build(data: dict[str, Any]) -> "GradeSheet":
+            data["grid"]["dialect"].pop("separator_line", None)  # which 0.1.0 stored
             grid = Grid(**data["grid"] | {"dialect": Dialect(**data["grid"]["dialect"])})
             return cls(service, grid, data["file"], data["downloaded"])
 
@@ -215,3 +215,8 @@ def sheet_path(course: Course, service: Service, assignment: str) -> Path:
 
 def _plain(header: str) -> str:
     return re.sub(r"[\W_]+", "", fold(header))
+
+
+def _composed(text: str) -> str:
+    """macOS can write é as two characters."""
+    return unicodedata.normalize("NFC", text)

@@ -66,31 +66,7 @@ def name_group(
 
 def name_groups_from(course: Course, assignment: str, path: Path, why: str = "") -> None:
     """Put each student on a list into the group that it gives them, or else into none."""
-    sheet = GradeSheet(GroupList(), read_grid(path), path.name, path.stat().st_mtime)
-    if "group" not in sheet.columns or not sheet.columns.keys() & ID_ROLES:
-        raise InputError(
-            f"{path.name} needs a column called Group, and one with usernames, ids or email "
-            f"addresses. Its columns are {', '.join(sheet.header[:12])}."
-        )
-    sheet.require_distinct_columns()
-    if not sheet.students:
-        raise InputError(f"{path.name} lists no students.")
-    resolver = _resolver(course)
-    group_of: dict[str, str] = {}
-    spellings: dict[str, str] = {}  # "team 1" is "Team1"
-    for at, person in sheet.students.items():
-        name = " ".join(sheet.id(sheet.rows[at], "group").split())
-        name = spellings.setdefault(re.sub(r"\s|\.$", "", fold(name)), name)
-        # An LMS's own number comes last, since it may equal someone else's student number.
-        known = (role for role in reversed(ID_ROLES) if resolver.find(person.ids.get(role, "")))
-        role = next(known, "")
-        if not role:
-            if not name:
-                continue
-            advice = "is no student's id in this course. Import with --roster first."
-            raise sheet.error(at, next(iter(person.ids)), advice)
-        if group_of.setdefault(resolver.resolve(person.ids[role]), name) != name:
-            raise sheet.error(at, role, "is in two groups.")
+    group_of = _read_groups(path, _resolver(course))
     members: defaultdict[str, list[str]] = defaultdict(list)
     for student, name in sorted(group_of.items()):
         members[name].append(student)
@@ -104,6 +80,33 @@ def name_groups_from(course: Course, assignment: str, path: Path, why: str = "")
         ]
         _refuse_splitting(stored.named, group_of.keys())
         _replace(register, assignment, stored, list(group_of), new, why)
+
+
+def _read_groups(path: Path, resolver: Resolver) -> dict[str, str]:
+    """The name of each listed student's group, which is empty if they are in none."""
+    sheet = GradeSheet(GroupList(), read_grid(path), path.name, path.stat().st_mtime)
+    if "group" not in sheet.columns or not sheet.columns.keys() & ID_ROLES:
+        raise InputError(
+            f"{path.name} needs a column called Group, and one with usernames, ids or email "
+            f"addresses. Its columns are {', '.join(sheet.header[:12])}."
+        )
+    sheet.require_students()
+    group_of: dict[str, str] = {}
+    spellings: dict[str, str] = {}  # "team 1" is "Team1"
+    for at, person in sheet.students.items():
+        name = " ".join(sheet.id(sheet.rows[at], "group").split())
+        name = spellings.setdefault(re.sub(r"\s|\.$", "", fold(name)), name)
+        # An LMS's own number comes last, since it may equal someone else's student number.
+        for role in reversed(ID_ROLES):
+            if student := resolver.find(person.ids.get(role, "")):
+                if group_of.setdefault(student, name) != name:
+                    raise sheet.error(at, role, "is in two groups.")
+                break
+        else:
+            if name:
+                advice = "is no student's id in this course. Import with --roster first."
+                raise sheet.error(at, next(iter(person.ids)), advice)
+    return group_of
 
 
 def dissolve_groups(
@@ -129,15 +132,18 @@ def describe_groups(assignment: str, groups: Sequence[ListedGroup]) -> Iterator[
     if not groups:
         yield f"{assignment} has no groups."
     for group in groups:
+        if group.work is None:
+            state = "different versions: say whose counts with --work"
+        else:
+            state = f"{group.work}'s work counts" if group.work else "no submission"
         name = f"{group.name}: " if group.name else ""
-        states = {None: "different versions: say whose counts with --work", "": "no submission"}
-        state = states.get(group.work, f"{group.work}'s work counts")
-        yield f"{name}{', '.join(group.members)} ({state}{', from the LMS' * group.from_lms})"
+        source = ", from the LMS" if group.from_lms else ""
+        yield f"{name}{', '.join(group.members)} ({state}{source})"
 
 
 def _resolver(course: Course) -> Resolver:
     with course.gradebook() as gradebook:
-        return Resolver(course, [student.id for student in gradebook.students])
+        return Resolver.load(course, [student.id for student in gradebook.students])
 
 
 def _refuse_splitting(groups: Sequence[StudentGroup], students: Collection[str]) -> None:

@@ -1,8 +1,12 @@
-"""What has been imported and exported for each assignment."""
+"""What has been imported and exported for each assignment.
+
+A *submitter* is a person, or a group, as a download names them. Their *key* is the LMS's id for
+them, and is of some *kind*: ``login``, ``canvas``, ``folder``, or ``moodle/hw1`` where ids last for
+one assignment. Kind and key make a *label*, as in ``canvas:1101``. A sheet's rows have labels too.
+"""
 
 import json
 import re
-from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum, auto
@@ -14,6 +18,7 @@ from residgrade.course import Course, state
 from residgrade.course.submissions import RECEIPTS
 
 VERSION = 2
+ANONYMOUS = "anonymous"  # the kind of key that hides a student
 
 
 class Doubt(StrEnum):
@@ -36,8 +41,13 @@ class AttemptRecord:
     digest: str  # of its files
     time: str = ""  # ISO 8601, in UTC
     late: bool = False
-    serial: int = 0
+    serial: int = 0  # where there is no time: a number that grows with each upload
     draft: bool = False
+
+    @property
+    def short_digest(self) -> str:
+        """What the name of its folder ends in, once it is an earlier attempt."""
+        return self.digest[:10]
 
     @property
     def moment(self) -> datetime | None:
@@ -46,8 +56,6 @@ class AttemptRecord:
 
 @dataclass
 class Submitter:
-    """A person, or a group, as an LMS's download names them."""
-
     kind: str
     key: str
     name: str
@@ -57,12 +65,26 @@ class Submitter:
     candidates: list[str] = field(default_factory=list)  # the students whom the doubt is about
     current: AttemptRecord | None = None  # the attempt in submitted/, if it is this submitter's
     imported: float = 0.0  # when that one arrived
-    seen: list[AttemptRecord] = field(default_factory=list)
-    feedback: str = ""
+    seen: list[AttemptRecord] = field(default_factory=list)  # every attempt that was imported
+    feedback: str = ""  # what the LMS needs before the name of a feedback file
 
     @property
     def label(self) -> str:
         return f"{self.kind}:{self.key}"
+
+    @property
+    def is_from_folder(self) -> bool:
+        """Whether it came from no LMS, so that its key is any id or name that someone typed."""
+        return self.kind == "folder"
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.kind.startswith(ANONYMOUS)
+
+    @property
+    def has_passing_key(self) -> bool:
+        """Whether the same person will have another key in the next assignment."""
+        return "/" in self.kind
 
     @property
     def rival(self) -> str:
@@ -92,6 +114,7 @@ class Export:
     column: str = ""
     # By student, over this export and those before it: what the LMS was told. None is excused.
     grades: dict[str, float | None] = field(default_factory=dict)
+    excused_there: list[str] = field(default_factory=list)  # by the instructor, in the LMS itself
 
 
 @dataclass
@@ -130,43 +153,6 @@ class History:
         """For each student, the submitter whose attempt is in their folder."""
         return {one.student: one for one in self.submitters.values() if one.current}
 
-    def rows(self) -> dict[str, list[str]]:
-        """For each submitter, by label: the labels of the sheet's rows that they stand for.
-
-        Moodle numbers groups and participants alike, so beside a sheet with groups a number alone
-        says nothing. From 4.1, a download names a group. Before, it names "Group-Member".
-        """
-        submitters = self.submitters.values()
-        groups = {label: plain_group_name(row.group) for label, row in self.listings.items()}
-        members = defaultdict(list)
-        for label, group in groups.items():
-            if group:
-                members[label.rpartition(":")[0], group].append(label)
-        kinds_with_groups = {kind for kind, _ in members}
-        namesakes = Counter((one.kind, plain_group_name(one.name)) for one in submitters)
-        rows = {}
-        for one in submitters:
-            name = plain_group_name(one.name)
-            if one.kind not in kinds_with_groups:
-                rows[one.label] = [one.label]
-            elif one.key.isdecimal() and (listed := members.get((one.kind, name))):
-                spellings = {self.listings[label].group for label in listed}
-                is_one_group = len(spellings) == namesakes[one.kind, name] == 1
-                rows[one.label] = listed if is_one_group else []
-            else:
-                is_member = one.label in groups and name.startswith(f"{groups[one.label]}-")
-                rows[one.label] = [one.label] if is_member else []
-        return rows
-
-    def submissions_listed(self) -> dict[str, Listing]:
-        """For each submitter whose time of submission a sheet gives, by label: that row."""
-        return {
-            label: self.listings[row]
-            for label, rows in self.rows().items()
-            for row in rows
-            if row in self.listings and self.listings[row].submitted
-        }
-
     def journal(self, course: Course, one: Submitter, attempt: AttemptRecord, now: float) -> None:
         """Say what is about to be placed, so that an import that is killed loses no owner.
 
@@ -188,6 +174,7 @@ class History:
             if one is None:
                 continue
             folder = course.submitted(one.student, self.assignment)
+            # Only the last line can be of an attempt that never arrived.
             if line != lines[-1] or (folder.exists() and folder_digest(folder) == attempt.digest):
                 hold(holders, one, attempt)
                 one.imported = when
@@ -208,10 +195,10 @@ def folder_digest(folder: Path) -> str:
     return digest({name: path.read_bytes() for name, path in files.items() if name not in RECEIPTS})
 
 
-def plain_group_name(name: str) -> str:
-    """A group's name, less what Moodle changes in it to make a file's name."""
-    kept = re.sub(r"""amp;|lt;|gt;|[&<>"`|':\\/]""", "", name)
-    return " ".join(kept.replace("_", " ").split()).casefold()
+def split_label(label: str) -> tuple[str, str]:
+    """The kind and the key."""
+    kind, _, key = label.rpartition(":")
+    return kind, key
 
 
 def _path(course: Course, assignment: str, suffix: str) -> Path:

@@ -2,13 +2,13 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
 
 from residgrade.common.wording import number, some
 from residgrade.course import Course
+from residgrade.lms.attempts import Placement
 from residgrade.lms.history import Doubt, Submitter
 from residgrade.lms.inbound.archive import Routine
 from residgrade.lms.services import FOLDER, SERVICES
@@ -29,14 +29,6 @@ class NeedsColumn(InputError):
     def __init__(self, message: str, choices: list[tuple[str, str]]) -> None:
         super().__init__(message)
         self.choices = choices
-
-
-class Placement(StrEnum):
-    NEW = "new"
-    RESUBMITTED = "resubmitted"
-    RETIMED = "time or late mark updated"
-    UNCHANGED = "unchanged"
-    OLDER = "older than the attempt already there"
 
 
 @dataclass
@@ -77,6 +69,7 @@ class ExportReport:
     scale: float = 1.0
     written: dict[str, float] = field(default_factory=dict)  # by student
     excused: list[str] = field(default_factory=list)  # those whom the file excuses
+    excused_there: list[str] = field(default_factory=list)  # those whom the LMS excuses already
     to_excuse: list[str] = field(default_factory=list)  # by hand, as this LMS's files cannot
     blank: dict[str, str] = field(default_factory=dict)  # student -> why there is no grade
     remarks: dict[str, str] = field(default_factory=dict)  # student -> what to know of a grade
@@ -117,7 +110,8 @@ def describe_import(report: ImportReport) -> Iterator[str]:
     service, students = SERVICES.get(report.service, FOLDER), report.students
     counts = Counter(one.outcome for one in students)
     outcomes = ", ".join(f"{counts[kind]} {kind}" for kind in Placement if counts[kind])
-    yield f"{report.assignment}: {_count(students, 'submission')} from {service.title}: {outcomes}."
+    submissions = _count(len(students), "submission")
+    yield f"{report.assignment}: {submissions} from {service.title}: {outcomes}."
     if report.moved:
         moves = dict.fromkeys(f"{old} -> {new}" for _, old, new in report.moved)
         yield f"Moved with their marks: {some(list(moves), 4)}"
@@ -128,7 +122,7 @@ def describe_import(report: ImportReport) -> Iterator[str]:
         "Not used, as a later attempt is there (--replace overrules)": [
             one.student for one in students if one.outcome is Placement.OLDER
         ],
-        f"Nothing from {len(report.missing)}": report.missing,
+        f"Nothing handed in by {_count(len(report.missing), 'student')}": report.missing,
     }
     yield from (f"{heading}: {some(names)}" for heading, names in lists.items() if names)
     if report.earlier_attempts:
@@ -150,7 +144,7 @@ def describe_import(report: ImportReport) -> Iterator[str]:
     )
     routine = Counter(reason for _, reason in report.left_out if isinstance(reason, Routine))
     lines = [f"{path}: {why}" for path, why in report.left_out if not isinstance(why, Routine)]
-    lines += [f"{_count(range(n), 'file')}: {reason}" for reason, n in routine.items()]
+    lines += [f"{_count(n, 'file')}: {reason}" for reason, n in routine.items()]
     yield from _section("Left out:", lines)
     if doubts[Doubt.NO_ROSTER] and service is not FOLDER:
         yield f"No roster yet. For logins and the export, add --roster with {service.sheet_help}."
@@ -162,7 +156,8 @@ def _describe_groups(report: ImportReport) -> Iterator[str]:
     command = f"residgrade group {shlex.quote(report.assignment)}"
     if report.groups:
         size = sum(map(len, report.groups.values()))
-        yield f"{_count(report.groups, 'group')} with {size} members: `{command}` lists them."
+        groups = _count(len(report.groups), "group")
+        yield f"{groups} with {size} members: `{command}` lists them."
     if report.unknown_groups:
         yield (
             f"These seem to be groups, and each grade would reach one member only: "
@@ -180,7 +175,7 @@ def describe_export(report: ExportReport) -> Iterator[str]:
     service = SERVICES.get(report.target)
     column = f", column {report.column!r}" if report.column else ""
     scale = f", multiplied by {number(report.scale)}" if report.scale != 1 else ""
-    yield f"Wrote {_count(report.written, 'grade')} to {report.file}{column}{scale}."
+    yield f"Wrote {_count(len(report.written), 'grade')} to {report.file}{column}{scale}."
     if report.excused:
         yield f"Excused in that file: {some(report.excused, 40)}"
     if service and report.to_excuse:
@@ -194,7 +189,7 @@ def describe_export(report: ExportReport) -> Iterator[str]:
     if service and (report.written or report.excused):
         yield f"Upload {report.file} in {service.title}: {service.upload_help}."
     if service and report.feedback:
-        pages = f"the feedback of {_count(report.feedback, 'student')}"
+        pages = f"the feedback of {_count(len(report.feedback), 'student')}"
         yield f"Upload {report.feedback_file}, {pages}: {service.feedback_help}."
 
 
@@ -214,5 +209,5 @@ def _section(heading: str, lines: Iterable[str], most: int = 100) -> Iterator[st
             yield f"  and {len(listed) - most} more, which --json lists"
 
 
-def _count(things: Sized, noun: str) -> str:
-    return f"{len(things)} {noun}{'s' * (len(things) != 1)}"
+def _count(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"

@@ -1,7 +1,7 @@
-"""The one reader of CSV, TSV and xlsx files as people save them.
+"""The one reader of CSV, TSV and xlsx files, and of the numbers and dates in them.
 
-``read_grid`` gives text cells and their dialect without importing pandas; ``read_table`` turns
-those cells into numbers and categories.
+``read_grid`` gives text cells without importing pandas. ``read_table`` turns those cells into
+numbers, dates and categories.
 """
 
 import lazy_loader

@@ -32,7 +32,6 @@ class Dialect:
     byte_order_mark: bool = False
     newline: str = "\r\n"
     quote_all: bool = False
-    separator_line: bool = False
     sheet: str | None = None
 
 
@@ -65,25 +64,17 @@ def read_grid(path: str | Path, *, sheet: str | None = None) -> Grid:
 
 
 def to_bytes(rows: list[list[str]], dialect: Dialect) -> bytes:
-    """A file that holds ``rows``, header included, in the given dialect."""
-    if dialect.sheet is not None:
-        return workbook.write_sheet(rows, dialect.sheet)
+    """A text file that holds ``rows``, header included, in the given dialect."""
     text = io.StringIO(newline="")
-    text.write("\ufeff" * dialect.byte_order_mark)
-    text.write(f"sep={dialect.separator}{dialect.newline}" * dialect.separator_line)
+    if dialect.byte_order_mark:
+        text.write("\ufeff")
     csv.writer(
         text,
         delimiter=dialect.separator,
         lineterminator=dialect.newline,
         quoting=csv.QUOTE_ALL if dialect.quote_all else csv.QUOTE_MINIMAL,
     ).writerows(rows)
-    try:
-        return text.getvalue().encode(dialect.encoding)
-    except UnicodeEncodeError as error:
-        character = error.object[error.start]
-        raise InputError(
-            f"{character!r} cannot be written in {dialect.encoding}. Save the sheet as CSV UTF-8."
-        ) from error
+    return text.getvalue().encode(dialect.encoding)
 
 
 def _read_text(content: bytes) -> tuple[Iterator[Line], Dialect]:
@@ -107,7 +98,6 @@ def _read_text(content: bytes) -> tuple[Iterator[Line], Dialect]:
         byte_order_mark=decoded.detector.sniffed_encoding is not None,
         newline=newline[0] if newline else "\r\n",
         quote_all=len(re.findall(quoted_line, text[:20_000], re.MULTILINE)) > 1,
-        separator_line=bool(stated),
     )
     return _lines(text, separator), dialect
 

@@ -31,21 +31,6 @@ def read_sheet(content: bytes, sheet: str | None) -> tuple[str, list[list[str]]]
         ) from error
 
 
-def write_sheet(rows: list[list[str]], sheet: str) -> bytes:
-    """A workbook of one sheet, in which every cell is text and none a formula."""
-    import openpyxl
-
-    book = openpyxl.Workbook()
-    book.active.title = sheet
-    for line, row in enumerate(rows, 1):
-        for column, text in enumerate(row, 1):
-            if text:
-                book.active.cell(line, column, text).data_type = "s"
-    buffer = io.BytesIO()
-    book.save(buffer)
-    return buffer.getvalue()
-
-
 def _named(names: list[str], wanted: str) -> str:
     for name in names:
         if name.casefold() == wanted.casefold():

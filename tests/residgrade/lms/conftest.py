@@ -77,5 +77,5 @@ def scored(desk, monkeypatch):
             student, Status.GRADED, 12, questions=(QuestionResult("hw", "q", 12, score),)
         )
 
-    monkeypatch.setattr("residgrade.lms.outbound.exporting.final_results", results)
+    monkeypatch.setattr("residgrade.lms.outbound.scores.final_results", results)
     return desk

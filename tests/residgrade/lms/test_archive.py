@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from residgrade.lms.inbound.archive import Entry, open_archive
-from residgrade.lms.inbound.layout import lay_out
+from residgrade.lms.inbound.layout import SentFile, lay_out
 from residlab.errors import InputError
 from support.lms import ADA, BO, CLASS, CY, Canvas, Moodle, write_zip, zipped
 
@@ -116,7 +116,7 @@ parts = st.sampled_from(
 
 @given(st.lists(st.lists(parts, min_size=1, max_size=3).map("/".join), unique=True, max_size=8))
 def test_every_file_gets_a_name_of_its_own_on_every_platform(paths):
-    work = lay_out([(path, path, Entry(1, path.encode)) for path in paths], ["hw.ipynb"])
+    work = lay_out([SentFile(path, path, Entry(1, path.encode)) for path in paths], ["hw.ipynb"])
     assert sorted(work.files.values()) == sorted(path.encode() for path in paths)
     names = [name.lower() for name in work.files]
     assert len(set(names)) == len(names)

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from residgrade.course.roster import Person, Roster, known_ids, sections
 from residgrade.lms.history import Doubt
-from residgrade.lms.identifying import keep_submission, match
+from residgrade.lms.identifying import keep_submission, match, matched_by_hand
+from residgrade.lms.outbound.exporting import export_table
 from residgrade.lms.outstanding import unmatched
+from residgrade.lms.people.enrolment import enrol
 from residgrade.lms.services import SERVICES
 from residlab.errors import InputError
 from support.lms import (
@@ -147,6 +149,7 @@ def test_two_submissions_for_one_student_wait_for_a_choice(scored):
     report = scored.export(canvas, canvas.sheet(CLASS))
     assert report.written == {}
     assert "submitted/aquill/hw and submitted/quillada_1101/hw" in report.blank["aquill"]
+    assert b"aquill,,,held,," in export_table(scored.course, "hw", None)[0]
     shutil.rmtree(scored.course.submitted("quillada_1101", "hw"))
     assert scored.export(canvas).written == {"aquill": 9}
     assert len(scored.students()) == 3
@@ -249,7 +252,7 @@ def test_no_grade_lands_on_another_student(scored, lms, pupils, data):
 def test_a_roster_gives_distinct_safe_ids_and_the_same_again(rows, random):
     people = [Person(ids={"login": login, "sis": sis}) for login, sis in rows]
     roster = Roster()
-    first = dict(zip(rows, roster.learn(people), strict=True))
+    first = dict(zip(rows, enrol(roster, people), strict=True))
     assert len({student.casefold() for student in first.values()}) == len(rows)
     assert not any(
         set(student) & set('*?/\\:<>|"') or student.strip(".") != student
@@ -257,7 +260,7 @@ def test_a_roster_gives_distinct_safe_ids_and_the_same_again(rows, random):
     )
     assert "con" not in first.values()
     random.shuffle(people)
-    assert roster.learn(people) == [first[one.ids["login"], one.ids["sis"]] for one in people]
+    assert enrol(roster, people) == [first[one.ids["login"], one.ids["sis"]] for one in people]
 
 
 def test_a_wholly_blind_worksheet_takes_grades_and_adds_no_students(scored):
@@ -327,3 +330,37 @@ def test_sections_come_from_the_sheet(scored):
         "cnunez": ["Lab 1", "Lab 3"],
         "aquill2": ["Probability and Statistics"],
     }
+
+
+@pytest.mark.parametrize("by_email", [False, True])
+def test_a_match_can_be_taken_back(desk, by_email):
+    stranger = Pupil(7, "Em", "Ode", "eode")
+    files = own_work(canvas, [ADA, stranger])
+    if by_email:
+        desk.take({"b_marsh.ipynb": b"emailed"})
+    desk.take(files, canvas.sheet(CLASS), matches=[("1107", "b_marsh")])
+    assert [one.key for one in matched_by_hand(desk.course, "hw", "b_marsh")] == ["1107"]
+    assert desk.work()["b_marsh"] == b"eode"
+    for _ in range(2):
+        desk.take(files, matches=[("1107", "auto")])
+        assert desk.work().items() >= {"aquill": b"aquill", "odeem_1107": b"eode"}.items()
+        assert desk.work().get("b_marsh") == (b"emailed" if by_email else None)
+    assert matched_by_hand(desk.course, "hw", "b_marsh") == []
+
+
+def test_a_match_to_a_student_who_has_work_displaces_nothing_and_says_how_to_undo_it(desk):
+    files = own_work(canvas, [ADA, Pupil(7, "Em", "Ode", "eode")])
+    report = desk.take(files, canvas.sheet(CLASS), matches=[("1107", "aquill")])
+    assert "--match 1107=auto" in report.students[1].notes[-1]
+    assert desk.work() == {"aquill": b"aquill", "odeem_1107": b"eode"}
+    match(desk.course, "hw", "1107", "auto")
+    assert [one.doubt for one in unmatched(desk.course, "hw")] == [Doubt.NOT_LISTED]
+
+
+def test_a_second_folder_is_a_resubmission_unless_both_came_together(desk):
+    desk.take(
+        {"aquill.ipynb": b"1", "b_marsh.ipynb": b"2", "0042002.ipynb": b"3"}, canvas.sheet(CLASS)
+    )
+    assert [one.rival for one in unmatched(desk.course, "hw")] == ["b_marsh"]
+    desk.take({"0042001.ipynb": b"4"})
+    assert (desk.work()["aquill"], desk.earlier()) == (b"4", [b"1"])

@@ -81,7 +81,7 @@ def test_a_messy_class(course, tmp_path, lms):
 
     said = run("import", "hw", download, "--roster", sheet)
     assert "5 new" in said
-    assert "Nothing from 1: eoak" in said
+    assert "Nothing handed in by 1 student: eoak" in said
     assert "dfenn: no notebook among hw.pdf" in said
     assert next_command() == "residgrade grade hw"
 

@@ -1,11 +1,12 @@
 import csv
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from residgrade.gradebook.results import Override, QuestionResult, Status, StudentResult
 from residgrade.lms.outbound.totals import export_course
-from support.lms import CLASS, Canvas, Pupil
+from support.lms import ADA, BO, CLASS, WHEN, Canvas, Moodle, Pupil
 from support.notebooks import master_cells, write_master
 
 
@@ -34,7 +35,7 @@ def table(desk, monkeypatch):
 
     for name in ("next", "total"):
         write_master(desk.course.root, master_cells(), name)
-    monkeypatch.setattr("residgrade.lms.outbound.totals.final_results", results)
+    monkeypatch.setattr("residgrade.lms.outbound.scores.final_results", results)
 
     def read():
         rows = csv.DictReader(export_course(desk.course)[0].decode().splitlines())
@@ -60,3 +61,23 @@ def test_missing_work_has_no_total_while_some_work_is_nobodys(desk, table):
         "next: missing, unless it is the work of odeem_1107",
     ]
     assert table()["marked"] == CASES["marked"][1]
+
+
+def totals(desk):
+    return {row.student: (row.total, row.points) for row in export_course(desk.course)[1].students}
+
+
+def test_an_excuse_in_the_lms_leaves_the_assignment_out_until_it_is_lifted(scored):
+    canvas = Canvas()
+    scored.take({canvas.path(ADA): b"3"}, canvas.sheet([ADA, BO]))
+    scored.export(canvas, canvas.sheet([replace(ADA, grade="EX"), replace(BO, grade="EX")]))
+    assert totals(scored) == {"aquill": (0, 0), "b_marsh": (0, 0)}
+    scored.export(canvas, canvas.sheet([ADA, BO]))
+    assert totals(scored) == {"aquill": (3, 12), "b_marsh": (0, 12)}
+
+
+def test_work_that_was_handed_in_again_since_its_import_has_no_total(scored):
+    moodle = Moodle()
+    scored.take({moodle.path(ADA): b"3"}, moodle.sheet([ADA]))
+    scored.export(moodle, moodle.sheet([ADA], times={"aquill": WHEN + timedelta(days=1)}))
+    assert totals(scored) == {"aquill": (None, 12)}

@@ -1,1 +1,5 @@
-"""From an LMS's download to ``submitted/``: archive, handins, layout, placing."""
+"""From an LMS's download to ``submitted/``.
+
+``importing`` lists the ``archive``, reads whose files the ``download`` holds, and gives each
+attempt its ``layout``.
+"""

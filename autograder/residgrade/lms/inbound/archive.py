@@ -7,7 +7,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
@@ -65,7 +65,7 @@ class Archive:
             if path in self.entries:  # a zip can hold one name twice
                 stem, suffix = os.path.splitext(path)  # noqa: PTH122
                 path = unused(f"{stem}-{len(self.entries)}", self.entries.__contains__, suffix)
-            self.entries[path] = Entry(size, bytes if refused else read, refused)
+            self.entries[path] = Entry(size, (lambda: b"") if refused else read, refused)
             self.size += 0 if refused else size
         if len(self.entries) + len(self.left_out) > MAX_FILES:
             raise InputError(f"it holds more than the limit of {MAX_FILES:,} files")
@@ -75,9 +75,12 @@ class Archive:
 
 @contextmanager
 def open_archive(path: Path) -> Iterator[Archive]:
-    with open(os.devnull if path.is_dir() else path, "rb") as file:  # noqa: PTH123
+    with ExitStack() as stack:
         try:
-            archive = _list_folder(path) if path.is_dir() else list_zip(file)
+            if path.is_dir():
+                archive = _list_folder(path)
+            else:
+                archive = list_zip(stack.enter_context(path.open("rb")))
         except InputError as error:
             raise InputError(f"Cannot import {path.name}: {error}.") from error
         yield archive
@@ -131,8 +134,9 @@ def _list_folder(root: Path) -> Archive:
             name, status = prefix + os.fsencode(path.name).decode(errors="replace"), path.lstat()
             if stat.S_ISDIR(status.st_mode) and not _CLUTTER.search(name):
                 waiting.append((path, f"{name}/"))
+            elif stat.S_ISREG(status.st_mode):
+                archive.add(name, status.st_size, path.read_bytes)
             else:
                 flaw = "it is a link" if path.is_symlink() else "it is not an ordinary file"
-                flaw = "" if stat.S_ISREG(status.st_mode) else flaw
                 archive.add(name, status.st_size, path.read_bytes, flaw)
     return archive

@@ -1,6 +1,5 @@
 """Whose an archive's files are: which LMS wrote it, and each submitter's attempts."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,13 +8,16 @@ from pathlib import PurePosixPath
 from zoneinfo import ZoneInfo
 
 from residgrade.course.names import is_notebook, original_of
+from residgrade.lms.history import ANONYMOUS
 from residgrade.lms.inbound.archive import Archive, Entry, Routine
+from residgrade.lms.inbound.layout import SentFile
 from residgrade.lms.services import FOLDER, SERVICES
 from residgrade.lms.services.base import Clues, ParsedName, Service
 from residlab.errors import InputError
 from residlab.tables.dates import read_time
 
-ANONYMOUS = "anonymous"
+_MOST_LEVELS = 5
+_CLASS_FOLDERS = ("submitted", "submission", "submissions")
 
 
 @dataclass
@@ -26,7 +28,7 @@ class AttemptFiles:
     late: bool = False
     serial: int = 0
     feedback: str = ""
-    files: list[tuple[str, str, Entry]] = field(default_factory=list)  # archive's path, own path
+    files: list[SentFile] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,14 @@ def read_download(
     for path, entry in archive.entries.items():
         if parsed := by_path.get(path.removeprefix(top)):
             by_key[parsed.key].append((path, parsed))
-            left_out += [(path, Routine.LMS_NOTE)] * (parsed.file is None)
+            if parsed.file is None:
+                left_out.append((path, Routine.LMS_NOTE))
         elif path.removeprefix(top) in service.own_files:
             left_out.append((path, Routine.LMS_NOTE))
+        elif entry.refused:
+            left_out.append((path, f"refused: {entry.refused}"))
         else:
-            reason = f"refused: {entry.refused}" if entry.refused else ""
-            left_out.append((path, reason or "its name does not say whose it is"))
+            left_out.append((path, "its name does not say whose it is"))
     if not by_key:
         examples = "; ".join(f"{path}: {reason}" for path, reason in left_out[:3])
         raise InputError(f"No submissions were found ({examples or 'there are no files'}).")
@@ -99,11 +103,10 @@ def _submitter_files(
         attempt.late |= parsed.late
         attempt.serial = max(attempt.serial, parsed.serial)
         if parsed.file is not None:
-            attempt.files.append((path, parsed.file, archive.entries[path]))
+            attempt.files.append(SentFile(path, parsed.file, archive.entries[path]))
             if not attempt.feedback or is_notebook(parsed.file):
                 attempt.feedback = parsed.feedback or attempt.feedback
-    kind = ANONYMOUS if first.anonymous else service.key_kind
-    kind = f"{kind}/{clues.assignment}" if first.anonymous or service.per_assignment else kind
+    kind = f"{ANONYMOUS}/{clues.assignment}" if first.anonymous else service.kind(clues.assignment)
     in_order = sorted(attempts.values(), key=lambda one: one.time.timestamp() if one.time else 0)
     return SubmitterFiles(kind, first.key, "".join(names), in_order)
 
@@ -113,40 +116,45 @@ def _recognise(
 ) -> tuple[Service, str, dict[str, ParsedName]]:
     """The LMS whose form most names have, the folder that encloses them, and what they say."""
     levels = list(_levels(entries))
-    services = [] if chosen is FOLDER else [chosen] if chosen else SERVICES.values()
-    notebooks = sum(map(is_notebook, entries))
-    for top, inside in levels:
-        readings = [(service, service.parse_names(inside, clues)) for service in services]
-        for service, by_path in sorted(readings, key=lambda one: _misfit(clues, *one))[:1]:
-            if by_path and (chosen or 2 * sum(map(is_notebook, by_path)) >= notebooks):
+    if chosen is not FOLDER:
+        services = [chosen] if chosen else SERVICES.values()
+        notebooks = sum(map(is_notebook, entries))
+        for top, inside in levels:
+            readings = {service: service.parse_names(inside, clues) for service in services}
+            service, by_path = min(readings.items(), key=lambda reading: _misfit(clues, *reading))
+            fits_most = 2 * sum(map(is_notebook, by_path)) >= notebooks
+            if by_path and (chosen or fits_most):
                 return service, top, by_path
-    if chosen and chosen is not FOLDER:
-        return chosen, "", {}
+        if chosen:
+            return chosen, "", {}
     top, inside = levels[0]
-    for deeper in levels[1:]:
-        if not _encloses_class(PurePosixPath(deeper[0]).name, deeper[1], clues, zipped):
+    for folder, within in levels[1:]:
+        if not _encloses_class(PurePosixPath(folder).name, within, clues, zipped):
             break
-        top, inside = deeper
+        top, inside = folder, within
     return FOLDER, top, FOLDER.parse_names(inside, clues)
 
 
 def _misfit(clues: Clues, service: Service, by_path: Mapping[str, ParsedName]) -> tuple[int, ...]:
-    """A student's file name can look like another LMS's, so several readings may fit."""
-    identities = {(one.key, one.name, one.assignment) for one in by_path.values() if one.name}
-    titles = {one.assignment for one in by_path.values()}
-    muddled = len(titles) > 1 or len(identities) > len({one.key for one in by_path.values()})
-    return -len(by_path), service.name != clues.expected, muddled, service.loose_names
+    """Orders readings, the best first. A student's file name can look like another LMS's."""
+    names = by_path.values()
+    identities = {(one.key, one.name, one.assignment) for one in names if one.name}
+    has_several_titles = len({one.assignment for one in names}) > 1
+    has_shared_keys = len(identities) > len({one.key for one in names})
+    is_unexpected = service.name != clues.expected
+    return -len(names), is_unexpected, has_several_titles or has_shared_keys, service.loose_names
 
 
 def _levels(entries: Mapping[str, Entry]) -> Iterator[tuple[str, Mapping[str, Entry]]]:
     """The entries, and then the same from within each folder that holds all the notebooks."""
     top = ""
-    while True:
+    for _ in range(_MOST_LEVELS):
         yield top, entries
         work = [path for path in entries if is_notebook(path)] or entries
-        folders = {path[: path.find("/") + 1] for path in work}
-        if len(folders) != 1 or not (folder := folders.pop()) or top.count("/") > 3:
+        folders = {path[: path.find("/") + 1] for path in work}  # "" for a file at the top
+        if len(folders) != 1 or folders == {""}:
             return
+        folder = folders.pop()
         top += folder
         entries = {
             path.removeprefix(folder): entry
@@ -164,7 +172,7 @@ def _encloses_class(name: str, inside: Mapping[str, Entry], clues: Clues, zipped
         for path, parsed in FOLDER.parse_names(inside, clues).items()
         if is_notebook(path) and not original_of(path, clues.notebooks)
     } - {clues.assignment}
-    usual = name == clues.assignment or re.fullmatch(r"submi(tted|ssions?)", name, re.IGNORECASE)
-    return bool(owners) and bool(
-        usual or any(map(clues.is_student, owners)) or (zipped and len(owners) > 1)
-    )
+    has_class_name = name == clues.assignment or name.lower() in _CLASS_FOLDERS
+    holds_students = any(map(clues.is_student, owners))
+    # Zipping a folder adds a level. A folder that is given as it is has none to spare.
+    return bool(owners) and (has_class_name or holds_students or (zipped and len(owners) > 1))

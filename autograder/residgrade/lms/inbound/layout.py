@@ -4,13 +4,18 @@ import io
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from residgrade.course.names import fold, is_notebook, original_of, safe_file_name, unused
 from residgrade.course.submissions import MOST_ENTRIES, RECEIPTS
 from residgrade.lms.inbound.archive import MAX_FILE_BYTES, Entry, list_zip
 from residlab.errors import InputError
 
-Source = tuple[str, str, Entry]  # the path in the archive, the path in the student's work
+
+class SentFile(NamedTuple):
+    origin: str  # its path in the archive
+    path: str  # in the student's work
+    entry: Entry
 
 
 @dataclass
@@ -20,22 +25,23 @@ class Work:
     left_out: list[tuple[str, str]] = field(default_factory=list)
 
 
-def lay_out(sources: Sequence[Source], released: Sequence[str]) -> Work:
+def lay_out(sent: Sequence[SentFile], released: Sequence[str]) -> Work:
+    """One attempt's files, within the limits. The notebooks get their room first."""
     work = Work()
-    kept: list[Source] = []
+    kept: list[SentFile] = []
     room = MAX_FILE_BYTES
-    for origin, path, entry in sorted(sources, key=lambda source: not is_notebook(source[1])):
+    for origin, path, entry in sorted(sent, key=lambda file: not is_notebook(file.path)):
         if entry.refused:
             work.left_out.append((origin, f"refused: {entry.refused}"))
         elif entry.size > room or len(kept) >= MOST_ENTRIES:
             limit = f"{MAX_FILE_BYTES // 10**6} MB or {MOST_ENTRIES:,} files a student"
             work.left_out.append((origin, f"refused: past the limit of {limit}"))
         else:
-            kept.append((origin, path, entry))
+            kept.append(SentFile(origin, path, entry))
             room -= entry.size
-    if not any(is_notebook(path) for _, path, _ in sources):
+    if not any(is_notebook(file.path) for file in sent):
         kept = _unpack_own_zip(kept, work)
-    paths = _released_names(_lift([path for _, path, _ in kept]), released)
+    paths = _released_names(_lift([file.path for file in kept]), released)
     names = _Names()
     for (origin, _, entry), path in zip(kept, paths, strict=True):
         work.origins[origin] = name = names.give(path)
@@ -43,30 +49,30 @@ def lay_out(sources: Sequence[Source], released: Sequence[str]) -> Work:
     return work
 
 
-def _unpack_own_zip(sources: list[Source], work: Work) -> list[Source]:
+def _unpack_own_zip(sent: list[SentFile], work: Work) -> list[SentFile]:
     """Open a student's only zip, if the notebook is in it. One that cannot be opened stays shut."""
-    zips = [source for source in sources if source[1].lower().endswith(".zip")]
+    zips = [file for file in sent if file.path.lower().endswith(".zip")]
     if len(zips) != 1:
-        return sources
+        return sent
     origin, _, entry = zips[0]
     content = entry.read()
     try:
         inner = list_zip(io.BytesIO(content))
         fits = inner.size <= MAX_FILE_BYTES and len(inner.entries) <= MOST_ENTRIES
         if not fits or not any(map(is_notebook, inner.entries)):
-            return sources
+            return sent
         files = {path: one.read() for path, one in inner.entries.items() if not one.refused}
     except (InputError, OSError):
-        return sources
+        return sent
     refused = [
         (path, f"refused: {one.refused}") for path, one in inner.entries.items() if one.refused
     ]
     work.left_out += [(f"{origin}/{path}", reason) for path, reason in inner.left_out + refused]
     unpacked = [
-        (f"{origin}/{path}", lifted, Entry(len(data), io.BytesIO(data).getvalue))
+        SentFile(f"{origin}/{path}", lifted, Entry(len(data), io.BytesIO(data).getvalue))
         for (path, data), lifted in zip(files.items(), _lift(list(files)), strict=True)
     ]
-    return [*unpacked, *(source for source in sources if source is not zips[0])]
+    return [*unpacked, *(file for file in sent if file is not zips[0])]
 
 
 def _lift(paths: list[str]) -> list[str]:

@@ -37,10 +37,12 @@ def choose_column(
     if len(fitting) != 1:
         shown = (fitting or columns)[:30]
         listing = "".join(f"\n  {one.title}{f' ({one.id})' if one.id else ''}" for one in shown)
-        problem = "Several columns" if fitting else "No column"
+        if fitting:
+            problem = f"Several columns of {sheet.file} could be"
+        else:
+            problem = f"No column of {sheet.file} is plainly"
         raise NeedsColumn(
-            f"{problem} of {sheet.file} {'could be' if fitting else 'is plainly'} "
-            f"{wanted or assignment!r}. Give its title or number with --column, "
+            f"{problem} {wanted or assignment!r}. Give its title or number with --column, "
             f"or a newer sheet with --roster. The columns are:{listing}",
             [(identity(one), one.title) for one in fitting or columns],
         )
@@ -53,6 +55,7 @@ def choose_column(
 
 
 def identity(column: GradeColumn) -> str:
+    """What a column is remembered by. Its id survives a new title."""
     return column.id or column.title
 
 
@@ -63,28 +66,27 @@ def _meant(
     histories: Mapping[str, History],
     own: bool,
 ) -> list[GradeColumn]:
+    """The columns that could be the assignment's, by the surest sign that any of them shows."""
     used = {name: one.exports[lms].column for name, one in histories.items() if lms in one.exports}
-    if before := [one for one in columns if identity(one) == used.get(assignment)]:
-        return before
-    free = [one for one in columns if identity(one) not in used.values()]
-    others = [_terms(name) for name in histories if name != assignment]
-    ours = _terms(assignment)
-    named = [one for one in free if one.title == histories[assignment].title]
-    named = named or [one for one in free if _terms(one.title) == ours]
-    named = named or [
-        one
-        for one in free
-        if _shortens(one.title, ours) and not any(_shortens(one.title, other) for other in others)
-    ]
-    if named or len(columns) > 1 or not free or not own:
-        return named
-    title = _terms(free[0].title)
-    numbers = [{term for term in terms if term.isdecimal()} for terms in (title, ours)]
-    clash = all(numbers) and not numbers[0] & numbers[1]
-    is_other = any(title == other for other in others) or (
-        bool(numbers[1]) and any(_shortens(free[0].title, other) for other in others)
+    free = [column for column in columns if identity(column) not in used.values()]
+    ours, others = _terms(assignment), [_terms(name) for name in histories if name != assignment]
+
+    def names_another(column: GradeColumn) -> bool:
+        title = column.title
+        return any(_terms(title) == other or _shortens(title, other) for other in others)
+
+    def has_other_number(column: GradeColumn) -> bool:
+        its, our = (set(filter(str.isdecimal, terms)) for terms in (_terms(column.title), ours))
+        return bool(its and our) and its.isdisjoint(our)
+
+    only_one = free if own and len(columns) == 1 else []
+    return (
+        [column for column in columns if identity(column) == used.get(assignment)]
+        or [column for column in free if column.title == histories[assignment].title]
+        or [column for column in free if _terms(column.title) == ours]
+        or [one for one in free if _shortens(one.title, ours) and not names_another(one)]
+        or [one for one in only_one if not has_other_number(one) and not names_another(one)]
     )
-    return [] if clash or is_other else free
 
 
 def _terms(title: str) -> list[str]:

@@ -3,26 +3,23 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 from residgrade.common.files import require_replaceable, write_atomically
 from residgrade.common.wording import number, some
 from residgrade.course import Course
-from residgrade.course.groups import groups
 from residgrade.course.roster import Person
-from residgrade.gradebook.ledger import load_schedule
-from residgrade.gradebook.mirror import final_results
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.spreadsheet import as_text, grade_table, why_no_score
 from residgrade.lms.gradesheet import GradeSheet, sheet_path
 from residgrade.lms.history import Export, History
-from residgrade.lms.inbound.placing import Placer
 from residgrade.lms.outbound.columns import choose_column, identity, read_maximum, scale_factor
 from residgrade.lms.outbound.feedback_zip import feedback_prefixes, write_feedback_zip
+from residgrade.lms.outbound.scores import results_and_doubts
 from residgrade.lms.outbound.upload import Closed, UploadFile
-from residgrade.lms.outstanding import contested, scores_digest
+from residgrade.lms.outstanding import scores_digest
 from residgrade.lms.people.listings import submitters_by_row
+from residgrade.lms.people.ownership import settle_owners
 from residgrade.lms.people.register import Register, open_register
 from residgrade.lms.reports import ExportReport, NeedsSheet, describe_doubt
 from residgrade.lms.services.base import Service
@@ -38,22 +35,26 @@ def export_table(
     with course.lock():
         if roster:
             with open_register(course) as register:
-                _enrol(register, GradeSheet.read(roster), assignment, is_new=True)
-            _check_times(course, register.histories[assignment])
-        results = final_results(course, assignment)
-        data = as_text(grade_table(results)).encode()
+                _take_sheet(register, GradeSheet.read(roster), assignment, is_new=True)
+        results, doubts = results_and_doubts(course, assignment)
+        rows = [
+            _held(one, doubts[one.student]) if one.student in doubts else one for one in results
+        ]
+        data = as_text(grade_table(rows)).encode()
         report = ExportReport(assignment, "csv", str(output or ""))
-        report.written = {one.student: one.score for one in results if one.score is not None}
-        report.excused = [one.student for one in results if one.status is Status.EXCUSED]
+        report.written = {one.student: one.score for one in rows if one.score is not None}
+        report.excused = [one.student for one in rows if one.status is Status.EXCUSED]
         report.blank = {
-            one.student: why_no_score(one)
-            for one in results
-            if one.score is None and not one.override
+            one.student: why_no_score(one) for one in rows if one.score is None and not one.override
         }
         if output:
             write_atomically(output, data)
-            _record(course, report, results, "", {})
+            _record(course, report, Export(report.file, time.time(), scores_digest(results)))
     return data, report
+
+
+def _held(result: StudentResult, doubt: str) -> StudentResult:
+    return replace(result, status=Status.HELD, notes=(doubt,), questions=(), override=None)
 
 
 def export_sheet(
@@ -78,9 +79,8 @@ def export_sheet(
             sheet.require_any(submitters)
             own = bool(roster) or sheet_path(course, service, assignment).exists()
             chosen = choose_column(sheet, assignment, register.histories, column, own)
-            students = _enrol(register, sheet, assignment, is_new=bool(roster))
-        outdated = _check_times(course, history)
-        results = final_results(course, assignment)
+            students = _take_sheet(register, sheet, assignment, is_new=bool(roster))
+        results, doubts = results_and_doubts(course, assignment)
         if all(result.status is Status.MISSING for result in results):
             raise InputError(f"{assignment} has no submissions. Run `residgrade import` first.")
         factor = scale_factor(sheet, chosen, results[0].points, scale)
@@ -88,29 +88,30 @@ def export_sheet(
         upload, last = UploadFile(sheet, chosen, output.suffix), history.exports.get(service.name)
         sent = last.grades if last and last.column == identity(chosen) else {}
 
-        by_student, rivalries = {one.student: one for one in results}, contested(course, assignment)
+        by_student = {one.student: one for one in results}
         for at, student in students.items():
             result = by_student.get(student, StudentResult(student, Status.MISSING, 0))
-            # A score set by hand settles which work counts, but not work that came after it.
-            doubt = outdated.get(student) or (None if result.override else rivalries.get(student))
             upload.restore_zeros(at, register.roster.people.get(student, Person()))
-            _fill_row(upload, at, result, doubt, sent, report)
-        _list_strangers(course, results, set(students.values()), history, sheet, report)
+            _fill_row(upload, at, result, doubts.get(student), sent, report)
+        _list_unlisted(course, results, set(students.values()), history, sheet, report)
         _add_notes(upload, results, last, bool(register.moved), report)
 
         write_atomically(output, upload.to_bytes())
         if service.feedback_help:
             prefixes = feedback_prefixes(sheet, students, submitters)
             write_feedback_zip(course, history, prefixes, results, report)
-        grades = sent | report.written | dict.fromkeys(report.excused)
-        _record(course, report, results, identity(chosen), grades)
+        record = Export(report.file, time.time(), scores_digest(results), identity(chosen))
+        record.grades = sent | report.written | dict.fromkeys(report.excused)
+        record.excused_there = report.excused_there
+        _record(course, report, record)
     return report
 
 
 def check_output(output: Path, roster: Path | None, tabs: bool = False) -> None:
     if roster and output.exists() and output.samefile(roster):
         raise InputError(f"{output} is the downloaded sheet. Give the new file another name.")
-    if output.suffix.lower() in (".xlsx", ".zip", ".ipynb", *(() if tabs else (".xls",))):
+    suffix = output.suffix.lower()
+    if suffix in (".xlsx", ".zip", ".ipynb") or (suffix == ".xls" and not tabs):
         raise InputError(f"The grades are written as CSV. Call the file {output.stem}.csv.")
     require_replaceable(output, ".csv", ".tsv", ".txt", ".xls")
 
@@ -129,47 +130,21 @@ def _find_sheet(
     return sheet
 
 
-def _enrol(register: Register, sheet: GradeSheet, assignment: str, is_new: bool) -> dict[int, str]:
+def _take_sheet(
+    register: Register, sheet: GradeSheet, assignment: str, is_new: bool
+) -> dict[int, str]:
     """Take in the sheet, and give the student of each row."""
-    students = register.learn(sheet, assignment, is_new)
+    students = register.take_sheet(sheet, assignment, is_new)
     if is_new:
-        register.require_own(sheet, assignment)
+        register.refuse_other_worksheet(sheet, assignment)
         sheet.remember(register.course, assignment)
-    register.settle()
+    settle_owners(register)
     # Under blind marking, a row has only the provisional id of its work.
     submitters = submitters_by_row(register.histories[assignment])
     for at in sheet.students.keys() - students.keys():
         if one := submitters.get(sheet.label(at, assignment)):
             students[at] = one.student
     return dict(sorted(students.items()))
-
-
-def _check_times(course: Course, history: History) -> dict[str, str]:
-    """Pass on the times and drafts that the sheet tells of. Gives those whose work is outdated."""
-    assignment, listings = history.assignment, history.submissions_listed()
-    has_deadline = bool(listings) and load_schedule(course, assignment).due is not None
-    placer, outdated = Placer(course, history), {}
-    for label, listing in listings.items():
-        one = history.submitters[label]
-        current = one.current
-        if one.rival or not current or not course.submitted(one.student, assignment).exists():
-            continue
-        ours = current.moment.timestamp() if current.moment else one.imported
-        if datetime.fromisoformat(listing.submitted).timestamp() > ours:
-            outdated[one.student] = "submitted again since the import; import a new download"
-        elif current.time:
-            if current.time == listing.submitted and current.draft != listing.draft:
-                placer.retime(one, replace(current, draft=listing.draft))
-        elif has_deadline or listing.draft:
-            if all(seen.time < listing.submitted for seen in one.seen):
-                placer.retime(one, replace(current, time=listing.submitted, draft=listing.draft))
-            else:
-                outdated[one.student] = "the sheet is older than the submission; get a new one"
-    history.save(course)
-    for folder, members in groups(course, assignment).items():
-        if folder in outdated:
-            outdated |= dict.fromkeys(members, outdated[folder])
-    return outdated
 
 
 def _fill_row(
@@ -185,6 +160,8 @@ def _fill_row(
     we_excused = student in sent and sent[student] is None
     if closed is Closed.EXCUSED and we_excused:
         closed = None  # ours to give, and so ours to take back
+    elif closed is Closed.EXCUSED:
+        report.excused_there.append(student)
     if result.status is Status.EXCUSED and not closed:
         upload.excuse(at)
         (report.excused if upload.sheet.service.excused else report.to_excuse).append(student)
@@ -205,7 +182,7 @@ def _fill_row(
             report.remarks[student] = f"{number(score)} replaces the sheet's {number(old)}"
 
 
-def _list_strangers(
+def _list_unlisted(
     course: Course,
     results: Sequence[StudentResult],
     listed: set[str],
@@ -260,15 +237,7 @@ def _add_notes(
         report.notes.append(f"{news} {service.correction_help}")
 
 
-def _record(
-    course: Course,
-    report: ExportReport,
-    results: Sequence[StudentResult],
-    column: str,
-    grades: Mapping[str, float | None],
-) -> None:
+def _record(course: Course, report: ExportReport, export: Export) -> None:
     history = History.load(course, report.assignment)
-    history.exports[report.target] = Export(
-        report.file, time.time(), scores_digest(results), column, dict(grades)
-    )
+    history.exports[report.target] = export
     history.save(course)

@@ -1,6 +1,6 @@
 """``residgrade export`` with no assignment: each student's scores over the course, and a total."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,11 +9,12 @@ from residgrade.common.files import write_atomically
 from residgrade.common.wording import number, some
 from residgrade.course import Course
 from residgrade.course.assignment.spec import NotReleased
-from residgrade.gradebook.mirror import final_results
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.gradebook.spreadsheet import as_text, escape_formula, status_of
+from residgrade.lms.history import History
 from residgrade.lms.outbound.exporting import check_output
-from residgrade.lms.outstanding import contested, unmatched
+from residgrade.lms.outbound.scores import results_and_doubts
+from residgrade.lms.outstanding import unmatched
 from residlab.errors import InputError
 
 _FIRST, _LAST = ["student", "last_name", "first_name"], ["total", "points", "percent", "reasons"]
@@ -32,17 +33,14 @@ class StudentTotal:
     total: float | None = 0.0  # None while anything waits
 
     def add(self, assignment: str, result: StudentResult, doubt: str | None) -> None:
-        if result.status is Status.EXCUSED:
-            self.excused.append(assignment)
-            return
-        if doubt and not result.override:
+        if doubt:
             self.waiting[assignment] = doubt
         elif result.score is not None:
             self.scores[assignment] = result.score
         elif result.status is not Status.MISSING:
             self.waiting[assignment] = status_of(result)
         elif result.due and result.due > datetime.now(UTC):
-            return
+            return  # not due yet, so its points do not count either
         else:
             self.missing.append(assignment)
         self.points += result.points
@@ -64,7 +62,7 @@ def export_course(course: Course, output: Path | None = None) -> tuple[bytes, Co
     students: dict[str, StudentTotal] = {}
     for assignment in course.assignments():
         try:
-            results = final_results(course, assignment)
+            results, doubts = results_and_doubts(course, assignment)
         except NotReleased:
             if course.submitters(assignment):
                 raise  # a total without it would be wrong
@@ -74,11 +72,15 @@ def export_course(course: Course, output: Path | None = None) -> tuple[bytes, Co
         has_begun = any(
             result.status is not Status.MISSING and not result.override for result in results
         )
-        doubts = _doubts(course, assignment, results)
+        doubts = _possibly_missing(course, assignment, results) | doubts
+        exports = History.load(course, assignment).exports.values()
+        excused_in_lms = {student for export in exports for student in export.excused_there}
         for result in results:
             row = StudentTotal(result.student, result.last_name, result.first_name)
             row = students.setdefault(result.student, row)
-            if has_begun or result.override:
+            if result.status is Status.EXCUSED or result.student in excused_in_lms:
+                row.excused.append(assignment)
+            elif has_begun or result.override:
                 row.add(assignment, result, doubts.get(result.student))
     if not assignments:
         raise InputError("No assignment has been released, so there are no scores.")
@@ -91,12 +93,14 @@ def export_course(course: Course, output: Path | None = None) -> tuple[bytes, Co
     return data, totals
 
 
-def _doubts(course: Course, assignment: str, results: list[StudentResult]) -> Mapping[str, str]:
-    """The students whose standing could change once it is known whose some work is."""
+def _possibly_missing(
+    course: Course, assignment: str, results: list[StudentResult]
+) -> dict[str, str]:
+    """While some work is tied to no student, nobody's is known to be missing."""
     strays = {one.student for one in unmatched(course, assignment) if not one.rival}
     missing = [one.student for one in results if one.status is Status.MISSING] if strays else []
     doubt = f"missing, unless it is the work of {some(sorted(strays), 3)}"
-    return dict.fromkeys(missing, doubt) | contested(course, assignment)
+    return dict.fromkeys(missing, doubt)
 
 
 def _table(totals: CourseTotals) -> Iterator[list[str]]:

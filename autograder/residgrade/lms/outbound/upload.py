@@ -2,7 +2,6 @@
 
 import html
 import re
-from dataclasses import replace
 from enum import StrEnum
 from itertools import chain
 
@@ -123,9 +122,7 @@ def _dialect(sheet: GradeSheet, suffix: str) -> Dialect:
     separator = given.separator if given.separator in accepted.replace("\t", "") else accepted[0]
     newline = "\n" if given.newline == "\n" else "\r\n"
     marked = given.byte_order_mark and given.encoding.startswith("utf-8")
-    return replace(
-        Dialect(separator, newline=newline, quote_all=given.quote_all), byte_order_mark=marked
-    )
+    return Dialect(separator, byte_order_mark=marked, newline=newline, quote_all=given.quote_all)
 
 
 def _marks(result: StudentResult) -> str:

@@ -1,7 +1,6 @@
 """The class as the course knows it, kept in step with rosters, folders and the gradebook."""
 
 import shutil
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,17 +10,18 @@ from nbgrader.api import Gradebook, SubmittedAssignment
 
 from residgrade.course import Course
 from residgrade.course.groups import rename_member
-from residgrade.course.names import split_name, unused, words
+from residgrade.course.names import split_name
 from residgrade.course.roster import Person, Resolver, Roster
 from residgrade.gradebook import decisions, records, tables
 from residgrade.gradebook.decisions import Decision, Kind
 from residgrade.gradebook.tables import STUDENTS, SUBMISSIONS
 from residgrade.lms.attempts import attempts_folder
 from residgrade.lms.gradesheet import GradeSheet
-from residgrade.lms.history import Doubt, History, Submitter
-from residgrade.lms.people.listings import publish_listings
-from residgrade.lms.people.matching import Match, Matcher, provisional_id
+from residgrade.lms.history import AttemptRecord, History, Submitter, split_label
+from residgrade.lms.people.enrolment import enrol
 from residlab.errors import InputError
+
+AUTO = "auto"  # in the place of a student, it takes a match back
 
 
 @contextmanager
@@ -31,72 +31,66 @@ def open_register(course: Course) -> Iterator["Register"]:
 
 
 class Register:
+    """The roster, every assignment's history and the gradebook's students, saved together."""
+
     def __init__(self, course: Course, gradebook: Gradebook) -> None:
         self.course, self.gradebook = course, gradebook
         self.histories = {name: History.load(course, name) for name in course.assignments()}
         self.moved: list[tuple[str, str, str]] = []  # assignment, from, to
         self._rows = {row.id: row._asdict() for row in gradebook.db.execute(STUDENTS.select())}
-        self.roster = Roster.load(course)
-        self.roster.provisional |= self._waiting().keys()
-        self.roster.borrow(
-            {
-                student: Person(
-                    row["first_name"] or "",
-                    row["last_name"] or "",
-                    {"email": row["email"]} if row["email"] else {},
-                )
-                for student, row in self._rows.items()
-                if student not in self.roster.provisional
-            }
-        )
+        self.roster = roster = Roster.load(course)
+        roster.provisional |= self._waiting().keys()
+        for student, row in self._rows.items():
+            if student not in roster.people and student not in roster.provisional:
+                first, last = row["first_name"] or "", row["last_name"] or ""
+                ids = {"email": row["email"]} if row["email"] else {}
+                roster.people[student] = Person(first, last, ids)
+                roster.gradebook_only.add(student)
 
     def _waiting(self) -> dict[str, Submitter]:
         """The submitters who are tied to no student, by provisional id."""
         submitters = (one for past in self.histories.values() for one in past.submitters.values())
         return {one.student: one for one in submitters if one.doubt}
 
-    def learn(self, sheet: GradeSheet, assignment: str, is_new: bool = True) -> dict[int, str]:
+    def take_sheet(self, sheet: GradeSheet, assignment: str, is_new: bool = True) -> dict[int, str]:
         """Take in a sheet's students, and what it says of their work. Gives each row's student."""
-        self.histories[assignment].listings |= sheet.listings(assignment, self.course.timezone)
+        listings = sheet.listings(assignment, self.course.timezone)
+        self.histories[assignment].listings |= listings
         # A row of Moodle's blind marking is nobody's yet.
         people = {
             at: one for at, one in sheet.people(assignment).items() if one.name or one.has_typed_id
         }
         # A student in two sections can be listed twice.
         distinct = {tuple(person.ids.items()): person for person in people.values()}
-        students = dict(
-            zip(distinct, self.roster.learn(list(distinct.values()), is_new), strict=True)
-        )
+        enrolled = enrol(self.roster, list(distinct.values()), is_new)
+        students = dict(zip(distinct, enrolled, strict=True))
         return {at: students[tuple(person.ids.items())] for at, person in people.items()}
 
-    def require_own(self, sheet: GradeSheet, assignment: str) -> None:
-        """Refuse another assignment's sheet of groups, whose names would fit this one's too."""
-        rows = sheet.listings(assignment, self.course.timezone)
-        keys = {label.rpartition(":")[2] for label, row in rows.items() if row.group}
-        for name, history in self.histories.items():
-            if name != assignment and keys & {
-                label.rpartition(":")[2] for label in history.listings
-            }:
-                raise InputError(f"{sheet.file} is the worksheet of {name}, not of {assignment}.")
+    def refuse_other_worksheet(self, sheet: GradeSheet, assignment: str) -> None:
+        """Another assignment's worksheet has the same groups, so its names would fit this one."""
+        listings = sheet.listings(assignment, self.course.timezone)
+        keys = {split_label(row)[1] for row, listing in listings.items() if listing.group}
+        for other, history in self.histories.items():
+            if other != assignment and any(split_label(row)[1] in keys for row in history.listings):
+                raise InputError(f"{sheet.file} is the worksheet of {other}, not of {assignment}.")
 
-    def tie(self, assignment: str, pairs: Sequence[tuple[str, str]]) -> None:
-        """The instructor's own word on whose work is whose."""
+    def match(self, assignment: str, key: str, typed: str) -> None:
+        """Remember the instructor's word on whose work a submitter's is, or take it back."""
         submitters = self.histories[assignment].submitters.values()
-        for key, typed in pairs:
-            named = [one for one in submitters if one.key == key]
-            named = named or [one for one in submitters if one.doubt and one.student == key]
-            if len(named) != 1:
-                raise InputError(f"{key!r} is not the id of one of {assignment}'s submitters.")
-            student = Resolver.of(self.roster.people).resolve(typed)
-            if self.roster.matches.get(named[0].label) != student:
-                self.log(
-                    assignment,
-                    student,
-                    "",
-                    f"has the work of {named[0].name or 'ID'} {named[0].key}",
-                )
-            self.roster.matches[named[0].label] = student
-            self.roster.by_name.pop(named[0].label, None)
+        named = [one for one in submitters if one.key == key]
+        named = named or [one for one in submitters if one.doubt and one.student == key]
+        if len(named) != 1:
+            raise InputError(f"{key!r} is not the id of one of {assignment}'s submitters.")
+        label, work = named[0].label, f"the work of {named[0].name or 'ID'} {named[0].key}"
+        student = None if typed.lower() == AUTO else Resolver.of(self.roster.people).resolve(typed)
+        before = self.roster.matches.pop(label, None)
+        if before and before != student:
+            self.log(assignment, before, f"has {work}", f"it is {student}'s" if student else AUTO)
+        if student:
+            self.roster.matches[label] = student
+            self.roster.by_name.pop(label, None)
+            if student != before:
+                self.log(assignment, student, "", f"has {work}")
 
     def log(self, assignment: str, student: str, before: str, after: str, why: str = "") -> None:
         """Add to the student's history. It is committed when the register is saved."""
@@ -104,44 +98,36 @@ class Register:
         decision = Decision(student, Kind.IDENTITY, None, "", before, after, why)
         decisions.log(self.gradebook.db, assignment, decision)
 
-    def settle(self) -> None:
-        """Give every submitter a student, move work to where it now belongs, and save."""
-        self.save()  # a run that is killed among the moves leaves the next all that it knew
-        matcher = Matcher(self.roster)
-        for history in self.histories.values():
-            _Settling(self, history, matcher).run()
-        self.save()
-        for history in self.histories.values():
-            publish_listings(self.course, history, matcher)
-
-    def move(self, assignment: str, old: str, new: str) -> None:
+    def move(self, assignment: str, old: str, new: str, attempts: Sequence[AttemptRecord]) -> None:
         """Move one submission with its marks. Run again after a crash, it finishes the move."""
-        has_work = self.course.submitted(old, assignment).exists()
+        course = self.course
+        has_work = course.submitted(old, assignment).exists()
         self._move_marks(assignment, old, new, has_work)
-        steps = (self.course.submitted, self.course.autograded, self.course.feedback)
-        folders = [(folder(old, assignment), folder(new, assignment)) for folder in steps]
-        for source, target in folders[1:]:
-            # What was made from the one of two submissions that the instructor removed.
-            if has_work or target.exists():
-                shutil.rmtree(target if has_work else source, ignore_errors=True)
-        for source, target in folders:
-            _move(source, target)
-        for attempt in sorted(attempts_folder(self.course, old, assignment).glob("*")):
-            _move(attempt, attempts_folder(self.course, new, assignment) / attempt.name)
-        rename_member(self.course, assignment, old, new)
+        # Where there were two submissions, drop what was made from the one that was removed.
+        for folder in (course.autograded, course.feedback):
+            if has_work:
+                shutil.rmtree(folder(new, assignment), ignore_errors=True)
+            elif folder(new, assignment).exists():
+                shutil.rmtree(folder(old, assignment), ignore_errors=True)
+        for folder in (course.submitted, course.autograded, course.feedback):
+            _move(folder(old, assignment), folder(new, assignment))
+        own = tuple(attempt.short_digest for attempt in attempts)
+        for earlier in sorted(attempts_folder(course, old, assignment).glob("*")):
+            # Under a student's own id there may be attempts from other submitters, which stay.
+            if old not in self.roster.people or earlier.name.endswith(own):
+                _move(earlier, attempts_folder(course, new, assignment) / earlier.name)
+        rename_member(course, assignment, old, new)
         self.moved.append((assignment, old, new))
 
     def _move_marks(self, assignment: str, old: str, new: str, has_work: bool) -> None:
         session = self.gradebook.db
-        rows = {
-            row.student_id: row
-            for row in session.query(SubmittedAssignment).filter(
-                SubmittedAssignment.student_id.in_([old, new])
-            )
-            if row.name == assignment
-        }
-        removed = new if has_work else old
-        if removed in rows and (has_work or len(rows) == 2):
+        of_both = session.query(SubmittedAssignment).filter(
+            SubmittedAssignment.student_id.in_([old, new])
+        )
+        rows = {row.student_id: row for row in of_both if row.name == assignment}
+        # Where there were two submissions, drop the marks of the one that was removed.
+        if new in rows and (has_work or old in rows):
+            removed = new if has_work else old
             self.gradebook.remove_submission(assignment, removed)
             del rows[removed]
         if old in rows:
@@ -166,11 +152,12 @@ class Register:
             self.roster.save(self.course)
 
     def _write_names(self, waiting: Mapping[str, Submitter]) -> None:
+        """Name everyone in the gradebook, and drop the provisional ids that are out of use."""
         strangers = {student: Person(*split_name(one.name)) for student, one in waiting.items()}
         wanted: dict[str, dict[str, str]] = {}
         for student, person in (strangers | self.roster.people).items():
             wanted[student] = {"email": person.ids["email"][:128]} if "email" in person.ids else {}
-            if person.name and student not in self.roster.borrowed:
+            if person.name and student not in self.roster.gradebook_only:
                 wanted[student] |= {
                     "first_name": person.first[:128],
                     "last_name": person.last[:128],
@@ -194,92 +181,6 @@ class Register:
                 self.gradebook.db.execute(sql.update(STUDENTS).filter_by(id=student).values(values))
         if new:
             self.gradebook.db.execute(sql.insert(STUDENTS), new)
-
-
-class _Settling:
-    """One assignment's submitters, moved without any landing on another's work."""
-
-    def __init__(self, register: Register, history: History, matcher: Matcher) -> None:
-        self.register, self.assignment = register, history.assignment
-        self.submitters = list(history.submitters.values())
-        self.matches = matcher.match(history, self._has_folder)
-        self.listed = {student.casefold() for student in register.roster.people}
-        self.taken = self.listed | {one.student for one in self.submitters}
-        self.names = Counter(words(one.name) for one in self.submitters)
-        self.vacated: set[str] = set()  # since the last save
-
-    def run(self) -> None:
-        for one in self.submitters:
-            if self.matches[one.label].student is None:
-                self._set_aside(one, self.matches[one.label])
-            elif one.rival:  # should a crash have come before its move
-                self._set_aside(one, Match(None, one.doubt, (one.rival,)))
-        # The second round completes a swap.
-        for _ in range(2):
-            claimed = {(one.kind, one.student): one for one in self.submitters}
-            for one in self.submitters:
-                student = self.matches[one.label].student
-                if student is None:
-                    continue
-                if self._would_displace(one, student, claimed.get((one.kind, student))):
-                    self._set_aside(one, Match(None, Doubt.SECOND_SUBMISSION, (student,)))
-                else:
-                    self._give(one, student)
-                    one.doubt, one.candidates = None, []
-                    claimed[one.kind, student] = one
-
-    def _has_folder(self, student: str) -> bool:
-        return self.register.course.submitted(student, self.assignment).exists()
-
-    def _would_displace(self, one: Submitter, student: str, claimant: Submitter | None) -> bool:
-        """Whether giving the student this submitter's work would put it in the place of other work.
-
-        ``claimant`` is a submitter from the same source who has been given the student already.
-        """
-        if one.student == student:
-            return False
-        if one.student:
-            # Known before under another id. Only a folder that has to move can land on another.
-            brings_folder = one.current is not None and self._has_folder(one.student)
-            return brings_folder and self._has_folder(student)
-        if claimant is None:
-            return False  # work from another source, such as email, is an earlier attempt
-        # An LMS has one id for a student, so a second id is someone else's. A plain folder may bear
-        # any of the student's ids, so it is a resubmission, unless both came in one download.
-        is_resubmission = one.kind == "folder" and claimant.current is not None
-        return not is_resubmission
-
-    def _set_aside(self, one: Submitter, match: Match) -> None:
-        has_provisional_id = one.doubt is not None and one.student.casefold() not in self.listed
-        one.doubt, one.candidates = match.doubt, list(match.candidates)
-        if not has_provisional_id:
-            if one.rival and one.current:
-                self.register.save()  # once the folder has moved, nothing else shows why
-            wanted = provisional_id(one, self.names[words(one.name)] > 1)
-            self._give(one, unused(wanted, self.taken.__contains__))
-            self.taken.add(one.student)
-
-    def _give(self, one: Submitter, student: str) -> None:
-        if one.student not in ("", student):
-            if one.current:
-                self._move_work(one, student)
-            else:
-                one.seen.clear()  # so that importing it again places it
-        one.student = student
-
-    def _move_work(self, one: Submitter, student: str) -> None:
-        if student in self.vacated:
-            self.register.save()  # or, after a crash, the newcomer would pass for the one who left
-            self.vacated.clear()
-        holders = [other for other in self.submitters if other.student == student and other.current]
-        # Where there were two submissions, the one whose folder is left counts.
-        if self._has_folder(one.student):
-            for other in holders:
-                other.current = None
-        elif holders:
-            one.current = None
-        self.register.move(self.assignment, one.student, student)
-        self.vacated.add(one.student)
 
 
 def _move(source: Path, target: Path) -> None:

@@ -51,7 +51,10 @@ class BlackboardService(Service):
         parsed = {}
         for path, match in matches.items():
             who = match["who"]
-            guess = who.removeprefix(usual) if who.startswith(usual) else who.rpartition("_")[2]
+            if usual and who.startswith(usual):
+                guess = who.removeprefix(usual)
+            else:
+                guess = who.rpartition("_")[2]
             name, login = receipts.get(who, ("", guess))
             title = who.removesuffix(login).removesuffix("_")
             parsed[path] = ParsedName(login, name, match["file"], match["time"], assignment=title)
@@ -68,14 +71,16 @@ class BlackboardService(Service):
         return columns
 
 
-def _title(labels: Iterable[str], clues: Clues) -> str:
+def _title(labels: Iterable[str], clues: Clues) -> str | None:
     """The start that all share. Titles and usernames may both hold underscores."""
     labels = list(labels)
     shared = os.path.commonprefix(labels)  # noqa: RUF071
     starts = [shared[: at + 1] for at, letter in enumerate(shared) if letter == "_"]
 
-    def students(start: str) -> tuple[int, int]:
-        known = sum(clues.is_student(label.removeprefix(start)) for label in labels)
-        return known, -len(start) if known else len(start)
+    def students(start: str) -> int:
+        return sum(clues.is_student(label.removeprefix(start)) for label in labels)
 
-    return max(starts, key=students, default="/")
+    # The shortest that leaves the most known usernames. With none known, the longest.
+    if any(map(students, starts)):
+        return max(starts, key=students)
+    return starts[-1] if starts else None

@@ -14,11 +14,16 @@ from residgrade.lms.services.base import (
     SheetCells,
 )
 
-_NAME_OF_FILE = (
-    r"(?P<prefix>(?:(?P<early>(?:LATE|late)_)?anon_(?P<anonymous>[A-Za-z0-9]{{5}})"
-    r"|(?:(?!LATE_)(?P<name>[^/ .]*?{name_ends})_)?(?P<late>(?:LATE|late)_)?(?P<user>[0-9]+))"
-    r"_(?:(?P<serial>[0-9]{{1,18}})_|(?=(?:text|link)\.html$)))(?P<file>[^/]+)$"
-)
+_NAME_OF_FILE = r"""(?x)
+    (?P<prefix>
+        (?: (?P<early>(?:LATE|late)_)? anon_ (?P<anonymous>[A-Za-z0-9]{{5}})
+          | (?: (?!LATE_) (?P<name>[^/ .]*?{name_ends}) _ )?  # no name, if it has no letters
+            (?P<late>(?:LATE|late)_)? (?P<user>[0-9]+)
+        )
+        _ (?: (?P<serial>[0-9]{{1,18}}) _ | (?=(?:text|link)\.html$) )  # typed text has no number
+    )
+    (?P<file>[^/]+)$
+"""
 # Canvas takes "_1_" out of a name, so only a name's end can pass for the user's number.
 _NAME_ENDS_IN_NUMBER = re.compile(_NAME_OF_FILE.format(name_ends="_[0-9]+"))
 
