@@ -30,15 +30,16 @@ class StudentGroup:
             member: handed_in_at(course, folders[member]) or _UNKNOWN_TIME for member in handed_in
         }
         # Of equal copies the first counts, so that a late duplicate costs nothing.
-        versions: dict[frozenset[bytes], str] = {}
+        first_with: dict[frozenset[bytes], str] = {}  # by version
         for member in sorted(handed_in, key=times.__getitem__):
-            versions.setdefault(_notebook_digests(folders[member]), member)
-        rivals = [member for notebooks, member in versions.items() if notebooks] or handed_in[:1]
-        if len(rivals) == 1:
-            return rivals[0]
+            if version := _notebook_digests(folders[member]):
+                first_with.setdefault(version, member)
+        in_order = list(first_with.values())
+        if len(in_order) < 2:
+            return (in_order or handed_in)[0]
         # Of different versions the last counts, as a resubmission does.
-        is_ordered = times[rivals[-2]] < times[rivals[-1]] < _UNKNOWN_TIME
-        return rivals[-1] if is_ordered else None
+        is_known_last = times[in_order[-2]] < times[in_order[-1]] < _UNKNOWN_TIME
+        return in_order[-1] if is_known_last else None
 
 
 @dataclass

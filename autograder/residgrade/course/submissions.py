@@ -69,7 +69,8 @@ def read_submission(course: Course, student: str, assignment: str) -> Submission
                     continue
                 status = path.lstat()
                 if stat.S_ISDIR(status.st_mode):
-                    folders += [] if _is_tooling(path) else [path]
+                    if not _is_tooling(path):
+                        folders.append(path)
                 elif not stat.S_ISREG(status.st_mode):
                     links.append(name)
                 elif (room := room - status.st_size) < 0:

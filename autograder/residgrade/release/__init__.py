@@ -1,18 +1,10 @@
 """Releasing an assignment: generate it, prove it, and only then store it."""
 
-from dataclasses import dataclass
-
 from residgrade.course import Course
 from residgrade.grading.workers import open_runner
+from residgrade.release.options import Options
 
-
-@dataclass(frozen=True)
-class Options:
-    prove: bool = True
-    sample: bool = False  # draw personal cases from the public sample secret
-    drop_marks: bool = False  # let a dropped question take its manual marks with it
-    scale_marks: bool | None = None  # whether manual marks follow a change in their points
-    database: bool = True
+__all__ = ["Options", "release"]
 
 
 def release(course: Course, assignment: str, options: Options | None = None) -> list[str]:

@@ -18,12 +18,21 @@ from traitlets.utils.importstring import import_item
 
 from residgrade.common.notebooks import Json, nbgrader_metadata
 from residgrade.course import Course
+from residgrade.course.assignment.master import Completion
 from residgrade.course.assignment.notebook import ReleasedNotebook, with_points
+from residgrade.course.assignment.side_files import editable_names, side_files
+from residgrade.course.assignment.spec import AssignmentSpec
+from residgrade.course.secret import released_seal
+from residgrade.grading.master_check import INSTRUCTOR, filled
+from residgrade.grading.submission.repair import Rebuilt
 from residlab.errors import InputError
+from residlab.questions.keys import Keys, Released, load_keys
 
 
 @dataclass(frozen=True)
-class Draft:
+class GeneratedNotebook:
+    """A master, and the two notebooks that are made from it."""
+
     name: str
     master: NotebookNode
     with_tests: NotebookNode  # without solutions; what the gradebook stores
@@ -45,7 +54,57 @@ class Draft:
         return ReleasedNotebook.build(self.name, self.released, sources, points, self.kernel)
 
 
-def generate(course: Course, assignment: str, path: Path, completed: Json) -> Draft:
+def keys_to_release(course: Course, assignment: str) -> Keys:
+    """Where students may have an earlier release, its format stands, and with it their marks."""
+    is_in_use = released_seal(course, assignment) or course.submitters(assignment)
+    keys = load_keys(course.root, assignment, course.release(assignment))
+    if not is_in_use:
+        keys.released = Released(keys.released.cases)  # in the newest format
+    return keys
+
+
+class GeneratedAssignment:
+    """An assignment as today's masters and keys would release it.
+
+    The masters are solved for ``student``. What is released is the same for everyone.
+    """
+
+    def __init__(
+        self,
+        course: Course,
+        paths: list[Path],
+        keys: Keys,
+        secret: bytes | None,
+        student: str = INSTRUCTOR,
+    ) -> None:
+        self.keys, self.secret, assignment = keys, secret, keys.assignment
+        written = {path.stem: read_master(path) for path in paths}
+        completion = Completion(course, written, keys, secret, student)
+        completion.require_places()
+        self.bare_answers = completion.bare_answers
+        if completion.tested:
+            keys.require_one_form(secret)
+        self.notebooks = [
+            _generate(course, assignment, path, completion.masters[path.stem]) for path in paths
+        ]
+        originals = tuple(notebook.original() for notebook in self.notebooks)
+        files = side_files(course, course.source(assignment))
+        editable = {
+            name: _without_solutions(course, name, files.pop(name), originals[0].language)
+            for name in editable_names(course, assignment)
+            if name in files
+        }
+        files |= keys.release_files(secret) if secret else {}
+        self.spec = AssignmentSpec(assignment, originals, files, editable, course)
+        self.spec.require_a_key_for_each_test()
+
+    def solved(self) -> list[Rebuilt]:
+        """The released notebooks with the masters' solutions, ready to run."""
+        pairs = zip(self.spec.notebooks, self.notebooks, strict=True)
+        return [filled(original, notebook.master) for original, notebook in pairs]
+
+
+def _generate(course: Course, assignment: str, path: Path, completed: Json) -> GeneratedNotebook:
     master = nbformat.from_dict(completed)
     converter = _converter(course)
     names = {"assignment": assignment, "notebook": path.stem, "student": "."}
@@ -62,10 +121,10 @@ def generate(course: Course, assignment: str, path: Path, completed: Json) -> Dr
     if with_tests is None:
         raise InputError("c.GenerateAssignment.preprocessors must include SaveCells.")
     _drop_hidden_pictures(notebook)
-    return Draft(path.stem, master, with_tests, notebook, course.kernel)
+    return GeneratedNotebook(path.stem, master, with_tests, notebook, course.kernel)
 
 
-def without_solutions(course: Course, name: str, data: bytes, language: str) -> bytes:
+def _without_solutions(course: Course, name: str, data: bytes, language: str) -> bytes:
     """A file that students edit, cleared as a code cell is. Any other byte stays as it is."""
     cell = nbformat.v4.new_code_cell(data.decode(errors="surrogateescape"))
     metadata = {"kernelspec": {"name": language, "display_name": language, "language": language}}
@@ -96,7 +155,12 @@ def _drop_hidden_pictures(notebook: NotebookNode) -> None:
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         attachments = cell.pop("attachments", {}).items()
-        if shown := {k: v for k, v in attachments if mentions(cell.source, f"attachment:{k}")}:
+        shown = {
+            name: picture
+            for name, picture in attachments
+            if mentions(cell.source, f"attachment:{name}")
+        }
+        if shown:
             cell.attachments = shown
 
 

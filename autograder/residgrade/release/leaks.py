@@ -10,16 +10,16 @@ from bs4 import BeautifulSoup
 
 from residgrade.common.notebooks import nbgrader_metadata
 from residgrade.lms.inbound.archive import list_zip
-from residgrade.release.generate import Draft, cell_label, mentions
+from residgrade.release.generate import GeneratedNotebook, cell_label, mentions
 from residlab.errors import InputError
 
-SECRETS = r"(?:solutions?|hidden[ _-]*tests?|mark(?:ing)?[ _-]*scheme)"
-DELIMITER = re.compile(rf"^\W*(?:begin|end)[ _-]*{SECRETS}\W*$", re.IGNORECASE | re.MULTILINE)
+HIDDEN_PARTS = r"(?:solutions?|hidden[ _-]*tests?|mark(?:ing)?[ _-]*scheme)"
+DELIMITER = re.compile(rf"^\W*(?:begin|end)[ _-]*{HIDDEN_PARTS}\W*$", re.IGNORECASE | re.MULTILINE)
 STOCK_DELIMITER = re.compile("BEGIN (?:SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 SHORTEST = 30  # characters; anything shorter, such as `return x`, recurs by chance
 
 
-def find_leaks(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[str]:
+def find_leaks(notebooks: Sequence[GeneratedNotebook], files: Mapping[str, bytes]) -> Iterator[str]:
     places = {}
     for name, data in _unpacked(files):
         places[f"the file {name}"] = text = _readable(name, data)
@@ -28,28 +28,30 @@ def find_leaks(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[
                 f"the file {name} holds {delimiter[0]!r}, and so probably a solution. If students "
                 "are to edit it, name it in c.Autograde.exclude_overwriting, which clears it."
             )
-        if name in (f"{draft.name}.pdf" for draft in drafts):
+        if name in (f"{notebook.name}.pdf" for notebook in notebooks):
             yield f"the file {name} may be a printout of the master. If it is not, rename it."
-    for draft in drafts:
-        for index, cell in enumerate(draft.released.cells):
-            place = f"{draft.name}.ipynb, {cell_label(cell, index)}"
+    for notebook in notebooks:
+        for index, cell in enumerate(notebook.released.cells):
+            place = f"{notebook.name}.ipynb, {cell_label(cell, index)}"
             places[place] = cell.source
             if delimiter := DELIMITER.search(cell.source):
                 yield f"{place}: nbgrader did not recognise {delimiter[0].strip()!r}."
-    yield from _hidden_pictures(drafts, files)
+    yield from _hidden_pictures(notebooks, files)
     squeezed = {place: _squeeze(text) for place, text in places.items()}
-    for draft in drafts:
-        for owner, passage in _removed_passages(draft):
+    for notebook in notebooks:
+        for owner, passage in _removed_passages(notebook):
             for place, text in squeezed.items():
                 if passage in text:
-                    origin = f"{draft.name}.ipynb, cell {owner}"
+                    origin = f"{notebook.name}.ipynb, cell {owner}"
                     yield f"{origin}: what is hidden there can be read in {place}."
 
 
-def _hidden_pictures(drafts: Sequence[Draft], files: Mapping[str, bytes]) -> Iterator[str]:
+def _hidden_pictures(
+    notebooks: Sequence[GeneratedNotebook], files: Mapping[str, bytes]
+) -> Iterator[str]:
     """A picture file that only a model answer shows is part of that answer."""
-    released = "\n".join(cell.source for draft in drafts for cell in draft.released.cells)
-    cells = [cell for draft in drafts for cell in draft.master.cells]
+    released = "\n".join(cell.source for notebook in notebooks for cell in notebook.released.cells)
+    cells = [cell for notebook in notebooks for cell in notebook.master.cells]
     code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     for name in files:
@@ -77,10 +79,10 @@ def _readable(name: str, data: bytes) -> str:
     return BeautifulSoup(text, "html.parser").get_text() if is_page else text
 
 
-def _removed_passages(draft: Draft) -> Iterator[tuple[str, str]]:
+def _removed_passages(notebook: GeneratedNotebook) -> Iterator[tuple[str, str]]:
     """All that was taken out of each cell. One line of it alone may well be shown elsewhere."""
-    released = draft.original().named
-    for cell in draft.master.cells:
+    released = notebook.original().named
+    for cell in notebook.master.cells:
         name = nbgrader_metadata(cell).get("grade_id")
         if name in released:
             kept = set(released[name].source.splitlines())

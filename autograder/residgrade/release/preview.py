@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from residgrade.common.notebooks import is_folded
 from residgrade.common.reasons import Held
 from residgrade.course import Course
 from residgrade.course.assignment.master import ID
 from residgrade.course.secret import SAMPLE, read_secret, released_seal, require_secret
 from residgrade.feedback import markup
 from residgrade.grading.execute import execute
-from residgrade.grading.master_check import filled, master_files
+from residgrade.grading.master_check import master_files
 from residgrade.grading.submission.repair import Cell
 from residgrade.grading.workers import open_runner
-from residgrade.release.edition import Edition, keys_to_release
+from residgrade.release.generate import GeneratedAssignment, keys_to_release
 from residlab.errors import InputError
 from residlab.questions import Mistake
 from residlab.questions.keys import Asked
@@ -49,23 +50,20 @@ def preview(course: Course, assignment: str, student: str) -> Preview:
     with open_runner(course, paths, jobs=1, trusted=True) as runner:
         keys = keys_to_release(course, assignment)
         secret = _secret(course, assignment) if keys.personal else None
-        edition = Edition(course, paths, keys, secret, student)
-        notebooks = [
-            filled(original, draft.master)
-            for original, draft in zip(edition.spec.notebooks, edition.drafts, strict=True)
-        ]
+        generated = GeneratedAssignment(course, paths, keys, secret, student)
+        notebooks = generated.solved()
         cells = [cell for notebook in notebooks for cell in notebook.cells]
         for cell in cells:  # a master may set its own id
             if cell.origin and cell.origin.is_answer:
                 cell.source = _SETS_ID.sub(lambda _: f"{ID} = {student!r}", cell.source)
-        files = master_files(edition.spec, notebooks) | edition.spec.solved_files
+        files = master_files(generated.spec, notebooks) | generated.spec.solved_files
         try:
             execute(notebooks, files, runner.run)
         except Held as held:
             raise InputError(f"The master could not be run: {held}.") from held
-    errors = [f"{o['ename']}: {o['evalue']}" for c in cells for o in c.outputs if "ename" in o]
+    errors = [f"{error['ename']}: {error['evalue']}" for cell in cells for error in cell.errors]
     errors += [f"A cell {cell.stopped}." for cell in cells if cell.stopped]
-    return Preview(_page(edition, student, cells), errors)
+    return Preview(_page(generated, student, cells), errors)
 
 
 def _secret(course: Course, assignment: str) -> bytes:
@@ -74,19 +72,22 @@ def _secret(course: Course, assignment: str) -> bytes:
     return read_secret(course) or SAMPLE
 
 
-def _page(edition: Edition, student: str, cells: list[Cell]) -> str:
-    version = edition.keys.version(edition.secret, student)
-    keys = edition.keys.keys_for(edition.secret, student)
+def _page(generated: GeneratedAssignment, student: str, cells: list[Cell]) -> str:
+    version = generated.keys.version(generated.secret, student)
+    keys = generated.keys.keys_for(generated.secret, student)
 
     def shown(cell: Cell) -> _Shown:
         released = cell.origin
         assert released is not None
         if name := released.question:
-            return _Shown([], True, released.points, version.questions[name], _mistakes(keys[name]))
-        is_bare = bool(released.is_answer and released.name in edition.bare_answers)
+            asked, mistakes = version.questions[name], _mistakes(keys[name])
+            return _Shown(
+                [], is_private=True, points=released.points, asked=asked, mistakes=mistakes
+            )
+        is_bare = bool(released.is_answer and released.name in generated.bare_answers)
         source = released.source if is_bare else _DELIMITER.sub("", cell.source)
-        parts = list(_parts(cell, source, edition.spec.notebooks[0].language))
-        return _Shown(parts, source != released.source, released.points)
+        parts = list(_parts(cell, source, generated.spec.notebooks[0].language))
+        return _Shown(parts, is_private=source != released.source, points=released.points)
 
     templates = Environment(
         loader=PackageLoader("residgrade.release", "."),
@@ -94,10 +95,10 @@ def _page(edition: Edition, student: str, cells: list[Cell]) -> str:
         undefined=StrictUndefined,
     )
     return templates.get_template("preview.html").render(
-        assignment=edition.spec.assignment,
-        points=edition.spec.points,
+        assignment=generated.spec.assignment,
+        points=generated.spec.points,
         student=student,
-        is_sample=edition.secret == SAMPLE,
+        is_sample=generated.secret == SAMPLE,
         truths=version.truths,
         cells=map(shown, cells),
         code_styles=markup.CODE_STYLES,
@@ -108,7 +109,7 @@ def _parts(cell: Cell, source: str, language: str) -> Iterator[Markup]:
     assert cell.origin is not None
     if cell.cell_type != "code":
         yield markup.prose(source, cell.origin.node.get("attachments"))
-    elif not cell.origin.node["metadata"].get("jupyter", {}).get("source_hidden"):
+    elif not is_folded(cell.origin.node):
         yield markup.code(source, language)
     yield from map(markup.output, cell.outputs)
 

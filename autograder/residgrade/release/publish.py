@@ -22,13 +22,13 @@ from residgrade.course.secret import (
 )
 from residgrade.gradebook.mirror import update_mirror
 from residgrade.grading.execute import Run
+from residgrade.grading.master_check import remember_proved
 from residgrade.grading.preprocessors import CoursePreprocessors
-from residgrade.release import Options
-from residgrade.release.edition import Edition, keys_to_release
-from residgrade.release.generate import Draft
+from residgrade.release.generate import GeneratedAssignment, keys_to_release
 from residgrade.release.hosted import add_ready_cell
 from residgrade.release.leaks import find_leaks
-from residgrade.release.proof import prove
+from residgrade.release.options import Options
+from residgrade.release.proof import Proof, prove
 from residgrade.release.store import store_cells
 from residlab.errors import InputError
 from residlab.questions.keys import Keys
@@ -47,31 +47,36 @@ def publish(
     _refuse_copies(masters)
     keys = keys_to_release(course, assignment)
     secret = _secret(course, assignment, options.sample) if keys.personal else None
-    marks = _marks(course, keys, secret)
-    edition = Edition(course, masters, keys, secret)
-    drafts, files, unproved = edition.drafts, edition.spec.all_files, []
-    for draft in drafts if marks else []:
-        draft.released.metadata["residgrade"] = marks
+    metadata = _release_metadata(course, keys, secret)
+    generated = GeneratedAssignment(course, masters, keys, secret)
+    notebooks, files, proof = generated.notebooks, generated.spec.all_files, Proof()
+    if metadata:
+        for notebook in notebooks:
+            notebook.released.metadata["residgrade"] = metadata
     if options.prove:
-        proof = prove(edition, CoursePreprocessors(course, assignment), run)
-        if faults := [*find_leaks(drafts, files), *proof.faults]:
+        proof = prove(generated, CoursePreprocessors(course, assignment), run)
+        if faults := [*find_leaks(notebooks, files), *proof.faults]:
             raise InputError("\n  ".join([f"{assignment} was not released.", *faults]))
-        unproved = proof.unproved
-    files |= {f"{draft.name}.ipynb": _students_copy(draft, secret) for draft in drafts}
+    files |= {
+        f"{notebook.name}.ipynb": _students_copy(notebook.released, secret)
+        for notebook in notebooks
+    }
     if not options.database:
         write_folder(course.release(assignment), files)
-        return unproved
+        remember_proved(course, assignment, proof.passed)
+        return proof.unproved
     with course.gradebook() as gradebook:
-        store_cells(gradebook, assignment, drafts, options)
+        store_cells(gradebook, assignment, notebooks, options)
         write_folder(course.release(assignment), files)
         gradebook.db.commit()
+    remember_proved(course, assignment, proof.passed)
     try:
         update_mirror(course, assignment)
     except InputError as error:
         raise InputError(
             f"{assignment} was released, but its deadline was not set. {error}"
         ) from error
-    return unproved
+    return proof.unproved
 
 
 def _refuse_copies(masters: list[Path]) -> None:
@@ -103,24 +108,25 @@ def _secret(course: Course, assignment: str, sample: bool) -> bytes:
     return make_secret(course)
 
 
-def _marks(course: Course, keys: Keys, secret: bytes | None) -> Json:
+def _release_metadata(course: Course, keys: Keys, secret: bytes | None) -> Json:
     """What a released notebook says of its format and its cases."""
     name = keys.assignment
-    marks: Json = {"format": keys.released.format} if keys.own and keys.released.format > 1 else {}
+    metadata: Json = {}
+    if keys.own and keys.released.format > 1:
+        metadata["format"] = keys.released.format
     if not secret:
-        return marks
-    mark = cases_mark(keys.cases(secret))
-    earlier = {cases_of(metadata) for metadata in released_metadata(course, name)}
-    if released_seal(course, name) and mark not in earlier:
+        return metadata
+    cases = cases_mark(keys.cases(secret))
+    earlier = set(map(cases_of, released_metadata(course, name)))
+    if released_seal(course, name) and cases not in earlier:
         raise InputError(
             f"keys/{name}.py now draws other cases, or offers other sentences, than those in "
             f"release/{name}. If no student has them yet, delete that folder and release again."
         )
-    return marks | {"seal": seal(secret), "cases": mark}
+    return metadata | {"seal": seal(secret), "cases": cases}
 
 
-def _students_copy(draft: Draft, secret: bytes | None) -> bytes:
-    notebook = draft.released
+def _students_copy(notebook: nbformat.NotebookNode, secret: bytes | None) -> bytes:
     add_ready_cell(notebook)
     if secret == SAMPLE:
         notebook.cells.insert(0, nbformat.v4.new_markdown_cell(SAMPLE_NOTICE, id="sample-notice"))

@@ -8,7 +8,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from residgrade.common.files import write_atomically
 from residgrade.course import Course
-from residgrade.course.assignment.master import cell_marks
+from residgrade.course.assignment.master import cell_roles
 from residlab.errors import InputError
 
 _INTRODUCTION = """\
@@ -35,7 +35,7 @@ def new_assignment(course: Course, name: str) -> list[Path]:
             raise InputError(
                 f"{path} exists already. Choose another name, so that nothing is lost."
             )
-    by_hand = cell_marks("explain_limits", solution=True) | {"grade": True, "points": 1}
+    by_hand = cell_roles("explain_limits", solution=True) | {"grade": True, "points": 1}
     cells = [
         new_markdown_cell(_INTRODUCTION.format(name=name)),
         new_code_cell("student_id = ..."),
@@ -55,6 +55,6 @@ def new_assignment(course: Course, name: str) -> list[Path]:
 
 def _given(name: str, source: str) -> nbformat.NotebookNode:
     cell: nbformat.NotebookNode = new_code_cell(
-        source, metadata={"nbgrader": cell_marks(name, solution=False)}
+        source, metadata={"nbgrader": cell_roles(name, solution=False)}
     )
     return cell

@@ -14,15 +14,18 @@ from nbgrader import api, utils
 from residgrade.common.notebooks import nbgrader_metadata
 from residgrade.common.wording import some
 from residgrade.gradebook import records, rubrics
-from residgrade.release import Options
-from residgrade.release.generate import Draft
+from residgrade.release.generate import GeneratedNotebook
+from residgrade.release.options import Options
 from residlab.errors import InputError
 
 CellKey = tuple[type, str]
 
 
 def store_cells(
-    gradebook: api.Gradebook, assignment: str, drafts: Sequence[Draft], options: Options
+    gradebook: api.Gradebook,
+    assignment: str,
+    generated: Sequence[GeneratedNotebook],
+    options: Options,
 ) -> None:
     """Make the changes in the session. The caller commits them once the files are in place."""
     session = gradebook.db
@@ -30,12 +33,12 @@ def store_cells(
     if found is None:
         session.add(found := api.Assignment(assignment, course_id=gradebook.course_id or ""))
     notebooks = {notebook.name: notebook for notebook in found.notebooks}
-    for draft in drafts:
-        notebook = notebooks.pop(draft.name, None)
+    for new in generated:
+        notebook = notebooks.pop(new.name, None)
         if notebook is None:
-            session.add(notebook := api.Notebook(name=draft.name, assignment=found))
-        notebook.kernelspec = json.dumps(draft.with_tests.metadata.get("kernelspec", {}))
-        _set_cells(session, notebook, _wanted_cells(draft.with_tests), options)
+            session.add(notebook := api.Notebook(name=new.name, assignment=found))
+        notebook.kernelspec = json.dumps(new.with_tests.metadata.get("kernelspec", {}))
+        _set_cells(session, notebook, _wanted_cells(new.with_tests), options)
     for notebook in notebooks.values():
         _set_cells(session, notebook, {}, options)
         for row in [*notebook.submissions, notebook]:
@@ -45,20 +48,20 @@ def store_cells(
 def _wanted_cells(notebook: NotebookNode) -> dict[CellKey, dict[str, Any]]:
     wanted: dict[CellKey, dict[str, Any]] = {}
     for cell in notebook.cells:
-        marks = nbgrader_metadata(cell)
-        graded = {"max_score": float(marks.get("points") or 0), "cell_type": cell.cell_type}
+        metadata = nbgrader_metadata(cell)
+        graded = {"max_score": float(metadata.get("points") or 0), "cell_type": cell.cell_type}
         roles = [
             (api.GradeCell, utils.is_grade(cell), graded),
             (api.TaskCell, utils.is_task(cell), graded),
             (api.SolutionCell, utils.is_solution(cell), {}),
         ]
-        wanted |= {(kind, marks["grade_id"]): columns for kind, holds, columns in roles if holds}
+        wanted |= {(kind, metadata["grade_id"]): columns for kind, holds, columns in roles if holds}
         if utils.is_locked(cell) or any(holds for _, holds, _ in roles):
-            wanted[api.SourceCell, marks["grade_id"]] = {
+            wanted[api.SourceCell, metadata["grade_id"]] = {
                 "cell_type": cell.cell_type,
                 "locked": utils.is_locked(cell),
                 "source": cell.source,
-                "checksum": marks.get("checksum"),
+                "checksum": metadata.get("checksum"),
             }
     return wanted
 

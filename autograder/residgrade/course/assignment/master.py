@@ -38,7 +38,8 @@ class Completion:
         student: str = "instructor",
     ) -> None:
         self._keys, self._secret, self._student = keys, secret, student
-        self._clearing = course.config.ClearSolutions
+        self._begin = course.config.ClearSolutions.get("begin_solution_delimeter", "BEGIN SOLUTION")
+        self._end = course.config.ClearSolutions.get("end_solution_delimeter", "END SOLUTION")
         code = [_code(cell) for master in masters.values() for cell in master["cells"]]
         self._checked = {call["question"] for call in map(CHECK.search, code) if call}
         self.bare_answers: list[str] = []  # the cells whose solution is only the key's answer
@@ -53,6 +54,7 @@ class Completion:
         if self._secret and self._keys.released.format > 1:
             cases = self._keys.cases(self._secret)
             source = cases_cell(self._keys.assignment, cases_mark(cases), cases)
+            # It goes before the first cell that reads the cases, or else before the first code.
             readers = [at for at, cell in enumerate(cells) if "homework(" in _code(cell)]
             readers = readers or [at for at, cell in enumerate(cells) if _code(cell)]
             cells.insert(readers[0] if readers else 0, _locked("code", "all_cases", source, FOLDED))
@@ -62,30 +64,39 @@ class Completion:
         return master
 
     def _cells(self, cell: Json) -> Iterator[Json]:
+        """What a master's cell becomes: its questions, the cell itself, and then its tests."""
         source, is_solution = _code(cell), nbgrader_metadata(cell).get("solution")
-        is_solved = self._clearing.get("begin_solution_delimeter", "BEGIN SOLUTION") in source
-        known = [*self._keys.own, *[ID] * self._keys.personal]
-        blanks = [] if is_solved else [name for name in BLANK.findall(source) if name in known]
-        if blanks:
-            self._blanks += blanks
-            cell["source"] = BLANK.sub(
-                lambda m: self._solved(m[1]) if m[1] in known else m[0], source
-            )
-            name = nbgrader_metadata(cell).get("grade_id") if is_solution else None
-            name = name or (ID if blanks[0] == ID else f"answer_{blanks[0]}")
-            cell["metadata"]["nbgrader"] = cell_marks(name, solution=True)
-            self.bare_answers.append(name)
-        questions = self._keys.questions
-        by_hand = [name for name in questions if is_solution and _sets(source, name)]
-        placed = [*blanks, *(name for name in by_hand if questions[name].points is not None)]
-        placed = [name for name in questions if name in placed]
-        tested = [name for name in placed if name not in self._checked and name not in self.tested]
-        self.tested += tested
-        for name in placed:
-            if name in tested or name in blanks:
+        blanks = self._solve_blanks(cell)
+        answered = [
+            name
+            for name, question in self._keys.questions.items()
+            if name in blanks
+            or (is_solution and question.points is not None and _sets(source, name))
+        ]
+        untested = [name for name in answered if name not in self._checked | {*self.tested}]
+        self.tested += untested
+        for name in answered:
+            if name in untested or name in blanks:
                 yield from self._asking(name)
         yield cell
-        yield from map(self._test, tested)
+        yield from map(self._test, untested)
+
+    def _solve_blanks(self, cell: Json) -> list[str]:
+        """Make a cell with lines ``NAME = ...`` an answer cell, and give those names."""
+        source, metadata = _code(cell), nbgrader_metadata(cell)
+        known = {*self._keys.own, ID} if self._keys.personal else self._keys.own
+        blanks = [name for name in BLANK.findall(source) if name in known]
+        if not blanks or self._begin in source:
+            return []
+        self._blanks += blanks
+        cell["source"] = BLANK.sub(
+            lambda line: self._solved(line[1]) if line[1] in known else line[0], source
+        )
+        name = metadata.get("grade_id") if metadata.get("solution") else None
+        name = name or (ID if blanks[0] == ID else f"answer_{blanks[0]}")
+        cell["metadata"]["nbgrader"] = cell_roles(name, solution=True)
+        self.bare_answers.append(name)
+        return blanks
 
     def _solved(self, name: str) -> str:
         if name == ID:
@@ -94,9 +105,7 @@ class Completion:
         else:
             key = self._keys.keys_for(self._secret, self._student)[name]
             wanted, solution = f"{key.form.in_words}.", key.solution(name)
-        begin = self._clearing.get("begin_solution_delimeter", "BEGIN SOLUTION")
-        end = self._clearing.get("end_solution_delimeter", "END SOLUTION")
-        return f"# Set {name} to {wanted}\n### {begin}\n{solution}\n### {end}"
+        return f"# Set {name} to {wanted}\n### {self._begin}\n{solution}\n### {self._end}"
 
     def _asking(self, name: str) -> Iterator[Json]:
         keys, template = self._keys, self._keys.questions[name].ask
@@ -109,9 +118,8 @@ class Completion:
             )
             yield _locked("code", f"question_{name}", source, FOLDED)
         elif wording := keys.version(self._secret, self._student).questions[name].wording:
-            yield _locked(
-                "markdown", f"question_{name}", wording, {"tags": [LETTERED] * is_lettered}
-            )
+            tags = [LETTERED] if is_lettered else []
+            yield _locked("markdown", f"question_{name}", wording, {"tags": tags})
 
     def _test(self, name: str) -> Json:
         form = self._keys.keys_for(self._secret, self._student)[name].form
@@ -166,7 +174,8 @@ def _arguments(form: Form) -> Iterator[str]:
             yield f"{field.name}={typed}"
 
 
-def cell_marks(name: str, solution: bool) -> Json:
+def cell_roles(name: str, solution: bool) -> Json:
+    """nbgrader's metadata for an answer cell, or else for a locked one."""
     roles = {"grade": False, "locked": not solution, "solution": solution, "task": False}
     return {"grade_id": name, "schema_version": 3, **roles}
 
@@ -174,4 +183,4 @@ def cell_marks(name: str, solution: bool) -> Json:
 def _locked(cell_type: str, name: str, source: str, metadata: Json) -> Json:
     cell = {"cell_type": cell_type, "id": re.sub(r"[^A-Za-z0-9]", "-", name)[:64], "source": source}
     outputs: Json = {"execution_count": None, "outputs": []} if cell_type == "code" else {}
-    return cell | outputs | {"metadata": metadata | {"nbgrader": cell_marks(name, solution=False)}}
+    return cell | outputs | {"metadata": metadata | {"nbgrader": cell_roles(name, solution=False)}}

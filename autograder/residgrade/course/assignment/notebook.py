@@ -35,14 +35,19 @@ class ReleasedCell:
     points: float | None  # None when the cell earns no marks
 
     @cached_property
-    def marks(self) -> Json:
+    def nbgrader(self) -> Json:
+        """nbgrader's metadata."""
         return nbgrader_metadata(self.node)
+
+    @property
+    def marks(self) -> Json:
+        return self.nbgrader
 
     @cached_property
     def name(self) -> str | None:
         """nbgrader's grade id."""
-        active = any(self.marks.get(role) for role in ("grade", "solution", "locked", "task"))
-        return self.marks.get("grade_id") if active else None
+        active = any(self.nbgrader.get(role) for role in ("grade", "solution", "locked", "task"))
+        return self.nbgrader.get("grade_id") if active else None
 
     @cached_property
     def cell_type(self) -> str:
@@ -50,7 +55,7 @@ class ReleasedCell:
 
     @cached_property
     def is_answer(self) -> bool:
-        return bool(self.marks.get("solution"))
+        return bool(self.nbgrader.get("solution"))
 
     @cached_property
     def is_locked(self) -> bool:
@@ -58,7 +63,7 @@ class ReleasedCell:
 
     @cached_property
     def is_test(self) -> bool:
-        return bool(self.marks.get("grade")) and not self.is_answer and self.cell_type == "code"
+        return bool(self.nbgrader.get("grade")) and not self.is_answer and self.cell_type == "code"
 
     @cached_property
     def question(self) -> str | None:
@@ -109,9 +114,12 @@ class ReleasedNotebook:
 
     @cached_property
     def lines(self) -> frozenset[str]:
-        return frozenset(line for cell in self.cells for line in telling_lines(cell.source))
+        return frozenset(line for cell in self.cells for line in distinctive_lines(cell.source))
 
 
-def telling_lines(source: str) -> list[str]:
+def distinctive_lines(source: str) -> list[str]:
     """The lines that are long enough to tell one notebook, or one test, from another."""
     return [line for line in map(str.strip, source.splitlines()) if len(line) >= 8]
+
+
+telling_lines = distinctive_lines

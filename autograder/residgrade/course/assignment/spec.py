@@ -50,9 +50,9 @@ class AssignmentSpec:
             return None
         metadata = self.notebooks[0].metadata
         secret = require_secret(self.course, self.assignment, seal_of(metadata))
-        beside = self.keys.release_files(secret)
-        is_same = cases_mark(self.keys.cases(secret)) == cases_of(metadata)
-        if not is_same or not beside.items() <= self.files.items():
+        has_same_cases = cases_mark(self.keys.cases(secret)) == cases_of(metadata)
+        has_same_files = self.keys.release_files(secret).items() <= self.files.items()
+        if not (has_same_cases and has_same_files):
             name = self.assignment
             raise InputError(
                 f"keys/{name}.py no longer draws the cases in release/{name}, so its answers "
@@ -79,7 +79,8 @@ class AssignmentSpec:
             for name, cell in original.named.items()
         ]
         private = side_files(self.course, key_file.with_suffix(""))
-        return digest(marked, self.files, self.editable_files, keys, *[private] * bool(private))
+        parts = [marked, self.files, self.editable_files, keys]
+        return digest(*parts, private) if private else digest(*parts)
 
     @cached_property
     def points(self) -> float:
@@ -172,24 +173,22 @@ def _written(spec: AssignmentSpec) -> dict[str, Json]:
 
 
 def _require_released(spec: AssignmentSpec, masters: Mapping[str, Json]) -> None:
-    course = spec.course
-    generated = course.config.InstantiateTests.get("autotest_delimiter", "AUTOTEST")
     for original in spec.notebooks:
         for node in masters[original.name]["cells"] if original.name in masters else []:
-            marks, source = nbgrader_metadata(node), joined(node["source"])
-            has_letters = LETTERED in node["metadata"].get("tags", [])
-            if not (marks.get("grade") or marks.get("task") or has_letters):
-                continue
-            cell = original.named.get(marks.get("grade_id", ""))
-            if (
-                cell is None
-                or cell.points != marks.get("points")
-                or (
-                    (cell.is_test or has_letters)
-                    and generated not in source
-                    and wording(source) != wording(cell.full_source)
-                )
-            ):
-                place = f"Cell {marks.get('grade_id')} of {original.name}.ipynb"
-                cause = f"{place} changed after its release."
-                raise NotReleased(spec.assignment, cause)
+            if _marking_changed(spec.course, original, node):
+                place = f"Cell {nbgrader_metadata(node).get('grade_id')} of {original.name}.ipynb"
+                raise NotReleased(spec.assignment, f"{place} changed after its release.")
+
+
+def _marking_changed(course: Course, original: ReleasedNotebook, node: Json) -> bool:
+    """Whether a master's cell has other points, tests or lettered options than were released."""
+    metadata, source = nbgrader_metadata(node), joined(node["source"])
+    has_letters = LETTERED in node["metadata"].get("tags", [])
+    if not (metadata.get("grade") or metadata.get("task") or has_letters):
+        return False
+    released = original.named.get(metadata.get("grade_id", ""))
+    if released is None or released.points != metadata.get("points"):
+        return True
+    if course.config.InstantiateTests.get("autotest_delimiter", "AUTOTEST") in source:
+        return False  # nbgrader wrote the released test from it, so the two always differ
+    return (released.is_test or has_letters) and wording(source) != wording(released.full_source)

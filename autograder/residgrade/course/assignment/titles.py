@@ -16,17 +16,14 @@ def headings(markdown: str) -> list[re.Match[str]]:
 
 def titles(original: ReleasedNotebook) -> dict[str, str]:
     """By cell name: the heading above each cell that has points, or else its number."""
-    found = [
-        (cell, [match[2] for match in headings(cell.source)] if is_prose else [])
-        for cell in original.cells
-        for is_prose in [cell.cell_type == "markdown" and not cell.is_answer]
-    ]
+    prose = [cell for cell in original.cells if cell.cell_type == "markdown" and not cell.is_answer]
+    found = {cell: [match[2] for match in headings(cell.source)] for cell in prose}
     # A single heading is the notebook's title, and names no question.
-    is_divided = sum(len(texts) for _, texts in found) > 1
+    is_divided = sum(map(len, found.values())) > 1
     above, heading = {}, ""
-    for cell, texts in found:
-        if texts and is_divided:
-            heading = re.sub(r"[*`$]|<[^>]*>", "", texts[-1]).strip()
+    for cell in original.cells:
+        if is_divided and found.get(cell):
+            heading = re.sub(r"[*`$]|<[^>]*>", "", found[cell][-1]).strip()
         if cell.name and cell.points is not None:
             above[cell.name] = heading
     totals, seen = Counter(above.values()), Counter[str]()

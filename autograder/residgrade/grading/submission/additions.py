@@ -24,23 +24,30 @@ def find_additions(given: str, edited: str, is_python: bool, trusting: bool) -> 
             return Additions()
         return Additions(after=[edited]) if trusting else Additions(withheld={EVERY_NAME})
     known = {statement.meaning for statement in ours}
-    values = {name for statement in ours if not statement.is_import for name in statement.sets}
-    defined = {name for statement in ours for name in statement.sets}
     kept = {statement.meaning for statement in theirs}
-    rewritten = {name for one in ours if one.meaning not in kept for name in one.sets} & values
+    given_names = {name for statement in ours for name in statement.sets}
+    given_values = {
+        name for statement in ours if not statement.is_import for name in statement.sets
+    }
+    # The values whose given statement the student deleted or edited.
+    rewritten = {name for one in ours if one.meaning not in kept for name in one.sets}
+    rewritten &= given_values
     last_given = max((at for at, one in enumerate(theirs) if one.meaning in known), default=0)
-    found, available_later = Additions(), set[str]()
+    additions, set_by_then = Additions(), set[str]()  # by the given code, or after it
     for at, statement in enumerate(theirs):
-        changed = statement.sets & (values if statement.is_import else defined)
         if statement.meaning in known:
-            available_later |= statement.sets
-        elif changed & rewritten or changed - statement.reads:
+            set_by_then |= statement.sets
             continue
-        elif changed and not trusting:
-            found.withheld |= statement.sets
-        elif at < last_given and statement.reads.isdisjoint(available_later):
-            found.before.append(statement.text)  # the given code may read it, as it does the id
+        # Importing a library a second time changes nothing.
+        changed = statement.sets & (given_values if statement.is_import else given_names)
+        replaces_given = bool(changed & rewritten) or not changed <= statement.reads
+        if replaces_given:
+            continue
+        if changed and not trusting:
+            additions.withheld |= statement.sets
+        elif at < last_given and statement.reads.isdisjoint(set_by_then):
+            additions.before.append(statement.text)  # the given code may read it, as it does the id
         else:
-            found.after.append(statement.text)
-            available_later |= statement.sets
-    return found
+            additions.after.append(statement.text)
+            set_by_then |= statement.sets
+    return additions

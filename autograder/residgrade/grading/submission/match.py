@@ -7,13 +7,14 @@ from itertools import pairwise
 from residgrade.course.assignment.notebook import (
     ReleasedCell,
     ReleasedNotebook,
-    telling_lines,
+    distinctive_lines,
     wording,
 )
 from residgrade.grading.submission.parse import SubmittedCell
 from residgrade.grading.submission.statements import meaning
 
 Places = dict[ReleasedCell, int]  # where each released cell is in the student's notebook
+Claims = dict[ReleasedCell, list[int]]  # where each may be, since a student can copy a cell
 
 
 def same_text(first: str, second: str) -> bool:
@@ -36,8 +37,12 @@ def match_cells(original: ReleasedNotebook, cells: Sequence[SubmittedCell]) -> P
     for released in original.cells:
         if claims[released] and not released.is_test:
             places[released] = _choose(released, claims[released], cells)
-    for form in (wording, meaning):
-        _match_text(original, cells, places, claims, form)
+    given = [cell for cell in original.cells if not cell.is_answer]
+    _match_text(given, cells, places, claims, wording)
+    locked_code = [
+        cell for cell in given if cell.is_locked and not claims[cell] and meaning(cell.source)
+    ]
+    _match_text(locked_code, cells, places, claims, meaning)
     _match_position(original, cells, places, claims)
     for released in original.cells:
         if claims[released] and released.is_test:
@@ -45,11 +50,9 @@ def match_cells(original: ReleasedNotebook, cells: Sequence[SubmittedCell]) -> P
     return places
 
 
-def _claims(
-    original: ReleasedNotebook, cells: Sequence[SubmittedCell]
-) -> dict[ReleasedCell, list[int]]:
+def _claims(original: ReleasedNotebook, cells: Sequence[SubmittedCell]) -> Claims:
     by_id = {cell.node["id"]: cell for cell in original.cells if "id" in cell.node}
-    claims: dict[ReleasedCell, list[int]] = defaultdict(list)
+    claims: Claims = defaultdict(list)
     for index, cell in enumerate(cells):
         released = original.named.get(cell.name or "")
         if released is None and cell.name is None:
@@ -63,7 +66,7 @@ def _claims(
 
 
 def _overlap(released: ReleasedCell, cell: SubmittedCell) -> int:
-    return len(set(telling_lines(released.source)) & set(telling_lines(cell.source)))
+    return len(set(distinctive_lines(released.source)) & set(distinctive_lines(cell.source)))
 
 
 def _choose(released: ReleasedCell, copies: list[int], cells: Sequence[SubmittedCell]) -> int:
@@ -76,15 +79,14 @@ def _choose(released: ReleasedCell, copies: list[int], cells: Sequence[Submitted
 
 
 def _match_text(
-    original: ReleasedNotebook,
+    sought: Sequence[ReleasedCell],
     cells: Sequence[SubmittedCell],
     places: Places,
-    claims: dict[ReleasedCell, list[int]],
+    claims: Claims,
     form: Callable[[str], tuple[str, ...]],
 ) -> None:
-    unfound = [cell for cell in original.cells if not claims[cell] and not cell.is_answer]
-    if form is meaning:
-        unfound = [cell for cell in unfound if cell.is_locked and meaning(cell.source)]
+    """Give each cell that is still sought the first free one of the same form."""
+    unfound = [cell for cell in sought if not claims[cell]]
     claimed = {index for copies in claims.values() for index in copies}
     by_text: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, cell in enumerate(cells):
@@ -101,14 +103,14 @@ def _match_position(
     original: ReleasedNotebook,
     cells: Sequence[SubmittedCell],
     places: Places,
-    claims: dict[ReleasedCell, list[int]],
+    claims: Claims,
 ) -> None:
     """An answer that lost its metadata lies between the cells that were found around it."""
     claimed = {index for copies in claims.values() for index in copies}
     found = [(at, claims[cell][0]) for at, cell in enumerate(original.cells) if claims[cell]]
-    for (first, start), (last, end) in pairwise(
-        [(-1, -1), *found, (len(original.cells), len(cells))]
-    ):
+    # Each landmark is a place in the released notebook, and the same in the student's.
+    landmarks = [(-1, -1), *found, (len(original.cells), len(cells))]
+    for (first, start), (last, end) in pairwise(landmarks):
         answers = [cell for cell in original.cells[first + 1 : last] if cell.is_answer]
         for cell_type in ("code", "markdown"):
             wanted = [answer for answer in answers if answer.cell_type == cell_type]
@@ -132,13 +134,10 @@ def _place_test(
 ) -> None:
     """Choose the last copy between the test's answer and the next. None above the answer counts."""
     at = original.cells.index(test)
-    answers = [
-        (k, places[cell])
-        for k, cell in enumerate(original.cells)
-        if cell.is_answer and cell in places
-    ]
-    start = next((index for k, index in reversed(answers) if k < at), -1)
-    end = min((index for _, index in answers if index > start), default=len(cells))
+    answers = {cell: index for cell, index in places.items() if cell.is_answer}
+    above = [answers[cell] for cell in original.cells[:at] if cell in answers]
+    start = above[-1] if above else -1
+    end = min((index for index in answers.values() if index > start), default=len(cells))
     copies = [index for index in copies if index > start]
     copies = [index for index in copies if same_text(cells[index].source, test.source)] or copies
     if copies:

@@ -21,12 +21,12 @@ class SubmittedCell:
     cell_type: str
     source: str
     cell_id: str | None = None
-    marks: Json = field(default_factory=dict)  # nbgrader's metadata, as the student left it
+    nbgrader: Json = field(default_factory=dict)  # its metadata, as the student left it
     attachments: Json = field(default_factory=dict)
 
     @property
     def name(self) -> str | None:
-        return _text_or_none(self.marks.get("grade_id"))
+        return _text_or_none(self.nbgrader.get("grade_id"))
 
 
 def parse_cells(data: bytes) -> list[SubmittedCell]:
@@ -46,7 +46,7 @@ def parse_cells(data: bytes) -> list[SubmittedCell]:
     if len(nodes) > MOST_CELLS:
         raise Unreadable(f"has more than {MOST_CELLS} cells")
     try:
-        cells = [cell for cell in map(_parse_cell, nodes) if not _is_host_furniture(cell)]
+        cells = [cell for cell in map(_parse_cell, nodes) if not _is_for_host(cell)]
     except (TypeError, AttributeError) as error:
         raise Unreadable("has a damaged cell") from error
     if sum(map(_length, cells)) > MOST_SOURCE:
@@ -54,7 +54,7 @@ def parse_cells(data: bytes) -> list[SubmittedCell]:
     return cells
 
 
-def _is_host_furniture(cell: SubmittedCell) -> bool:
+def _is_for_host(cell: SubmittedCell) -> bool:
     """A cell that is there for a hosted service. It is no one's work, and does nothing here."""
     if cell.cell_type != "code":
         return cell.cell_id == "view-in-github"  # Colab's badge

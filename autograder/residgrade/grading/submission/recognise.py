@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from residgrade.common.notebooks import is_folded
 from residgrade.common.reasons import Held, Reason
-from residgrade.course.assignment.notebook import ReleasedNotebook, telling_lines
+from residgrade.course.assignment.notebook import ReleasedNotebook, distinctive_lines
 from residgrade.course.submissions import Submission
 from residgrade.grading.submission.parse import SubmittedCell, Unreadable, parse_cells
 
@@ -39,14 +39,8 @@ def recognise(
     chosen: dict[str, Candidate] = {}
     repairs = []
     strays = list(candidates)
-    could_be_accepted = not trusting and any(
-        len(originals) == 1
-        or candidate.path == f"{original.name}.ipynb"
-        or _resembles(candidate, original)
-        for candidate in candidates
-        for original in originals
-    )
-    doubt = Reason.DOUBTFUL_FILE if could_be_accepted else Reason.UNREADABLE
+    can_accept = not trusting and _could_be_accepted(candidates, originals)
+    doubt = Reason.DOUBTFUL_FILE if can_accept else Reason.UNREADABLE
     for original in originals:
         expected = f"{original.name}.ipynb"
         if expected in damaged and not trusting:
@@ -80,6 +74,17 @@ def recognise(
     return Recognised(chosen, repairs)
 
 
+def _could_be_accepted(candidates: list[Candidate], originals: Sequence[ReleasedNotebook]) -> bool:
+    """Whether there would be something to grade if the instructor said to trust the files."""
+    return any(
+        len(originals) == 1
+        or candidate.path == f"{original.name}.ipynb"
+        or _resembles(candidate, original)
+        for candidate in candidates
+        for original in originals
+    )
+
+
 def _colab_names(original: ReleasedNotebook) -> list[str]:
     """Colab works on a copy, and changes a name's hyphens and spaces as it downloads it."""
     names = [original.name, f"Copy of {original.name}"]
@@ -100,7 +105,7 @@ def _read_candidates(submission: Submission) -> tuple[list[Candidate], dict[str,
             if claims_to_be_work:
                 damaged[path] = f"{path} {problem}"
         else:
-            lines = frozenset(line for cell in cells for line in telling_lines(cell.source))
+            lines = frozenset(line for cell in cells for line in distinctive_lines(cell.source))
             candidates.append(Candidate(path, cells, lines))
     return candidates, damaged
 
@@ -109,12 +114,15 @@ def _resembles(candidate: Candidate, original: ReleasedNotebook) -> bool:
     """Grade ids such as q1 recur between assignments, so they count only with some of the text."""
     # Folded cells are much the same in every notebook.
     fixed = [cell for cell in original.cells if not (cell.is_answer or is_folded(cell.node))]
-    lines = {line for cell in fixed for line in telling_lines(cell.source)}
-    checksums = {cell.marks.get("checksum") for cell in fixed if cell.is_locked}
-    text = _share(lines, candidate.lines)
-    names = _share(set(original.named), {cell.name for cell in candidate.cells})
-    sealed = _share(checksums, {str(cell.marks.get("checksum")) for cell in candidate.cells})
-    return text >= 0.5 or sealed >= 0.5 or (names >= 0.5 and (text >= 0.2 or not lines))
+    lines = {line for cell in fixed for line in distinctive_lines(cell.source)}
+    checksums = {cell.nbgrader.get("checksum") for cell in fixed if cell.is_locked}
+    same_lines = _share(lines, candidate.lines)
+    same_ids = _share(set(original.named), {cell.name for cell in candidate.cells})
+    same_checksums = _share(
+        checksums, {str(cell.nbgrader.get("checksum")) for cell in candidate.cells}
+    )
+    has_some_text = same_lines >= 0.2 or not lines
+    return same_lines >= 0.5 or same_checksums >= 0.5 or (same_ids >= 0.5 and has_some_text)
 
 
 def _share(wanted: Set[object], found: Set[object]) -> float:

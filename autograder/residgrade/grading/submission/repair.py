@@ -69,13 +69,13 @@ def rebuild(
             cells.append(_restored(released))
         elif released.cell_type == "code":
             added = find_additions(released.source, cell.source, is_python, trusting)
-            parts = (
-                _with_answer(released, added, cells)
-                if released.is_test
-                else _around(released, added)
-            )
+            if released.is_test:
+                parts = _with_answer(released, added, cells)
+            else:
+                parts = _around(released, added)
             cells += parts
-            extended |= {released} if len(parts) > 1 else set()
+            if len(parts) > 1:
+                extended.add(released)
         else:  # an answer may be typed into its question
             cells += [_restored(released), _students(cell, None, original)]
     _insert_missing(original, cells)
@@ -126,10 +126,10 @@ def _was_edited(cell: SubmittedCell, released: ReleasedCell) -> bool:
     node = {
         "source": cell.source,
         "cell_type": cell.cell_type,
-        "metadata": {"nbgrader": cell.marks},
+        "metadata": {"nbgrader": cell.nbgrader},
     }
     try:
-        return bool(compute_checksum(from_dict(node)) != cell.marks["checksum"])
+        return bool(compute_checksum(from_dict(node)) != cell.nbgrader["checksum"])
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
         return True
 

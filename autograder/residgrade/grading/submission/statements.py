@@ -35,6 +35,7 @@ class Statement:
     @cached_property
     def meaning(self) -> str:
         """The same for two statements that differ only in layout."""
+        # A magic is parsed as a bare name, so only its text tells it from another.
         is_word = isinstance(self.node, ast.Expr) and isinstance(self.node.value, ast.Name)
         return self.text if is_word else ast.dump(self.node)
 
@@ -65,9 +66,12 @@ class Statement:
 @lru_cache(maxsize=256)
 def statements(source: str) -> list[Statement] | None:
     """None if the cell is not Python. A magic is one statement, which reads and sets nothing."""
+    if len(source) > LONGEST:
+        return None
     data = source.encode(errors="replace")
+    # A magic becomes a name of the same length, so that every position stays true.
     masked = MAGIC.sub(lambda line: line[1] + b"_" * len(line[2]), data)
-    for code in dict.fromkeys([data, masked]) if len(source) <= LONGEST else []:
+    for code in dict.fromkeys([data, masked]):
         try:
             body = parse_statements(code.decode(), "<student's cell>")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
