@@ -17,6 +17,7 @@ import ast
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -146,14 +147,26 @@ def run(*command: "str | Path", folder: "Path | None" = ROOT) -> None:
     subprocess.run(command, cwd=folder, check=True)
 
 
+def run_steps(task: str, arguments: "tuple[str, ...]") -> int:
+    # Ctrl-C reaches the task too, and is left to it: JupyterLab asks first, and ends its kernels.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        for environment, command in TASKS[task]:
+            folder = None if environment is PLAIN else ROOT  # users' files go where they stand
+            run(environment.python, "-m", *command.split(), *arguments, folder=folder)
+    except subprocess.CalledProcessError as failure:
+        return failure.returncode
+    return 0
+
+
 def main(task: str = "", *arguments: str) -> "int | str | None":
     if sys.version_info < (3, 11):  # noqa: UP036
         return "residlab needs Python 3.11 or newer."
     if task not in TASKS:
         return __doc__
-    if task != "start":  # which cannot wait
+    if task != "start":  # which cannot wait for the compiler, and runs WARM_UP instead
         os.environ.setdefault("UV_COMPILE_BYTECODE", "1")
-    if task not in ("start", "demo"):  # tests name no encoding; tests/hosts tries a code page
+    if task in ("test", "lowest", "colab"):  # tests name no encoding for their own files
         os.environ.setdefault("PYTHONUTF8", "1")
     try:
         installed = [environment for environment, _ in TASKS[task] if prepare(environment)]
@@ -164,15 +177,7 @@ def main(task: str = "", *arguments: str) -> "int | str | None":
     if installed and task == "start":
         quiet = subprocess.DEVNULL
         subprocess.Popen([PLAIN.python, "-c", WARM_UP], cwd=ROOT, stdout=quiet, stderr=quiet)
-    try:
-        for environment, command in TASKS[task]:
-            folder = None if environment is PLAIN else ROOT  # users' files go where they stand
-            run(environment.python, "-m", *command.split(), *arguments, folder=folder)
-    except subprocess.CalledProcessError as failure:
-        return failure.returncode
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    return run_steps(task, arguments)
 
 
 if __name__ == "__main__":

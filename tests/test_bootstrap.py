@@ -2,7 +2,9 @@
 
 import importlib.util
 import shutil
+import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -31,7 +33,9 @@ def bootstrap(tmp_path, monkeypatch):
     module.run = run
     monkeypatch.setattr(subprocess, "check_output", lambda *_, **__: module.settings)
     monkeypatch.setenv("UV_COMPILE_BYTECODE", "1")
-    return module
+    handler = signal.getsignal(signal.SIGINT)
+    yield module
+    signal.signal(signal.SIGINT, handler)
 
 
 def install_for_the_demo(bootstrap):
@@ -77,3 +81,17 @@ def test_a_python_without_venv_is_told_what_to_install_unless_it_has_pip(bootstr
         bootstrap.main("demo")
     bootstrap.find_spec = lambda name: name == "pip"
     assert install_for_the_demo(bootstrap)
+
+
+def test_ctrl_c_is_left_to_the_task(bootstrap):
+    install_for_the_demo(bootstrap)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    outlived = []
+
+    def task(*_, **__):
+        with suppress(KeyboardInterrupt):  # at which subprocess.run kills its child
+            signal.raise_signal(signal.SIGINT)
+            outlived.append(True)
+
+    bootstrap.run = task
+    assert (bootstrap.main("demo"), outlived) == (0, [True])
