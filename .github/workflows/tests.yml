@@ -25,6 +25,7 @@ jobs:
       matrix:
         include:
           - { task: lint, os: ubuntu-latest, python: "3.11" }
+          - { task: docs, os: ubuntu-latest, python: "3.13" }
           - { task: test, os: ubuntu-latest, python: "3.14" }
           - { task: test, os: macos-latest, python: "3.13" }
           - { task: test, os: windows-latest, python: "3.12" }

@@ -55,12 +55,14 @@ def course(tmp_path_factory):
     run(root, "residgrade", "release", "counts")
     course = Course.open(root)
     solutions = SimulatedClass(course, "counts").solutions
-    printing = "import sys; print('μ → 王 ran on', sys.platform)"
+    # Colab would read this file as UTF-8, and so must the grader.
+    printing = "import sys; print(open('Ü.csv').read(), 'ran on', sys.platform)"
     work = Work(course, "counts").write(**solutions).add(printing, "setup").bytes()
     canvas, pupils = Canvas(), (ADA, LUCJA, CON, LONG)
     files = {canvas.path(pupil, "counts.ipynb"): work for pupil in pupils[:3]}
     files[canvas.path(LONG, f"{'my homework ' * 16}.ipynb")] = work
-    files |= {canvas.path(ADA, name): b"1" for name in ("nul.txt", "what?.csv", "a:b.csv", "Ü.csv")}
+    files |= {canvas.path(ADA, name): b"1" for name in ("nul.txt", "what?.csv", "a:b.csv")}
+    files |= {canvas.path(pupil, "Ü.csv"): "μ → 王".encode() for pupil in pupils}
     write_zip(root / "download.zip", files)
     write_sheet(root / "sheet.csv", canvas.sheet(pupils, points=34))
     run(root, "residgrade", "import", "counts", "download.zip", "--roster", "sheet.csv")

@@ -32,7 +32,6 @@ VARIABLES = {
     "WINEPREFIX": str(PREFIX),
     "WINEDEBUG": "-all",
     "PYTHONDONTWRITEBYTECODE": "",  # the standard library comes uncompiled
-    "PYTHONUTF8": "0",  # a code page, as users have
     # Python's own C runtime, and no offer to download .NET or a browser.
     "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
     "WINEPATH": ";".join(f"Z:{WINDOWS / part}" for part in ("", "Scripts", "Library/bin")),

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from residgrade.cli.handout import handout
 from residgrade.gradebook.results import Status
 from residgrade.grading import grade
-from residgrade.release import release
+from residgrade.release import Options, release
 from residgrade.release.hosted import add_ready_cell
 from residlab.locations import LESSONS
 from residlab.version import VERSION
@@ -30,7 +30,7 @@ def course(tmp_path_factory):
     write_master(root, master_cells(), "later")
     (root / "source/hw/data.csv").write_text("y\n1\n")
     course = configure(root)
-    release(course, "hw")
+    release(course, "hw", Options(prove=False))
     assert make(course, "posted", "hw", "--url", "https://example.edu/stat 1/").exit_code == 0
     return course
 
