@@ -129,8 +129,9 @@ class GradeSheet(SheetCells):
         }
 
     def label(self, at: int, assignment: str) -> str:
-        """The label that a submitter with the row's own number has."""
-        return f"{self.service.kind(assignment)}:{self.students[at].ids.get('key', '')}"
+        """The label that the row's student has in a download."""
+        key = self.students[at].ids.get(self.service.key_role, "")
+        return f"{self.service.kind(assignment)}:{key}"
 
     def listings(self, assignment: str, zone: ZoneInfo) -> dict[str, Listing]:
         """What a sheet that belongs to one assignment says of each student's work, by label."""
@@ -164,7 +165,7 @@ class GradeSheet(SheetCells):
 
     def require_any(self, submitters: Collection[Submitter]) -> None:
         """Refuse a sheet that lists none of the submitters."""
-        role = "key" if "key" in self.columns else self.service.key_kind
+        role = self.service.key_role
         keys = {without_zeros(person.ids.get(role, "")) for person in self.students.values()}
         groups = {plain_group_name(self.cell(row, "group")) for row in self.rows} - {""}
         is_any_listed = any(

@@ -13,8 +13,8 @@ from residgrade.course import Course
 from residgrade.course.assignment.master import ID
 from residgrade.course.secret import SAMPLE, read_secret, released_seal, require_secret
 from residgrade.feedback import markup
-from residgrade.grading.execute import execute
-from residgrade.grading.master_check import master_files
+from residgrade.grading.master_check import run_master
+from residgrade.grading.preprocessors import CoursePreprocessors
 from residgrade.grading.submission.repair import Cell
 from residgrade.grading.workers import open_runner
 from residgrade.release.generate import GeneratedAssignment, keys_to_release
@@ -56,9 +56,9 @@ def preview(course: Course, assignment: str, student: str) -> Preview:
         for cell in cells:  # a master may set its own id
             if cell.origin and cell.origin.is_answer:
                 cell.source = _SETS_ID.sub(lambda _: f"{ID} = {student!r}", cell.source)
-        files = master_files(generated.spec, notebooks) | generated.spec.solved_files
+        spec, preprocessors = generated.spec, CoursePreprocessors(course, assignment)
         try:
-            execute(notebooks, files, runner.run)
+            run_master(spec, notebooks, spec.solved_files, preprocessors, runner.run)
         except Held as held:
             raise InputError(f"The master could not be run: {held}.") from held
     errors = [f"{error['ename']}: {error['evalue']}" for cell in cells for error in cell.errors]

@@ -63,7 +63,8 @@ def _examine(
     first_error = ""
     for number, cell in enumerate(notebook.cells, 1):
         released = cell.origin
-        assert released is not None
+        if released is None:
+            continue  # a course's preprocessor added it
         errors = [f"{out['ename']}: {out['evalue']}" for out in cell.errors]
         if errors and not released.is_test and not first_error:
             first_error = f" Before it, cell {released.name or number} raised {errors[0][:200]}."

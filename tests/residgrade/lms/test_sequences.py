@@ -15,7 +15,7 @@ PUPILS = [*CLASS, Pupil(9, "Ada", "Quill", "aquill2"), Pupil(10, "Bo", "Oak", "b
 @pytest.mark.parametrize("seed", range(16))
 def test_no_work_is_lost_or_ends_with_another_student(desk, seed):
     write_master(desk.course.root, master_cells(), "next")
-    chance, lms, sent = random.Random(seed), EVERY_LMS[seed % 4], set()
+    chance, lms, sent = random.Random(seed), EVERY_LMS[seed % len(EVERY_LMS)], set()
     for day in range(6):
         assignment, when = chance.choice(["hw", "next"]), WHEN + timedelta(days=day)
         if lms.name == "moodle":

@@ -108,7 +108,8 @@ def test_a_messy_class(course, tmp_path, lms):
     assert "held work remains" in run("status", "hw")
 
     give_mark(course, "aquill", 1)
-    assert "out of date, for 1" in run("export", "hw", "--to", lms.name) or lms.name == "blackboard"
+    said = run("export", "hw", "--to", lms.name)
+    assert ("out of date, for 1" in said) == (lms.name in FEEDBACK)
     run("insights", "hw")
     assert "eoak" in (course.root / "insights" / "hw.html").read_text(encoding="utf-8")
 

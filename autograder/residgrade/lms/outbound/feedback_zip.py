@@ -23,7 +23,7 @@ def feedback_prefixes(
     prefixes = defaultdict(set)
     for at, student in students.items():
         row = sheet.students[at]
-        from_row = sheet.service.feedback_prefix(row.ids.get("key", ""), row.name)
+        from_row = sheet.service.feedback_prefix(row.ids.get(sheet.service.key_role, ""), row.name)
         if prefix := from_row or from_download.get(student):
             prefixes[student].add(prefix)
     return prefixes

@@ -13,6 +13,7 @@ Every submitter has an id: a student's, or else a provisional one, with the doub
 from collections import Counter
 
 from residgrade.course.names import safe_id, unused, words
+from residgrade.course.roster import TYPED
 from residgrade.lms.attempts import Placer
 from residgrade.lms.history import Doubt, History, Submitter
 from residgrade.lms.people.listings import store_listings
@@ -141,7 +142,7 @@ class _Owners:
 
 def _provisional_id(submitter: Submitter, is_namesake: bool) -> str:
     """The id under which work waits until a roster says whose it is."""
-    if submitter.kind == "login" or submitter.is_from_folder:
+    if submitter.kind in TYPED or submitter.is_from_folder:
         return safe_id(submitter.key)
     if submitter.has_passing_key and submitter.name and not is_namesake:
         return safe_id(submitter.name)

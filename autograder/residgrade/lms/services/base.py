@@ -67,14 +67,16 @@ class Service:
 
     # Submissions
     pattern: ClassVar[re.Pattern[str]]  # matches a path from its start
-    key_kind: ClassVar[str]  # the kind of id that `ParsedName.key` is: "login", or the LMS's own
-    per_assignment: ClassVar[bool] = False  # keys and sheet belong to one assignment
+    # What `ParsedName.key` is: "login", "sis" or "email". Or the LMS's name, for its own numbers.
+    key_kind: ClassVar[str]
+    per_assignment: ClassVar[bool] = False  # each assignment has a sheet, and numbers, of its own
     match_names: ClassVar[bool] = False  # a unique name may stand in for a key that no sheet gave
     loose_names: ClassVar[bool] = False  # another LMS's names can fit the pattern too
     own_files: ClassVar[tuple[str, ...]] = ()  # what the LMS adds at the top of an archive
 
-    # The grade sheet. Roles are key, login, sis, email, name, first, last, section, group,
-    # comment, submitted, due and text (written by the student). An LMS may add its own.
+    # The grade sheet. Roles are key (the LMS's own number), login, sis, email, name, first, last
+    # and section. A sheet for one assignment may also have submitted, due, status (with an
+    # extension), maximum, comment and text (written by the student). An LMS may add its own.
     headers: ClassVar[Mapping[str, tuple[str, ...]]]  # role -> its spellings
     # A sheet is this LMS's if it has a grade column, or all the roles of one of these sets.
     signatures: ClassVar[tuple[tuple[str, ...], ...]] = ()
@@ -97,8 +99,15 @@ class Service:
     def parse_name(self, match: re.Match[str]) -> ParsedName:
         raise NotImplementedError
 
+    @property
+    def key_role(self) -> str:
+        """The sheet's column that has the same ids as the download."""
+        return self.key_kind if self.key_kind in ("login", "sis", "email") else "key"
+
     def kind(self, assignment: str) -> str:
-        return f"{self.key_kind}/{assignment}" if self.per_assignment else self.key_kind
+        """The kind of id that this assignment's keys are."""
+        is_passing = self.per_assignment and self.key_role == "key"
+        return f"{self.key_kind}/{assignment}" if is_passing else self.key_kind
 
     def clean_id(self, role: str, cell: str) -> str:
         """The id in a cell, without what the LMS puts around it."""
@@ -130,4 +139,5 @@ class Service:
         return positions
 
     def grade_columns(self, sheet: SheetCells) -> list[GradeColumn]:
+        """The columns that take grades. It is asked of every sheet, and finds none in another's."""
         return []
