@@ -83,7 +83,7 @@ def _node(cell: Cell, index: int, marks: dict[str, Mark], album: Album) -> Json:
     node["source"] = cell.source
     if released and released.name:
         points = {} if released.points is None else {"points": released.points}
-        node["metadata"] = {**released.node["metadata"], "nbgrader": released.marks | points}
+        node["metadata"] = {**released.node["metadata"], "nbgrader": released.nbgrader | points}
     if cell.cell_type == "code":
         if released and released.is_locked and is_folded(released.node):
             node["source"] = LONG_LINE.sub(r"\1…", cell.source)  # Formgrader folds nothing

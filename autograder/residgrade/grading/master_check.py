@@ -10,7 +10,7 @@ from residgrade.common.notebooks import Json, is_failure, joined, nbgrader_metad
 from residgrade.common.reasons import Held
 from residgrade.common.wording import some
 from residgrade.course import Course, state
-from residgrade.course.assignment.notebook import ReleasedNotebook
+from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook
 from residgrade.course.assignment.side_files import side_files
 from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.grading.execute import Run, execute
@@ -95,7 +95,8 @@ class MasterCheck:
             filled(one, masters[one.name]) for one in spec.notebooks if one.name in masters
         ]
         try:
-            run_master(spec, notebooks, spec.solved_files, self.setup.preprocessors, self.run)
+            # Not through the course's preprocessors, which may work only for a student.
+            execute(notebooks, master_files(spec, notebooks) | spec.solved_files, self.run)
         except Held as held:
             return f"The master cannot be graded here: {held}. Nothing was graded."
         obstacles = (_obstacle_in(notebook, spec) for notebook in notebooks)
@@ -103,10 +104,9 @@ class MasterCheck:
 
     def _lost_marks(self, notebooks: list[Rebuilt]) -> str | None:
         """A key, a data file or a library can change without a release, and so without a proof."""
-        course, name = self.spec.course, self.spec.assignment
+        spec, course, name = self.spec, self.spec.course, self.spec.assignment
         released = side_files(course, course.release(name))
-        edited = [file for file, data in self.spec.files.items() if released.get(file) != data]
-        proved = state.load(proved_file(course, name), lambda stored: dict(stored["tests"])) or {}
+        edited = [file for file, data in spec.files.items() if released.get(file) != data]
         try:
             marks = self.setup.judge.mark(notebooks, INSTRUCTOR, None)
         except Held as held:
@@ -127,14 +127,24 @@ class MasterCheck:
                         f"{lost}, and {some(edited)} changed after the release. Nothing was "
                         "graded. Undo that change, or mend the master and release again."
                     )
-                if cell.name in proved.get(notebook.original.name, ()):
+                if self._should_pass(notebook, cell):
                     return (
-                        f"{lost}, which it passed when it was released. {_first_error(notebook)}"
+                        f"{lost}. {_first_error(notebook)}"
                         "Students would lose the same marks, so nothing was graded. If a library "
                         "has changed, or differs where the code runs, install the earlier version. "
                         "Otherwise mend the master, and release again."
                     )
         return None
+
+    def _should_pass(self, notebook: Rebuilt, test: ReleasedCell) -> bool:
+        """A master need not hold solutions. But it may have been proved, or fail before any."""
+        spec, preprocessors = self.spec, self.setup.preprocessors
+        if preprocessors.before or preprocessors.after:  # the test may need them
+            return False
+        path = proved_file(spec.course, spec.assignment)
+        proved = state.load(path, lambda stored: dict(stored["tests"])) or {}
+        was_proved = test.name in proved.get(notebook.original.name, ())
+        return was_proved or (_fails_before_any_answer(notebook) and not spec.editable_files)
 
 
 def _first_error(notebook: Rebuilt) -> str:
@@ -155,24 +165,20 @@ def _raised(error: Json) -> str:
 
 
 def _obstacle_in(notebook: Rebuilt, spec: AssignmentSpec) -> str | None:
+    """A cell that this machine keeps from working, if a test comes to harm after it."""
     # A module that students write may lack, in the master, what its tests import from it.
     unwritten = [f"from '{PurePosixPath(name).stem}'" for name in spec.editable_files]
-    # No solution bears on the cells before the first answer, unless it lies in a file.
-    is_given = not spec.editable_files
     obstacle = None
     for number, cell in enumerate(notebook.cells, 1):
-        if not cell.origin:  # a course's preprocessor added it
-            continue
-        is_given = is_given and not cell.origin.is_answer and not cell.origin.is_test
         errors = [
             _raised(error)
             for error in cell.errors
-            if is_given or SURROUNDINGS.search(error["ename"])
-            if not any(module in error["evalue"] for module in unwritten)
+            if SURROUNDINGS.search(error["ename"])
+            and not any(module in error["evalue"] for module in unwritten)
         ]
         if not obstacle and (what := cell.stopped or next(iter(errors), None)):
             obstacle = f"Here, {_place(notebook, number)} {what}. {WAYS_FORWARD}"
-        if obstacle and cell.origin.is_test and _fails(cell):
+        if obstacle and cell.origin and cell.origin.is_test and _fails(cell):
             return obstacle
     return None
 
@@ -180,3 +186,14 @@ def _obstacle_in(notebook: Rebuilt, spec: AssignmentSpec) -> str | None:
 def _fails(cell: Cell) -> bool:
     """One of our checks never raises, so only the judge could tell that it was unharmed."""
     return bool(cell.origin and cell.origin.question) or any(map(is_failure, cell.outputs))
+
+
+def _fails_before_any_answer(notebook: Rebuilt) -> bool:
+    """No solution bears on those cells, so they fail for every student too."""
+    for cell in notebook.cells:
+        if cell.origin and (cell.origin.is_answer or cell.origin.is_test):
+            break
+        tags = cell.origin.node["metadata"].get("tags", []) if cell.origin else []
+        if cell.errors and "raises-exception" not in tags:  # Jupyter's tag for one that is meant
+            return True
+    return False
