@@ -1,7 +1,10 @@
 """An instructor grades with Formgrader's buttons, and a student's markup does not run there."""
 
+import getpass
+
 from playwright.sync_api import expect
 
+from residgrade.gradebook.decisions import history
 from support.markup import ACTIVE_CODE, ACTIVE_TEXT, active_parts
 from support.notebooks import Work, results
 
@@ -41,6 +44,13 @@ def test_grade_mark_and_give_feedback(new_course, start_lab):
             page.locator(field).fill(text)
             page.locator(field).blur()
     assert results(course)["ada"].score == 11.5
+    with course.gradebook() as gradebook:
+        logged = history(gradebook.db, "hw", "ada", "ada")
+    assert [(one.subject, one.before, one.after) for one in logged] == [
+        ("mark on essay", "no mark", "1.5"),
+        ("comment on essay", "no comment", "“Too many scripts.”"),
+    ]
+    assert {(one.who, one.why) for one in logged} == {(getpass.getuser(), "in Formgrader")}
 
     page.goto(f"{lab.url}formgrader/manage_submissions/hw")
     page.locator("td.generate-feedback a").click()

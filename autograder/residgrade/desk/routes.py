@@ -1,7 +1,6 @@
 """The desk's addresses. Jupyter's own sign-in and XSRF checks guard each of them."""
 
 import asyncio
-import getpass
 import json
 import pkgutil
 from pathlib import Path
@@ -13,6 +12,7 @@ from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.utils import url_path_join
 from tornado import web
 
+from residgrade.common.accounts import signed_in_name
 from residlab.errors import InputError
 
 # What only reads, and what changes something. Each is a function of a Visit.
@@ -99,10 +99,8 @@ class DeskHandler(JupyterHandler):
         if isinstance(reply, File):
             self.set_header("Content-Type", reply.shown_as or "application/octet-stream")
             self.set_header("Content-Security-Policy", FILE_POLICY)
-            how, name = (
-                "inline" if reply.shown_as else "attachment",
-                quote(reply.name, errors="replace"),
-            )
+            how = "inline" if reply.shown_as else "attachment"
+            name = quote(reply.name, errors="replace")
             self.set_header("Content-Disposition", f"{how}; filename*=UTF-8''{name}")
             reply = reply.content
         await self.finish(reply.encode(errors="replace") if isinstance(reply, str) else reply)
@@ -119,14 +117,8 @@ class DeskHandler(JupyterHandler):
                 raise web.HTTPError(400) from error
         uploads = {name: (one.filename, one.body) for name, (one, *_) in request.files.items()}
         memory = self.state.setdefault("memory", Memory())
-        return Visit(
-            self.root, memory, self.base, self._who(), self.xsrf_token.decode(), fields, uploads
-        )
-
-    def _who(self) -> str:
-        # Jupyter's own token or password lets in the server's owner, under an invented name.
-        knows_people = not type(self.identity_provider).__module__.startswith("jupyter_server.")
-        return str(self.current_user.username) if knows_people else getpass.getuser()
+        xsrf = self.xsrf_token.decode()
+        return Visit(self.root, memory, self.base, signed_in_name(self), xsrf, fields, uploads)
 
 
 def _call(view: str, *arguments: object) -> Any:

@@ -22,19 +22,22 @@ def use_residgrade(c: Config) -> None:
     c.ExportApp.setdefault("plugin_class", "residgrade.stock.export.CsvExport")
     for step, plugin in EXCHANGE.items():
         c.ExchangeFactory.setdefault(step, plugin)
-    _name_the_gradebook(c, Path(sys._getframe(1).f_globals.get("__file__", "")).resolve().parent)
-    if "nbgrader.apps.api" in sys.modules:
-        from residgrade.stock.formgrader import hide_outdated_scores
+    config_file = Path(sys._getframe(1).f_globals.get("__file__", ""))
+    root = (config_file.resolve().parent / c.CourseDirectory.get("root", "")).resolve()
+    _name_the_gradebook(c, root)
+    if "nbgrader.apps.api" in sys.modules:  # one of nbgrader's own programs is reading this
+        from residgrade.stock.formgrader import adapt_formgrader
+        from residgrade.stock.globbing import take_literally
 
-        hide_outdated_scores()
+        adapt_formgrader()
+        take_literally(root)
+        take_literally(root / c.Exchange.get("root", ""))
 
 
-def _name_the_gradebook(c: Config, folder: Path) -> None:
+def _name_the_gradebook(c: Config, root: Path) -> None:
     """nbgrader puts the course's path into a URL as it is, where ? and % mean something else."""
-    root = folder / c.CourseDirectory.get("root", "")
-    if {"?", "%"} & set(str(root)) and (
-        root / c.CourseDirectory.get("source_directory", "source")
-    ).is_dir():
+    is_course = (root / c.CourseDirectory.get("source_directory", "source")).is_dir()
+    if is_course and {"?", "%"} & set(str(root)):
         from residgrade.course import gradebook_url
 
-        c.CourseDirectory.setdefault("db_url", gradebook_url(root.resolve()))
+        c.CourseDirectory.setdefault("db_url", gradebook_url(root))

@@ -5,6 +5,7 @@ renamed notebook and stored zeros for it. The one class that a converter builds 
 configuration before it starts is its exporter, so the takeover happens there.
 """
 
+from logging import INFO, WARNING
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
@@ -14,7 +15,7 @@ from residgrade.common.reasons import Reason
 from residgrade.course import Course
 from residgrade.course.assignment.spec import NotReleased, load_spec
 from residgrade.feedback import write_feedback
-from residgrade.gradebook.ledger import iter_results, load_results
+from residgrade.gradebook.ledger import load_results
 from residgrade.gradebook.results import Status
 from residgrade.grading import grade
 from residgrade.release import Options, release
@@ -44,9 +45,6 @@ class Takeover(NotebookExporter):
             self.converter.log.error("%s", error)
             raise NbGraderException(str(error)) from error
 
-    def students(self, course: Course, assignment: str) -> set[str]:
-        return set(matching(course.submitters(assignment), self.converter.coursedir.student_id))
-
 
 class Release(Takeover):
     def convert(self, course: Course, assignment: str) -> None:
@@ -69,26 +67,26 @@ class Release(Takeover):
                 )
 
     def _is_released(self, course: Course, assignment: str, database: bool) -> bool:
+        if not database:
+            return course.release(assignment).exists()
         try:
-            return (
-                bool(load_spec(course, assignment))
-                if database
-                else course.release(assignment).exists()
-            )
+            load_spec(course, assignment)
         except NotReleased:
             return False
+        return True
 
 
 class Grade(Takeover):
     def convert(self, course: Course, assignment: str) -> None:
-        students = self.students(course, assignment)
+        students = set(matching(course.submitters(assignment), self.converter.coursedir.student_id))
         grade(course, assignment, students=students, force=self.converter.force)
         held = []
-        for result in iter_results(course, load_spec(course, assignment)):
+        for result in load_results(course, assignment):
             if result.student in students:
                 report = "; ".join([f"{result.student}: {result.status}", *result.notes])
-                self.converter.log.log(30 if result.notes else 20, "%s", report)
-                held += [result.student] if result.status == Status.HELD else []
+                self.converter.log.log(WARNING if result.notes else INFO, "%s", report)
+                if result.status is Status.HELD:
+                    held.append(result.student)
         if held:
             raise InputError(f"Held, with no score: {', '.join(held)}. The rest is graded.")
 

@@ -59,28 +59,24 @@ class ReleaseFeedback(ExchangeReleaseFeedback):  # type: ignore[misc]
             assignment = course.find_assignment(self.coursedir.assignment_id)
             with course.lock():
                 everyone = {one.student: one for one in load_results(course, assignment)}
-                wanted = [
-                    everyone[name] for name in matching(everyone, self.coursedir.student_id or "*")
-                ]
+                names = matching(everyone, self.coursedir.student_id or "*")
+                wanted = [everyone[name] for name in names]
                 stale = {one.student for one in wanted if not is_current(course, assignment, one)}
                 write_feedback(course, assignment, stale)
                 for result in wanted:
-                    self._return(
-                        course, assignment, result.student, is_current(course, assignment, result)
-                    )
+                    has_page = is_current(course, assignment, result)
+                    self._return(course, assignment, result.student, has_page)
             require_graded(wanted, assignment)
         except InputError as error:
             self.fail(str(error))
 
-    def _return(self, course: Course, assignment: str, student: str, is_current: bool) -> None:
+    def _return(self, course: Course, assignment: str, student: str, has_page: bool) -> None:
         """Put the student's pages in the exchange, or take back ones that no longer hold."""
-        submitted, pages = (
-            course.submitted(student, assignment),
-            course.feedback(student, assignment),
-        )
+        submitted = course.submitted(student, assignment)
+        pages = course.feedback(student, assignment)
         receipt = submitted / SECRET
         if not receipt.is_file() or receipt.is_symlink():
-            if is_current:
+            if has_page:
                 self.log.warning("%s did not use the exchange. Return the page yourself.", student)
             return
         names = {path.stem: path.stem for path in course.release(assignment).glob("*.ipynb")}
@@ -89,9 +85,9 @@ class ReleaseFeedback(ExchangeReleaseFeedback):  # type: ignore[misc]
         secret = receipt.read_text(errors="replace")
         for name, notebook in names.items():
             page = Path(self.dest_path, f"{notebook_hash(secret=secret, notebook_id=name)}.html")
-            if is_current:
+            if has_page:
                 write_atomically(page, (pages / f"{notebook}.html").read_bytes(), 0o644)
             else:
                 page.unlink(missing_ok=True)
-        if is_current:
+        if has_page:
             self.log.info("Released feedback on %s for %s", assignment, student)

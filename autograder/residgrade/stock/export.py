@@ -34,20 +34,15 @@ class CsvExport(ExportPlugin):  # type: ignore[misc]
     def _rows(self, course: Course, gradebook: Gradebook) -> Iterator[list[object]]:
         emails = {student.id: student.email or "" for student in gradebook.students}
         assignments, students = set(map(str, self.assignment)), set(map(str, self.student))
-        for name in [
-            assignment.name for assignment in gradebook.assignments if assignment.notebooks
-        ]:
+        released = [one.name for one in gradebook.assignments if one.notebooks]
+        for name in released:
             if assignments and name not in assignments:
                 continue
             for result in final_results(course, name):
                 if students and result.student not in students:
                     continue
-                who = [
-                    result.student,
-                    result.last_name,
-                    result.first_name,
-                    emails.get(result.student, ""),
-                ]
+                email = emails.get(result.student, "")
+                who = [result.student, result.last_name, result.first_name, email]
                 score, penalty = result.score, result.late_penalty
                 scores = ["", "", ""] if score is None else [score + penalty, penalty, score]
                 yield [

@@ -35,7 +35,7 @@ def original(new_course):
 
 @pytest.fixture
 def course(original, tmp_path, monkeypatch):
-    root = shutil.copytree(original, tmp_path / "course")
+    root = shutil.copytree(original, tmp_path / "stats [2027]")
     monkeypatch.chdir(root)
     return configure(root, *SETTINGS, "c.Deadlines.penalty_per_day = 0.5")
 
@@ -57,6 +57,11 @@ def returned(course, notebook="hw"):
     name = notebook_hash(secret="ada's", notebook_id=notebook)
     page = course.root / "exchange/test/feedback" / f"{name}.html"
     return page.read_text() if page.exists() else ""
+
+
+def test_the_lists_find_a_course_whose_path_looks_like_a_pattern(api):
+    (assignment,) = api().get_assignments()
+    assert (assignment["name"], assignment["num_submissions"]) == ("hw", 2)
 
 
 def test_an_option_that_is_removed_stops_counting(course, api):
