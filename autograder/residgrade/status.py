@@ -17,8 +17,6 @@ from residgrade.gradebook.results import Status, StudentResult
 from residgrade.lms.outstanding import NextExport, next_export, undecided_groups, unmatched
 from residlab.errors import InputError
 
-NOT_RELEASED = "not released"
-
 # How each action is taken on the command line.
 ADVICE = {
     Action.GRADE: "residgrade grade {assignment}",
@@ -43,10 +41,40 @@ class NextStep(StrEnum):
     SETTLE = auto()
 
 
+class Stage(StrEnum):
+    NO_MASTER = "has no master"
+    UNREADABLE = "cannot be read"
+    NOT_RELEASED = "not released"
+    CHANGED = "changed since its release"
+    NOT_DUE = "not due yet"
+    NO_SUBMISSIONS = "no submissions yet"
+    TO_GRADE = "ready to grade"
+    TO_MARK = "waiting for marks"
+    GRADED = "graded"
+    TO_EXPORT = "ready to export"
+    EXPORT_OUTDATED = "scores changed since the export"
+    HELD_WORK = "held work remains"
+    EXPORTED = "exported"
+
+
+NEXT_STEPS = {
+    Stage.NOT_RELEASED: NextStep.RELEASE,
+    Stage.CHANGED: NextStep.RELEASE,
+    Stage.NOT_DUE: NextStep.IMPORT,
+    Stage.NO_SUBMISSIONS: NextStep.IMPORT,
+    Stage.TO_GRADE: NextStep.GRADE,
+    Stage.TO_MARK: NextStep.MARK,
+    Stage.GRADED: NextStep.FEEDBACK,
+    Stage.TO_EXPORT: NextStep.EXPORT,
+    Stage.EXPORT_OUTDATED: NextStep.EXPORT,
+    Stage.HELD_WORK: NextStep.SETTLE,
+}
+
+
 @dataclass
 class Standing:
     assignment: str
-    stage: str
+    stage: Stage
     step: NextStep | None = None
     next: str = ""  # the command that takes it
     due: str = ""  # in the course's time zone
@@ -61,7 +89,7 @@ def orphans(course: Course) -> list[Standing]:
         names = {one.name for one in gradebook.assignments if one.num_submissions}
     note = "Its grades are kept. To use them, put its master back in the source folder."
     return [
-        Standing(name, "has no master", notes=[note])
+        Standing(name, Stage.NO_MASTER, notes=[note])
         for name in sorted(names - {*course.assignments()})
     ]
 
@@ -72,15 +100,15 @@ def standing(course: Course, assignment: str) -> Standing:
             return standing_of(ledger, list(ledger.results()))
     except NotReleased:
         command = f"residgrade release {shlex.quote(assignment)}"
-        return Standing(assignment, NOT_RELEASED, NextStep.RELEASE, command)
+        return Standing(assignment, Stage.NOT_RELEASED, NextStep.RELEASE, command)
     except InputError as error:  # one assignment's broken key must not hide the others
-        return Standing(assignment, "cannot be read", notes=[str(error)])
+        return Standing(assignment, Stage.UNREADABLE, notes=[str(error)])
 
 
 def standing_of(ledger: Ledger, results: Sequence[StudentResult]) -> Standing:
     export = next_export(ledger.course, ledger.assignment, results)
-    stage, step = _stage(ledger, results, export)
-    due = ledger.schedule.due
+    stage = _stage(ledger, results, export)
+    step, due = NEXT_STEPS.get(stage), ledger.schedule.due
     return Standing(
         ledger.assignment,
         stage,
@@ -99,31 +127,25 @@ def _label(result: StudentResult) -> str:
     return Status.GRADED.value if result.status is Status.REPAIRED else result.status.value
 
 
-def _stage(
-    ledger: Ledger, results: Sequence[StudentResult], export: NextExport
-) -> tuple[str, NextStep | None]:
+def _stage(ledger: Ledger, results: Sequence[StudentResult], export: NextExport) -> Stage:
     course, assignment, due = ledger.course, ledger.assignment, ledger.schedule.due
     try:
         require_current(ledger.spec)
     except NotReleased:
-        return "changed since its release", NextStep.RELEASE
+        return Stage.CHANGED
     statuses = {result.status for result in results}
     if statuses <= {Status.MISSING, Status.EXCUSED}:
-        return "not due yet" if due and due > datetime.now(
-            UTC
-        ) else "no submissions yet", NextStep.IMPORT
+        return Stage.NOT_DUE if due and due > datetime.now(UTC) else Stage.NO_SUBMISSIONS
     if Status.UNGRADED in statuses:
-        return "ready to grade", NextStep.GRADE
+        return Stage.TO_GRADE
     if any(result.unmarked for result in results):
-        return "waiting for marks", NextStep.MARK
-    scored = [result for result in results if result.score is not None]
-    told = [one for one in results if one.graded or one.status is Status.HELD]
-    if not all(is_current(course, assignment, result) for result in told):
-        return "graded", NextStep.FEEDBACK
-    if scored and not export.is_current:
-        stage = "scores changed since the export" if export.was_exported else "ready to export"
-        return stage, NextStep.EXPORT
-    return ("held work remains", NextStep.SETTLE) if Status.HELD in statuses else ("exported", None)
+        return Stage.TO_MARK
+    owed_a_page = [one for one in results if one.graded or one.status is Status.HELD]
+    if not all(is_current(course, assignment, result) for result in owed_a_page):
+        return Stage.GRADED
+    if not export.is_current and any(result.score is not None for result in results):
+        return Stage.EXPORT_OUTDATED if export.was_exported else Stage.TO_EXPORT
+    return Stage.HELD_WORK if Status.HELD in statuses else Stage.EXPORTED
 
 
 def _command(assignment: str, step: NextStep, export: NextExport) -> str:
@@ -166,9 +188,9 @@ def _held(assignment: str, results: Sequence[StudentResult]) -> Iterator[str]:
                 for library in result.subjects:
                     users[library].append(result.student)
             who = "this machine lacks " + "; ".join(f"{k} ({some(v)})" for k, v in users.items())
-        names = {"assignment": assignment, "student": "STUDENT" if held[1:] else held[0].student}
-        quoted = {key: shlex.quote(name) for key, name in names.items()}
-        ways = ", or ".join(ADVICE[action].format(**quoted) for action in reason.actions)
+        student = held[0].student if len(held) == 1 else "STUDENT"
+        names = {"assignment": shlex.quote(assignment), "student": shlex.quote(student)}
+        ways = ", or ".join(ADVICE[action].format(**names) for action in reason.actions)
         yield f"Held: {who}. To settle it: {ways}"
     if any(Action.DECIDE not in reason.actions for reason in by_reason):
         yield "Held work has no score. `residgrade set` gives one to any of it."
@@ -177,8 +199,8 @@ def _held(assignment: str, results: Sequence[StudentResult]) -> Iterator[str]:
 def describe(standings: Sequence[Standing]) -> Iterator[str]:
     if not standings:
         yield "This course has no assignment yet. Each is a folder in source/."
-    if unreleased := [one.assignment for one in standings if one.stage == NOT_RELEASED]:
-        yield f"{', '.join(unreleased)}: {NOT_RELEASED}"
+    if unreleased := [one.assignment for one in standings if one.stage is Stage.NOT_RELEASED]:
+        yield f"{', '.join(unreleased)}: {Stage.NOT_RELEASED}"
         name = "ASSIGNMENT" if unreleased[1:] else shlex.quote(unreleased[0])
         yield f"  Next: residgrade release {name}"
     for one in standings:

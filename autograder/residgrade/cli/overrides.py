@@ -49,9 +49,12 @@ def set_(assignment: str, words: tuple[str, ...], reason: str, missing: bool, gr
     if len(words) != (1 if missing else 2):
         raise click.UsageError("Give a STUDENT, or --missing, and then the score.")
     with _overriding(assignment, reason) as overrides:
+        from residgrade.gradebook.decisions import NOTHING
+
         if missing:
-            results, schedule = overrides.missing(words[-1]), overrides.ledger.schedule
-            if spared := list(filter(schedule.has_time_left, schedule.extended)):
+            results, ledger = overrides.missing(words[-1]), overrides.ledger
+            extended = list(filter(ledger.schedule.has_time_left, ledger.schedule.extended))
+            if spared := [one.student for one in ledger.results(extended) if one.work == NOTHING]:
                 show(None, [f"Left alone, as their extension is still running: {some(spared)}"])
         else:
             result = overrides.find(words[0])

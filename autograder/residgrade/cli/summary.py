@@ -53,9 +53,7 @@ def summarise(course: Course, assignment: str, tally: Tally) -> dict[str, Any]:
 def show(outcome: dict[str, Any], next_step: bool = True) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     students = outcome["students"]
-    rows = (
-        students if len(students) <= MOST_PLAIN_ROWS else [row for row in students if _notes(row)]
-    )
+    rows = [row for row in students if len(students) <= MOST_PLAIN_ROWS or _notes(row)]
     table = Table(
         Column("Student", overflow="fold"),
         Column(f"Of {outcome['points']:g}", justify="right", no_wrap=True),

@@ -121,3 +121,7 @@ class Held(Exception):
     def __init__(self, reason: Reason, sentence: str, subjects: Iterable[str] = ()) -> None:
         super().__init__(sentence)
         self.reason, self.subjects = reason, tuple(subjects)
+
+
+class NotGraded(Held):
+    """It needs no person, only `grade`."""

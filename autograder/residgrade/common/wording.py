@@ -1,5 +1,6 @@
 """Numbers, lists and students' own text, as a person should read them."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import datetime
@@ -22,11 +23,12 @@ def moment(time: datetime | None) -> str:
 
 def duration(seconds: float) -> str:
     """Rounded up to a minute."""
-    hours, minutes = divmod(-int(-seconds // 60), 60)
+    hours, minutes = divmod(math.ceil(seconds / 60), 60)
     return f"{hours} h {minutes} min"
 
 
 def some(names: Sequence[str], most: int = 12) -> str:
+    """The first few, and how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 

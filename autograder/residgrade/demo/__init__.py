@@ -31,7 +31,6 @@ from residgrade.runner import can_confine
 from residlab.terminal import Progress
 
 ASSIGNMENT = "counts"
-Stage = Callable[[str], AbstractContextManager[Progress]]
 
 
 def free_folder() -> Path:
@@ -39,7 +38,9 @@ def free_folder() -> Path:
     return next(name for name in names if not name.exists())
 
 
-def run_demo(folder: Path, students: int, stage: Stage) -> tuple[Course, Tally, Path]:
+def run_demo(
+    folder: Path, students: int, stage: Callable[[str], AbstractContextManager[Progress]]
+) -> tuple[Course, Tally, Path]:
     course = scaffold.init(folder)
     # The submissions are our own, so the demo also runs where nothing can be confined.
     course.grading.confined, course.grading.via = can_confine(), ""

@@ -3,17 +3,21 @@
 import copy
 import json
 import random
-import re
 from collections.abc import Iterator
 
 from residgrade.common.notebooks import Json, joined, nbgrader_metadata, read_notebook
 from residgrade.course import Course
 from residgrade.demo.essays import COPIED, essay
+from residgrade.marking.questions import DELIMITER
 from residlab.questions import simulated_answers
 
-DELIMITER = re.compile(r"^.*(?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 ESSAY = "explain_bands"
 Files = dict[str, bytes]
+
+# By the student's number: those with a fixed (skill, effort), and those with a mishap.
+HABITS = {1: (1.0, 1.0), 2: (0.0, 0.0)}
+RENAMES_FILE, LOSES_METADATA, CUTS_FILE_SHORT = 4, 6, 8
+SHARE_AN_ESSAY = (10, 12)
 
 
 class SimulatedClass:
@@ -30,17 +34,17 @@ class SimulatedClass:
         """``effort`` is the chance of trying a question, and ``skill`` that of then being right."""
         notebook = copy.deepcopy(self.released)
         for name, cell in _answers(notebook):
+            if self.chance.random() >= effort:
+                continue
             slips = list(self.mistakes.get(name.removeprefix("answer_"), {}).values())
-            if self.chance.random() < effort:
-                right = self.chance.random() < skill or not slips
-                # As in a real class, some mistakes are commoner than others.
+            is_right = self.chance.random() < skill or not slips
+            if name == ESSAY and skill < 1:
+                cell["source"] = essay(skill, self._prose_chance)
+            elif is_right:
+                cell["source"] = self.solutions[name]
+            else:  # as in a real class, some mistakes are commoner than others
                 weights = [1 / rank**2 for rank in range(1, len(slips) + 1)]
-                if name == ESSAY and skill < 1:
-                    cell["source"] = essay(skill, self._prose_chance)
-                    continue
-                cell["source"] = (
-                    self.solutions[name] if right else self.chance.choices(slips, weights)[0]
-                )
+                (cell["source"],) = self.chance.choices(slips, weights)
         return notebook
 
     def submissions(self, students: int, mishaps: bool = True) -> Iterator[tuple[str, Files]]:
@@ -48,21 +52,19 @@ class SimulatedClass:
         and two hand in the same written answer.
         """
         for number in range(1, students + 1):
-            habits = {1: (1.0, 1.0), 2: (0.0, 0.0)}.get(
-                number, (self.chance.betavariate(5, 2), 0.95)
-            )
-            notebook, name = self.notebook(*habits), self.filename
+            usual = (self.chance.betavariate(5, 2), 0.95)
+            notebook, name = self.notebook(*HABITS.get(number, usual)), self.filename
             mishap = number if mishaps else 0
-            if mishap == 4:
+            if mishap == RENAMES_FILE:
                 name = name.replace(".ipynb", " (1).ipynb")
-            if mishap == 6:
+            if mishap == LOSES_METADATA:
                 for cell in notebook["cells"]:
                     cell["metadata"] = {}
-            if mishap in (10, 12) and (written := dict(_answers(notebook)).get(ESSAY)):
+            if mishap in SHARE_AN_ESSAY and (written := dict(_answers(notebook)).get(ESSAY)):
                 written["source"] = COPIED
             data = json.dumps(notebook, indent=1).encode()
             student = f"simulated-{number:0{len(str(students))}}"
-            yield student, {name: data[: len(data) // 2] if mishap == 8 else data}
+            yield student, {name: data[: len(data) // 2] if mishap == CUTS_FILE_SHORT else data}
 
 
 def _solution(cell: Json) -> str:

@@ -6,11 +6,11 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import make_url
 
@@ -20,18 +20,24 @@ from residgrade.desk.visit import Visit
 from residgrade.lms.services import SERVICES
 from residlab.errors import InputError
 
-# By command: the options that a form may give, as flags and with a value.
-FLAGS = {
-    "release": ["drop-marks", "scale-marks", "keep-marks"],
-    "import": ["replace"],
-    "grade": ["force", "unconfined"],
-    "feedback": [],
-    "export": ["scale", "no-scale"],
-    "marks": [],
-    "likeness": [],
+
+class FormOptions(NamedTuple):
+    """Those of a command that a form may give."""
+
+    flags: Sequence[str] = ()
+    values: Sequence[str] = ()
+    uploads: Sequence[str] = ()
+
+
+COMMANDS = {
+    "release": FormOptions(flags=["drop-marks", "scale-marks", "keep-marks"]),
+    "import": FormOptions(flags=["replace"], uploads=["roster"]),
+    "grade": FormOptions(flags=["force", "unconfined"]),
+    "feedback": FormOptions(),
+    "export": FormOptions(flags=["scale", "no-scale"], values=["to", "column"], uploads=["roster"]),
+    "marks": FormOptions(values=["section"], uploads=["from"]),
+    "likeness": FormOptions(),
 }
-VALUES = {"export": ["to", "column"], "marks": ["section"]}
-UPLOADS = {"import": ["roster"], "export": ["roster"], "marks": ["from"]}
 OFFERED_SECONDS = 600  # also because a gradebook on a database server has no file to watch
 _STARTING = threading.Lock()
 
@@ -39,28 +45,31 @@ _STARTING = threading.Lock()
 class Command:
     """It runs on if the desk is closed, and like any command it is safe to interrupt."""
 
-    def __init__(self, name: str, sources: Iterable[Path] = ()) -> None:
-        """``sources`` are the files that the scores come from."""
-        self.name = name
-        self._sources, self._ended = _times(sources), 0.0
+    def __init__(self, name: str, visit: Visit) -> None:
+        self.name, self._root = name, visit.root
+        database = make_url(visit.course.directory.db_url).database or ""
+        self._score_files = [visit.root / CONFIG_FILE, visit.course.root / database]
+        self._times_at_end: list[int] = []
+        self._ended = 0.0
         self.output = ""
         self.status: int | None = None  # None while it runs
         self.files: list[Path] = []  # what it writes for the instructor to download
         self.scratch = TemporaryDirectory(prefix="residgrade-desk-")
         self._progress = Path(self.scratch.name, "progress")
 
-    def start(self, root: Path, arguments: Sequence[str]) -> None:
-        threading.Thread(target=self._run, args=(root, arguments), daemon=True).start()
+    def start(self, arguments: Sequence[str]) -> None:
+        threading.Thread(target=self._run, args=[arguments], daemon=True).start()
 
     @property
     def is_outdated(self) -> bool:
-        """Whether its files may no longer hold today's scores."""
-        if not self.files or self.status is None:
-            return False
+        """Whether what it printed and wrote may no longer hold today's scores."""
         is_old = time.monotonic() - self._ended > OFFERED_SECONDS
-        return is_old or self._sources != _times(self._sources)
+        return is_old or self._times_at_end != self._times()
 
-    def _run(self, root: Path, arguments: Sequence[str]) -> None:
+    def _times(self) -> list[int]:
+        return [path.stat().st_mtime_ns if path.exists() else 0 for path in self._score_files]
+
+    def _run(self, arguments: Sequence[str]) -> None:
         variables = {
             "RESIDLAB_PROGRESS": str(self._progress),
             "RESIDGRADE_NO_NEXT_STEP": "1",  # the page shows it as a button
@@ -70,7 +79,7 @@ class Command:
         try:
             done = subprocess.run(
                 [sys.executable, "-P", "-m", "residgrade", self.name, *arguments],
-                cwd=root,
+                cwd=self._root,
                 env=os.environ | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -82,7 +91,7 @@ class Command:
         except (OSError, ValueError) as error:
             self.output, status = str(error), 1
         self.files = [file for file in self.files if file.exists() and not status]
-        self._sources, self._ended = _times(self._sources), time.monotonic()
+        self._times_at_end, self._ended = self._times(), time.monotonic()
         self.status = status
 
     def progress(self) -> dict[str, Any]:
@@ -92,29 +101,28 @@ class Command:
         return {"running": self.status is None, "text": description, "done": done, "total": total}
 
 
-def _times(paths: Iterable[Path]) -> dict[Path, int]:
-    return {path: path.stat().st_mtime_ns if path.exists() else 0 for path in paths}
-
-
 def start(visit: Visit) -> dict[str, str]:
     name = visit["command"]
-    if name not in FLAGS:
+    if name not in COMMANDS:
         raise InputError(f"The desk has no command {name!r}.")
-    # The course's totals are an export with no assignment.
-    assignment = visit.assignment if name != "export" or visit.get("assignment") else ""
-    database = make_url(visit.course.directory.db_url).database or ""
-    command = Command(name, [visit.root / CONFIG_FILE, visit.course.root / database])
-    chosen = {*visit.fields, visit.get("flag")}
-    options = [f"--{flag}" for flag in FLAGS[name] if flag in chosen]
-    options += [f"--{key}={visit[key]}" for key in VALUES.get(name, []) if visit.get(key)]
-    uploaded = [key for key in UPLOADS.get(name, []) if key in visit.uploads]
-    options += [f"--{key}={_keep(visit, key, command)}" for key in uploaded]
+    is_for_totals = name == "export" and not visit.get("assignment")
+    assignment = "" if is_for_totals else visit.assignment
+    command, allowed = Command(name, visit), COMMANDS[name]
+    ticked = {*visit.fields, visit.get("flag")}  # "flag" is a menu of flags that exclude each other
+    arguments = [f"--{flag}" for flag in allowed.flags if flag in ticked]
+    arguments += [f"--{key}={visit[key]}" for key in allowed.values if visit.get(key)]
+    arguments += [
+        f"--{key}={_keep(visit, key, command)}" for key in allowed.uploads if key in visit.uploads
+    ]
     if output := _output(visit, name, assignment, command):
-        options.append(f"--output={output}")
+        arguments.append(f"--output={output}")
         path = visit.course.root / output
         command.files = [path, path.with_name(f"{path.stem}-feedback.zip")]
-    download = [str(_keep(visit, "zip", command))] if name == "import" else []
-    run(visit, assignment, command, [*options, "--", *filter(None, [assignment]), *download])
+    if assignment:
+        arguments += ["--", assignment]
+    if name == "import":
+        arguments.append(str(_keep(visit, "zip", command)))
+    run(visit, assignment, command, arguments)
     return {}
 
 
@@ -124,7 +132,7 @@ def run(visit: Visit, assignment: str, command: Command, arguments: Sequence[str
         if last and last.status is None:
             raise InputError(f"Wait for {last.name} to finish.")
         visit.memory.commands[assignment] = command
-    command.start(visit.root, arguments)
+    command.start(arguments)
 
 
 def progress(visit: Visit) -> dict[str, Any]:

@@ -10,21 +10,24 @@ from residlab.errors import InputError
 
 
 def decide(visit: Visit) -> dict[str, str]:
-    kind, student = visit["kind"], visit.get("student")
+    kind = visit["kind"]
     with overriding(visit.course, visit.assignment, visit.get("reason"), visit.who) as overrides:
         value = visit["value"]
-        named = [overrides.find(student)] if student else []
-        if kind == Kind.SCORE:
-            results = overrides.with_group(named[0]) if named and visit.get("group") else named
-            overrides.set_score(results or overrides.missing(value), value)
+        result = overrides.find(visit["student"]) if visit.get("student") else None
+        if kind == Kind.SCORE and result:
+            overrides.set_score(
+                overrides.with_group(result) if visit.get("group") else [result], value
+            )
+        elif kind == Kind.SCORE:
+            overrides.set_score(overrides.missing(value), value)
         elif kind == Kind.DAYS_LATE:
-            overrides.count_late(named or overrides.late_without_time(value), value)
-        elif kind == Kind.EXTENSION and named:
-            overrides.extend(named[0], value)
-        elif kind == Kind.VERSION and named:
-            overrides.choose(named[0], value)
-        elif kind == Kind.ACCEPT and named:
-            overrides.accept(named[0])
+            overrides.count_late([result] if result else overrides.late_without_time(value), value)
+        elif kind == Kind.EXTENSION and result:
+            overrides.extend(result, value)
+        elif kind == Kind.VERSION and result:
+            overrides.choose(result, value)
+        elif kind == Kind.ACCEPT and result:
+            overrides.accept(result)
         else:
             raise InputError("Name a student, and a kind of decision.")
     if kind in (Kind.VERSION, Kind.ACCEPT):
@@ -40,7 +43,8 @@ def identify(visit: Visit) -> dict[str, str]:
         keep_submission(course, assignment, visit["student"])
     elif action == "group":
         members = visit["members"].replace(",", " ").split()
-        members = [*filter(None, [visit.get("student")]), *members]
+        if visit.get("student"):
+            members.insert(0, visit["student"])
         name_group(course, assignment, members, work=visit.get("work") or None)
     elif action == "dissolve":
         dissolve_groups(course, assignment, [visit["student"]])
@@ -54,4 +58,5 @@ def _grade(visit: Visit) -> None:
     """Work that was settled has a score only once it is graded again."""
     last = visit.memory.commands.get(visit.assignment)
     if last is None or last.status is not None:
-        commands.run(visit, visit.assignment, commands.Command("grade"), ["--", visit.assignment])
+        grade = commands.Command("grade", visit)
+        commands.run(visit, visit.assignment, grade, ["--", visit.assignment])

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from residgrade.common.notebooks import read_notebook
 from residgrade.common.reasons import Held
 from residgrade.course.submissions import read_submission
-from residgrade.desk.rendering import render
+from residgrade.desk.rendering import TABS, render
 from residgrade.desk.visit import File, Visit
 from residgrade.feedback.insights import analyse
 from residgrade.feedback.insights import render as render_insights
@@ -16,7 +16,6 @@ from residgrade.gradebook.ledger import Ledger, load_results, open_ledger
 from residgrade.grading.submission.parse import Unreadable, parse_cells
 from residlab.errors import InputError
 
-HTML = "text/html; charset=utf-8"
 # Only kinds that can run nothing in the desk's name are shown, and only if they start as such.
 SIGNATURES = {b"%PDF-": "application/pdf", b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 LONGEST_PREVIEW = 20_000  # bytes
@@ -47,32 +46,30 @@ def submitted(visit: Visit) -> File:
     except Unreadable:
         cells, text = [], content[:LONGEST_PREVIEW].decode(errors="replace")
     page = render(visit, "preview", cells=cells, text=text, language=language, name=name)
-    return File(f"{name}.html", page.encode(errors="replace"), HTML)
+    return _page(name, page)
 
 
 def feedback(visit: Visit) -> File:
     """The page as the student would get it now."""
     with open_ledger(visit.course, visit.assignment) as ledger:
         result = ledger.result(ledger.resolver.resolve(visit["student"]))
-    originals = [
-        original for original in ledger.spec.notebooks if original.name == visit["notebook"]
-    ]
-    if not (result.graded and originals):
+    original = {one.name: one for one in ledger.spec.notebooks}.get(visit["notebook"])
+    if not (result.graded and original):
         raise InputError(f"{result.student} has no such graded notebook.")
-    graded = visit.course.autograded(result.folder, visit.assignment) / f"{originals[0].name}.ipynb"
-    page = Pages(ledger.spec).render(originals[0], read_notebook(graded), result)
-    return File(f"{originals[0].name}.html", page.encode(errors="replace"), HTML)
+    graded = visit.course.autograded(result.folder, visit.assignment) / f"{original.name}.ipynb"
+    return _page(original.name, Pages(ledger.spec).render(original, read_notebook(graded), result))
 
 
 def insights(visit: Visit) -> File:
-    found = analyse(visit.assignment, load_results(visit.course, visit.assignment))
-    return File(
-        "insights.html",
-        render_insights(found, visit.course.grading.lessons_url, visit.course.root).encode(
-            errors="replace"
-        ),
-        HTML,
-    )
+    course, assignment = visit.course, visit.assignment
+    found = analyse(assignment, load_results(course, assignment))
+    links = [(visit.course_name, visit.url())]
+    links += [(text, visit.url(page, assignment=assignment)) for page, text in TABS.items()]
+    return _page("insights", render_insights(found, course.grading.lessons_url, course.root, links))
+
+
+def _page(name: str, html: str) -> File:
+    return File(f"{name}.html", html.encode(errors="replace"), "text/html; charset=utf-8")
 
 
 def handout(visit: Visit) -> File:

@@ -26,10 +26,11 @@ from residlab.errors import InputError
 from residlab.locations import LESSONS
 
 MOST_FIGURES = 6
+MOST_TESTS = 3  # of those above the answer. Personal homework shows all, as its cases differ.
 READ_AFTER_SECONDS = 0.4
 
 
-class Marking:
+class OpenQuestion:
     """One question, kept open so that a key press waits for nothing but its own rows."""
 
     def __init__(self, visit: Visit) -> None:
@@ -91,9 +92,7 @@ def answer(visit: Visit) -> Json:
         queue, marker, grade = marking.queue, visit["marker"], visit.get("answer") or None
         with marking.book.changing():
             if step := _number(visit.fields.get("step", 0)):
-                grades = list(queue.students)
-                at = grades.index(grade) + int(step) if grade in grades else 0
-                grade = grades[at % len(grades)] if grades else None
+                grade = queue.neighbour(grade, int(step))
             if grade:
                 queue.hold(marker, [grade])
             else:
@@ -138,17 +137,19 @@ def alike(visit: Visit) -> Json:
     with _marking(visit) as marking, marking.book.changing():
         queue = marking.queue
         free = {*queue.waiting()} - queue.claimed_by_others(visit["marker"])
-        model = marking.answers([visit["answer"]]) if visit.get("answer") else []
-        found = marking.answers(sorted(free & (queue.twins(*model) if model else queue.blank)))
+        same = queue.blank
+        if visit.get("answer"):
+            same = queue.twins(*marking.answers([visit["answer"]]))
+        found = marking.answers(sorted(free & same))
         return {"answers": [_state(one) for one in found if queue.is_as_read(one)]}
 
 
 def hold(visit: Visit) -> Json:
+    """Renew the marker's claim on the answers that their page has open."""
     with _marking(visit) as marking:
+        grades = marking.queue.students.keys() & _texts(visit, "answers")
         with marking.book.changing():
-            marking.queue.hold(
-                visit["marker"], marking.queue.students.keys() & _texts(visit, "answers")
-            )
+            marking.queue.hold(visit["marker"], grades)
         return marking.progress()
 
 
@@ -170,13 +171,12 @@ def _lesson_sections() -> list[str]:
     ]
 
 
-def _open(visit: Visit) -> Marking:
-    markings = visit.memory.markings
-    marking = Marking(visit)
+def _open(visit: Visit) -> OpenQuestion:
+    marking = OpenQuestion(visit)
     key = visit.assignment, marking.question.label, visit.get("section")
-    if key in markings:
-        markings[key].queue.is_closed = True
-    markings[key] = marking
+    if earlier := visit.memory.questions.get(key):
+        earlier.queue.is_closed = True
+    visit.memory.questions[key] = marking
     # After a pause, so that the first answer does not compete with the reading of them all.
     reading = threading.Timer(READ_AFTER_SECONDS, marking.queue.read_all)
     reading.daemon = True
@@ -185,10 +185,10 @@ def _open(visit: Visit) -> Marking:
 
 
 @contextmanager
-def _marking(visit: Visit) -> Iterator[Marking]:
+def _marking(visit: Visit) -> Iterator[OpenQuestion]:
     """It is opened again if the server has restarted since the page was loaded."""
     key = visit["assignment"], visit["question"], visit.get("section")
-    marking = visit.memory.markings.get(key) or _open(visit)
+    marking = visit.memory.questions.get(key) or _open(visit)
     try:
         yield marking
     except sql.exc.DatabaseError as error:
@@ -198,6 +198,7 @@ def _marking(visit: Visit) -> Iterator[Marking]:
 
 
 def _state(marked: MarkedAnswer) -> Json:
+    """An answer's mark, as marking.js keeps it."""
     ticks = marked.ticks
     return {
         "id": marked.grade,
@@ -211,7 +212,7 @@ def _state(marked: MarkedAnswer) -> Json:
     }
 
 
-def _show(visit: Visit, marking: Marking, marked: MarkedAnswer) -> str:
+def _show(visit: Visit, marking: OpenQuestion, marked: MarkedAnswer) -> str:
     ledger, question = marking.ledger, marking.question
     written, result = read_answer(ledger, question, marked.student), ledger.result(marked.student)
     above = {cell.origin.name for cell in written.earlier if cell.origin and cell.origin.is_test}
@@ -234,7 +235,7 @@ def _show(visit: Visit, marking: Marking, marked: MarkedAnswer) -> str:
         figures=[one for cell in reversed(written.earlier) for one in figures(cell)][:MOST_FIGURES],
         tested=[
             (one, asked.get(question.original.named[one.name].question or ""))
-            for one in reversed(tested if version else tested[-3:])
+            for one in reversed(tested if version else tested[-MOST_TESTS:])
         ],
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from residgrade.common.reasons import Action
+from residgrade.common.reasons import Action, Reason
 from residgrade.course.assignment.spec import NotReleased
 from residgrade.course.names import words
 from residgrade.course.roster import Roster, sections
@@ -16,7 +16,7 @@ from residgrade.desk.visit import Visit
 from residgrade.gradebook import records
 from residgrade.gradebook.decisions import Kind, history
 from residgrade.gradebook.ledger import Ledger, open_ledger
-from residgrade.gradebook.results import Status
+from residgrade.gradebook.results import Status, StudentResult
 from residgrade.lms.attempts import list_attempts
 from residgrade.lms.outstanding import undecided_groups, unmatched
 from residgrade.lms.services import SERVICES
@@ -37,9 +37,11 @@ def overview(visit: Visit) -> str:
         folder = course.release(assignment)
         return folder.stat().st_mtime if folder.exists() else 0.0
 
-    cards, submissions = {}, 0
+    cards: dict[str, Markup | None] = {}
+    submissions = 0
     for name in sorted(course.assignments(), key=released, reverse=True):
-        submissions += len(course.submitters(name)) if submissions <= MOST_AT_ONCE else 0
+        if submissions <= MOST_AT_ONCE:
+            submissions += len(course.submitters(name))
         cards[name] = _card(visit, name) if submissions <= MOST_AT_ONCE else None
     return render(visit, "overview", cards=cards, assignment="")
 
@@ -57,13 +59,7 @@ def needs_you(visit: Visit) -> str:
     course, assignment = visit.course, visit.assignment
     with open_ledger(course, assignment) as ledger:
         results = list(ledger.results())
-        held, seen = defaultdict(list), set()
-        for result in results:
-            # A group's work is shown once, but each member's override is their own.
-            is_own = result.reason and Action.DECIDE in result.reason.actions
-            if result.status is Status.HELD and (is_own or result.folder not in seen):
-                held[result.reason].append(result)
-                seen |= set() if is_own else {result.folder}
+        held = _held_by_reason(results)
         strangers = unmatched(course, assignment)
         shown = [one.folder for some in held.values() for one in some[:MOST_SHOWN]]
         shown += [
@@ -88,6 +84,20 @@ def needs_you(visit: Visit) -> str:
     )
 
 
+def _held_by_reason(results: list[StudentResult]) -> dict[Reason, list[StudentResult]]:
+    """A group's work is listed once, but each member's override is their own."""
+    held, listed_folders = defaultdict(list), set()
+    for result in results:
+        if result.status is not Status.HELD or result.reason is None:
+            continue
+        if Action.DECIDE in result.reason.actions:
+            held[result.reason].append(result)
+        elif result.folder not in listed_folders:
+            held[result.reason].append(result)
+            listed_folders.add(result.folder)
+    return held
+
+
 def students(visit: Visit) -> str:
     with open_ledger(visit.course, visit.assignment) as ledger:
         results = list(ledger.results())
@@ -95,8 +105,11 @@ def students(visit: Visit) -> str:
 
 
 def likeness(visit: Visit) -> str:
-    found = stored_likeness(visit.course, visit.assignment)
-    return render(visit, "likeness", found=found, most=MOST_SHOWN)
+    found, people = (
+        stored_likeness(visit.course, visit.assignment),
+        Roster.load(visit.course).people,
+    )
+    return render(visit, "likeness", found=found, people=people, most=MOST_SHOWN)
 
 
 def student(visit: Visit) -> str:
@@ -109,21 +122,22 @@ def student(visit: Visit) -> str:
         if len(namesakes) > 1:
             return render(visit, "namesakes", namesakes=namesakes)
         (typed,) = namesakes
-    parts, problems = [], []
+    cards, problems = [], []
     for assignment in visit.course.assignments():
         try:
             with suppress(NotReleased), open_ledger(visit.course, assignment) as ledger:
-                parts.append(_part(ledger, typed))
+                cards.append(_student_card(ledger, typed))
         except InputError as error:
             problems.append(str(error))
-    if not parts:
+    if not cards:
         raise InputError(problems[0] if problems else "No assignment is released yet.")
-    person = parts[0]["result"]
+    person = cards[0]["result"]
     own = sections(visit.course).get(person.student, [])
-    return render(visit, "student", parts=parts, person=person, sections=own, problems=problems)
+    return render(visit, "student", cards=cards, person=person, sections=own, problems=problems)
 
 
-def _part(ledger: Ledger, typed: str) -> dict[str, Any]:
+def _student_card(ledger: Ledger, typed: str) -> dict[str, Any]:
+    """What a student's page shows of one assignment."""
     student = typed if typed in ledger.students else ledger.resolver.resolve(typed)
     result, decisions = ledger.result(student), ledger.decisions
     folder, zone = result.folder, ledger.course.timezone

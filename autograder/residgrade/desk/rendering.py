@@ -1,26 +1,22 @@
 """The desk's templates, and the filters that they use."""
 
-from functools import partial
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from residgrade.common.reasons import Action, Reason
-from residgrade.common.wording import duration, moment, number, some
+from residgrade.common.wording import duration, moment, some
 from residgrade.desk.visit import Visit
 from residgrade.feedback import markup
 from residgrade.gradebook.results import Status
 from residgrade.gradebook.spreadsheet import status_of
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("residgrade.desk"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+# An assignment's pages, by address.
+TABS = {
+    "needs": "Needs you",
+    "mark": "Marking",
+    "students": "Students",
+    "likeness": "Likeness",
+    "insights": "Insights",
+}
+_TEMPLATES = markup.templates("residgrade.desk", "templates")
 _TEMPLATES.filters |= {
-    "points": partial(number, decimals=2),
     "moment": moment,
     "duration": duration,
     "some": some,
@@ -29,12 +25,7 @@ _TEMPLATES.filters |= {
     "code": markup.code,
     "output": markup.output,
 }
-_TEMPLATES.globals |= {
-    "Action": Action,
-    "Reason": Reason,
-    "Status": Status,
-    "code_styles": markup.CODE_STYLES,
-}
+_TEMPLATES.globals |= {"Action": Action, "Reason": Reason, "Status": Status, "tabs": TABS}
 
 
 def render(visit: Visit, template: str, **values: object) -> str:

@@ -11,7 +11,7 @@ from residlab.errors import InputError
 
 if TYPE_CHECKING:
     from residgrade.desk.commands import Command
-    from residgrade.desk.marking import Marking
+    from residgrade.desk.marking import OpenQuestion
 
 
 @dataclass
@@ -19,7 +19,8 @@ class Memory:
     """What lasts from one request to the next. Nothing is lost with it."""
 
     commands: dict[str, "Command"] = field(default_factory=dict)  # the last, by assignment
-    markings: dict[tuple[str, str, str], "Marking"] = field(default_factory=dict)
+    # By assignment, question and section.
+    questions: dict[tuple[str, str, str], "OpenQuestion"] = field(default_factory=dict)
 
 
 @dataclass
@@ -41,6 +42,10 @@ class Visit:
         """Opened afresh, so that an edit to the configuration counts at once."""
         return Course.open(self.root)
 
+    @property
+    def course_name(self) -> str:
+        return self.root.resolve().name
+
     @cached_property
     def assignment(self) -> str:
         return self.course.find_assignment(self["assignment"])
@@ -54,9 +59,8 @@ class Visit:
         return str(self.fields.get(name) or "")
 
     def url(self, page: str = "", **fields: object) -> str:
-        query = urlencode(
-            {name: value for name, value in fields.items() if value}, errors="replace"
-        )
+        given = {name: value for name, value in fields.items() if value}
+        query = urlencode(given, errors="replace")
         return f"{self.base}/{page}" + (f"?{query}" if query else "")
 
 

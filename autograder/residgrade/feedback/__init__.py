@@ -1,5 +1,6 @@
 """Writing each student's feedback pages, in nbgrader's feedback folder."""
 
+import os
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,6 @@ from residgrade.common.notebooks import read_notebook
 from residgrade.course import Course
 from residgrade.course.assignment.spec import load_spec
 from residgrade.course.submissions import read_receipts
-from residgrade.feedback.stamp import stamp
 from residgrade.gradebook.ledger import iter_results
 from residgrade.gradebook.mirror import update_mirror
 from residgrade.gradebook.results import Status, StudentResult
@@ -69,14 +69,20 @@ def _files(pages: "Pages", result: StudentResult) -> dict[str, bytes]:
 
 def is_current(course: Course, assignment: str, result: StudentResult) -> bool:
     """Whether the student's pages show this result, and the work that it is for."""
-    pages = list(course.feedback(result.student, assignment).glob("*.html"))
-    for page in pages:
-        with page.open("rb") as file:
-            if stamp(result).encode() not in file.read(1000):
+    # The overview asks this of a whole class, and pathlib would take twice as long.
+    folder = course.feedback(result.student, assignment)
+    graded = course.autograded(result.folder, assignment)
+    fingerprint = result.fingerprint.encode()
+
+    def shows_result(page: os.DirEntry[str]) -> bool:
+        with open(page, "rb", buffering=0) as file:  # noqa: PTH123
+            if fingerprint not in file.read(1000):
                 return False
-        notebook = course.autograded(result.folder, assignment) / f"{page.stem}.ipynb"
-        if result.graded and not (
-            notebook.exists() and notebook.stat().st_mtime <= page.stat().st_mtime
-        ):
-            return False
-    return bool(pages)
+        notebook = f"{graded}/{page.name.removesuffix('.html')}.ipynb"
+        return not result.graded or os.stat(notebook).st_mtime <= page.stat().st_mtime  # noqa: PTH116
+
+    try:
+        pages = [entry for entry in os.scandir(folder) if entry.name.endswith(".html")]
+        return bool(pages) and all(map(shows_result, pages))
+    except FileNotFoundError:
+        return False

@@ -1,8 +1,9 @@
 """Cells and outputs as clean HTML. Most cells are the same for a whole class, hence the caches."""
 
 import base64
-from functools import lru_cache
+from functools import lru_cache, partial
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from nbconvert.filters.markdown_mistune import InvalidNotebook
 from pygments import highlight
@@ -12,6 +13,7 @@ from pygments.util import ClassNotFound
 
 from residgrade.common.notebooks import Json, joined, output_text, pictures
 from residgrade.common.sanitise import clean_html
+from residgrade.common.wording import number
 from residlab.typeset import markdown_html, mathml
 
 LONGEST_FORMATTED = 20_000  # characters; the rest of a cell is shown as plain text
@@ -22,6 +24,21 @@ CODE_STYLES = {
     theme: Markup("\n".join(HtmlFormatter(style=style).get_token_style_defs(".code")))
     for theme, style in [("light", "default"), ("dark", "github-dark")]
 }
+
+
+def templates(package: str, folder: str = ".") -> Environment:
+    """Jinja, as every page uses it: all text is escaped, and a misspelt name is an error."""
+    environment = Environment(
+        loader=PackageLoader(package, folder),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters["points"] = partial(number, decimals=2)
+    environment.globals["code_styles"] = CODE_STYLES
+    return environment
 
 
 def plain(text: str) -> Markup:

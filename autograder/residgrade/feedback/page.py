@@ -2,9 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from residgrade.common.notebooks import (
@@ -16,15 +14,12 @@ from residgrade.common.notebooks import (
     output_text,
 )
 from residgrade.common.pictures import Album
-from residgrade.common.wording import number
 from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook
 from residgrade.course.assignment.spec import AssignmentSpec
-from residgrade.course.assignment.titles import titles
 from residgrade.feedback import lessons, markup
 from residgrade.feedback.advice import ADVICE, WAIT
 from residgrade.feedback.hidden import HiddenTests
 from residgrade.feedback.priorities import priorities
-from residgrade.feedback.stamp import stamp
 from residgrade.gradebook.results import QuestionResult, StudentResult
 from residlab.practice.sections import practice_line
 
@@ -45,25 +40,15 @@ class Pages:
     def __init__(self, spec: AssignmentSpec) -> None:
         self.spec, course = spec, spec.course
         self.hidden = {original: HiddenTests(original) for original in spec.notebooks}
-        self.titles = {original: titles(original) for original in spec.notebooks}
         album = Album(spec.all_files)
-        self.given = {
+        self.illustrated = {  # each released text, with its pictures attached
             cell: album.attach(cell.source, cell.node.get("attachments", {}))
-            if cell.cell_type == "markdown"
-            else (cell.source, {})
             for original in spec.notebooks
             for cell in original.cells
+            if cell.cell_type == "markdown"
         }
-        self.templates = Environment(
-            loader=PackageLoader("residgrade.feedback", "."),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
+        self.templates = markup.templates("residgrade.feedback")
         self.templates.filters |= {
-            "points": partial(number, decimals=2),
             "comment": markup.comment,
             "lesson_help": lessons.Lessons(course.root, course.grading.lessons_url).help,
             "practice_line": practice_line,
@@ -71,11 +56,7 @@ class Pages:
 
     def render(self, original: ReleasedNotebook, notebook: Json, result: StudentResult) -> str:
         """The page for work that has a graded notebook."""
-        questions = {
-            q.name: replace(q, title=q.title or self.titles[original][q.name])
-            for q in result.questions
-            if q.notebook == original.name
-        }
+        questions = {one.name: one for one in result.questions if one.notebook == original.name}
         blocks = [self._block(original, node, questions) for node in notebook["cells"]]
         others = tuple(f"in {one.name}.ipynb, " for one in self.spec.notebooks if one != original)
         notes = [note for note in result.notes if not note.startswith(others)]
@@ -102,8 +83,6 @@ class Pages:
             notebook=original.name,
             is_one_of_several=len(self.spec.notebooks) > 1,
             result=result,
-            stamp=stamp(result),
-            code_styles=markup.CODE_STYLES,
             lesson_style=lessons.STYLE,
             **parts,
         )
@@ -115,7 +94,7 @@ class Pages:
         # The graded copy holds hidden tests and marking schemes; the released text does not.
         source, attachments = joined(node["source"]), node.get("attachments")
         if released and released.is_locked:
-            source, attachments = self.given[released]
+            source, attachments = self.illustrated.get(released, (released.source, {}))
         outputs = self.hidden[original].showable(released, node.get("outputs", []))
         question = questions.get(released.name or "") if released else None
         if released and question:
@@ -152,11 +131,9 @@ class Pages:
             return f"A test failed: {last_line[:300]}"
         if self.hidden[original].in_cell(cell) and any(map(is_failure, node.get("outputs", []))):
             return "A test failed. Its details are not shown, as they may involve a hidden test."
-        return (
-            "The test gave partial credit."
-            if question.score
-            else "The test's result was no credit."
-        )
+        if question.score:
+            return "The test gave partial credit."
+        return "The test's result was no credit."
 
 
 def _with_links(note: str, notebook: Json) -> Markup:

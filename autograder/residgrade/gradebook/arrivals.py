@@ -13,6 +13,8 @@ from residgrade.course.submissions import LATE_MARK, MOST_ENTRIES, Submission, r
 
 @dataclass(frozen=True)
 class Arrival:
+    """A submission's identity and time, which is all that a grade needs to know of it."""
+
     whole: str  # the fingerprints of the submission,
     work: str = ""  # of the student's own files, without the receipts,
     listing: str = ""  # and of the files' sizes and times, as they were before the reading

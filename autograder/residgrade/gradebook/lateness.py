@@ -29,13 +29,12 @@ class LatePolicy:
         self.rate = course.deadlines.penalty_per_day
         self.grace = course.deadlines.grace_minutes * 60
         self.plugin = _plugin(course)
-        has_plugin = self.plugin is not None
-        if self.rate and has_plugin:
+        if self.rate and self.plugin:
             raise InputError(
                 f"{CONFIG_FILE} sets two late policies: c.Deadlines.penalty_per_day and an "
                 "nbgrader plug-in. Keep one."
             )
-        self.is_active = bool(self.rate or has_plugin)
+        self.is_active = bool(self.rate or self.plugin)
 
     def penalty(self, student: str, score: float, seconds_late: float) -> float | None:
         """For one notebook. Each day begun costs the rate's share of the score earned."""

@@ -14,7 +14,7 @@ import sqlalchemy as sql
 from nbgrader.api import Gradebook
 
 from residgrade.common.notebooks import nbgrader_metadata, read_notebook
-from residgrade.common.reasons import Held, Reason
+from residgrade.common.reasons import Held, NotGraded, Reason
 from residgrade.common.wording import number
 from residgrade.course import Course
 from residgrade.course.assignment.spec import AssignmentSpec, load_spec
@@ -25,13 +25,13 @@ from residgrade.gradebook import records
 from residgrade.gradebook.arrivals import Arrival, current_arrival
 from residgrade.gradebook.decisions import EXCUSED, NOTHING, UNREADABLE, Decisions, Kind
 from residgrade.gradebook.lateness import SECONDS_A_DAY, LatePolicy
-from residgrade.gradebook.questions import StoredMarks
 from residgrade.gradebook.records import Record
 from residgrade.gradebook.results import Override, Status, StudentResult
 from residgrade.gradebook.schedule import Schedule, read_schedule
+from residgrade.gradebook.scores import StoredScores, scored_cells
 from residgrade.gradebook.tables import STUDENTS, SUBMISSIONS, Layout, stored_time
 
-AT_A_TIME = 250  # students, so that memory does not grow with the class
+AT_A_TIME = 1000  # students, so that memory does not grow with the class
 
 
 def load_results(course: Course, assignment: str) -> list[StudentResult]:
@@ -55,10 +55,6 @@ def open_ledger(course: Course, assignment: str) -> Iterator["Ledger"]:
         yield Ledger(gradebook, spec)
 
 
-class NotGraded(Held):
-    """It needs no person, only `grade`."""
-
-
 class Ledger:
     """Settings and decisions are read once. Make a new ledger after changing them."""
 
@@ -67,6 +63,7 @@ class Ledger:
         self.course = course = spec.course
         self.gradebook, self.session = gradebook, gradebook.db
         self.layout = Layout(gradebook, self.assignment)
+        self._cells = {one.name: scored_cells(one, self.layout) for one in spec.notebooks}
         self.decisions = Decisions(self.session, self.assignment)
         self.schedule = read_schedule(course, self.session, self.assignment, self.decisions)
         self.policy = LatePolicy(course)
@@ -93,11 +90,11 @@ class Ledger:
         return self._folders.get(student, student)
 
     def terms(self, folder: str, work: str) -> str:
+        """A fingerprint of the decisions that change how this work is graded."""
         # A group's members matter only to personal homework, which may be done under any one's id.
         is_personal = seal_of(self.spec.notebooks[0].metadata) is not None
-        return self.decisions.terms(
-            folder, work, self.groups.get(folder, []) if is_personal else []
-        )
+        members = self.groups.get(folder, []) if is_personal else []
+        return self.decisions.terms(folder, work, members)
 
     def result(self, student: str) -> StudentResult:
         return next(self.results([student]))
@@ -108,18 +105,18 @@ class Ledger:
             some = students[start : start + AT_A_TIME]
             folders = {self.folder_of(student) for student in some}
             found = records.load(self.session, self.assignment, folders)
-            marks = self.stored_marks(folders)
+            scores = self._stored_scores(folders)
             for student in some:
-                result = self._automatic(student, found.get(self.folder_of(student)), marks)
+                result = self._automatic(student, found.get(self.folder_of(student)), scores)
                 yield self._overridden(result)
 
-    def stored_marks(self, folders: Collection[str]) -> StoredMarks:
-        rows = {
-            folder: self.submissions[folder].id for folder in folders if folder in self.submissions
-        }
-        return StoredMarks(self.session, self.spec, self.layout, rows)
+    def _stored_scores(self, folders: Collection[str]) -> StoredScores:
+        ids = {one: self.submissions[one].id for one in folders if one in self.submissions}
+        return StoredScores(self.session, self.layout, self._cells, ids)
 
-    def _automatic(self, student: str, record: Record | None, marks: StoredMarks) -> StudentResult:
+    def _automatic(
+        self, student: str, record: Record | None, scores: StoredScores
+    ) -> StudentResult:
         name, folder = self._names.get(student), self.folder_of(student)
         result = StudentResult(
             student,
@@ -135,12 +132,12 @@ class Ledger:
         if folder not in self.submitters and folder not in self.submissions:
             return result
         try:
-            result.work = UNREADABLE
+            result.work = UNREADABLE  # unless the next line can read it
             arrival = self._arrival(folder, record)
             result.work, result.flagged_late = arrival.work, arrival.flagged_late
             result.submitted = arrival.moment and arrival.moment.astimezone(self.course.timezone)
             self._require_graded(folder, record, arrival)
-            return self._with_scores(result, record, marks)
+            return self._with_scores(result, record, scores)
         except Held as held:
             status = Status.UNGRADED if isinstance(held, NotGraded) else Status.HELD
             notes = (str(held),) if str(held) else ()
@@ -149,9 +146,9 @@ class Ledger:
             )
 
     def _arrival(self, folder: str, record: Record | None) -> Arrival:
-        known = record and record.arrival
+        known = record.arrival if record else None
         if folder in self.submitters:
-            return current_arrival(self.course, folder, self.assignment, known or None)
+            return current_arrival(self.course, folder, self.assignment, known)
         # A grade outlives a submission folder that was archived.
         time: datetime | None = self.submissions[folder].timestamp
         moment = time.replace(tzinfo=UTC).isoformat() if time else ""
@@ -189,27 +186,23 @@ class Ledger:
                     raise NotGraded(Reason.NEW_MARKING, "a weight changed after it was graded")
 
     def _with_scores(
-        self, result: StudentResult, record: Record | None, marks: StoredMarks
+        self, result: StudentResult, record: Record | None, scores: StoredScores
     ) -> StudentResult:
         late = self._seconds_late(result)
-        by_notebook = {
-            original.name: marks.questions(result.folder, original, record)
-            for original in self.spec.notebooks
-        }
-        if absent := [name for name, questions in by_notebook.items() if questions is None]:
-            raise NotGraded(Reason.NEW_MARKING, f"{absent[0]} is new")
+        by_notebook = {name: scores.questions(result.folder, name, record) for name in self._cells}
         for name, questions in by_notebook.items():
-            assert questions is not None
-            earned = sum(question.score or 0.0 for question in questions)
             result.questions += tuple(questions)
-            if penalty := self.policy.penalty(result.student, earned, late):
-                result.penalties[name] = penalty
+            if late:
+                earned = sum(question.score or 0.0 for question in questions)
+                if penalty := self.policy.penalty(result.student, earned, late):
+                    result.penalties[name] = penalty
         rewritten = [one.name for one in result.questions if one.rewritten]
         result.notes = (
             *(record.notes if record else ()),
             *(f"{name} changed after it was marked" for name in rewritten),
         )
-        result.status, result.seconds_late = record.status if record else Status.GRADED, late
+        result.status = record.status if record else Status.GRADED
+        result.seconds_late = late
         return result
 
     def _seconds_late(self, result: StudentResult) -> float:
@@ -240,8 +233,9 @@ class Ledger:
             points = f"from {decision.value['of']:g} to {result.points:g}"
             doubt = Reason.REWEIGHTED_AFTER_OVERRIDE, f"the points went {points} after {done}"
         if doubt:
-            result = replace(result, subjects=(), questions=(), penalties={})
-            return replace(result, status=Status.HELD, reason=doubt[0], notes=doubt[1:])
+            reason, note = doubt
+            unscored = replace(result, subjects=(), questions=(), penalties={})
+            return replace(unscored, status=Status.HELD, reason=reason, notes=(note,))
         return replace(
             result,
             status=Status.EXCUSED if score is None else Status.OVERRIDDEN,

@@ -39,15 +39,13 @@ def mirror(ledger: Ledger) -> None:
         for result in ledger.results(could_be_late)
         for notebook, penalty in result.penalties.items()
     }
-    stored = sql.select(NOTEBOOKS, SUBMISSIONS.c.student_id).join(SUBMISSIONS)
-    changes = [
-        {"row": row.id, "late_submission_penalty": penalty}
-        for row in session.execute(
-            stored.where(SUBMISSIONS.c.assignment_id == layout.assignment_id)
-        )
-        if (penalty := penalties.get((row.student_id, row.notebook_id)))
-        != row.late_submission_penalty
-    ]
+    of_assignment = SUBMISSIONS.c.assignment_id == layout.assignment_id
+    stored = sql.select(NOTEBOOKS, SUBMISSIONS.c.student_id).join(SUBMISSIONS).where(of_assignment)
+    changes = []
+    for row in session.execute(stored):
+        penalty = penalties.get((row.student_id, row.notebook_id))
+        if penalty != row.late_submission_penalty:
+            changes.append({"row": row.id, "late_submission_penalty": penalty})
     tables.create_ours(session)
     store_due_date(session, ledger.assignment, ledger.schedule)
     if changes:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from residgrade.common.files import digest
 from residgrade.common.reasons import Reason
 
 
@@ -45,7 +46,7 @@ class QuestionResult:
     @property
     def missed(self) -> list[RubricItem]:
         """The rubric's items that cost marks: credit not given, and deductions made."""
-        if self.score is None or self.score >= self.points:
+        if not self.rubric or self.score is None or self.score >= self.points:
             return []
         return [item for item in self.rubric if (item.points > 0) != (item.id in self.ticked)]
 
@@ -82,6 +83,11 @@ class StudentResult:
         return f"{self.first_name} {self.last_name}".strip()
 
     @property
+    def fingerprint(self) -> str:
+        """By this a feedback page shows which result it was written for."""
+        return digest(repr(self))[:24]
+
+    @property
     def graded(self) -> bool:
         """Whether there is a graded notebook. A score set by hand may have one, or not."""
         return self.status in (Status.GRADED, Status.REPAIRED) or bool(self.questions)
@@ -93,14 +99,15 @@ class StudentResult:
     @property
     def unmarked(self) -> tuple[str, ...]:
         """The questions that the score waits for."""
-        waiting = () if self.override else self.questions
-        return tuple(question.name for question in waiting if question.score is None)
+        if self.override:
+            return ()
+        return tuple([question.name for question in self.questions if question.score is None])
 
     @property
     def score_so_far(self) -> float:
         if self.override:
             return self.override.score or 0.0
-        earned = sum(question.score or 0.0 for question in self.questions)
+        earned = sum([question.score or 0.0 for question in self.questions])
         return max(0.0, earned - self.late_penalty)
 
     @property

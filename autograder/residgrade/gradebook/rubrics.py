@@ -59,13 +59,13 @@ def save_ticks(session: Session, cell: str, grade: str, ticks: Ticks, mark: floa
     tables.put(session, TICKS, grade=grade, cell=cell, mark=mark, **made_of)
 
 
-def load_ticks(session: Session, *conditions: sql.ColumnElement[bool]) -> dict[str, Ticks]:
+def load_ticks(session: Session, grades: sql.ColumnElement[bool]) -> dict[str, Ticks]:
     """By grade. Ticks explain one mark, so they lapse if Formgrader or a sheet changes it."""
     if not tables.exists(session, TICKS):
         return {}
     explained = sql.func.abs(tables.GRADES.c.manual_score - TICKS.c.mark) < 1e-6
     query = sql.select(TICKS).join(tables.GRADES, tables.GRADES.c.id == TICKS.c.grade)
-    rows = session.execute(query.where(explained, *conditions))
+    rows = session.execute(query.where(explained, grades))
     return {row.grade: Ticks(tuple(row.ticked), row.adjustment, tuple(row.offered)) for row in rows}
 
 

@@ -40,7 +40,9 @@ class DueDates:
     in_force: datetime | None = None
 
     def after(self, configured: datetime | None, stored: datetime | None) -> Self:
-        edited, reconfigured = stored != self.in_force, configured != self.configured
+        """The dates, given what the configuration and nbgrader's column hold today."""
+        edited = stored != self.in_force  # in Formgrader
+        reconfigured = configured != self.configured
         own = stored if edited else self.from_formgrader
         if own is None or configured is None or own == configured:
             in_force = own or configured
@@ -49,8 +51,10 @@ class DueDates:
                 f"the due date was changed both here, to {configured:%Y-%m-%d %H:%M} UTC, and in "
                 f"Formgrader, to {own:%Y-%m-%d %H:%M} UTC. Clear the one that should not count."
             )
+        elif edited:
+            in_force = own
         else:
-            in_force = own if edited else configured if reconfigured else self.in_force
+            in_force = configured if reconfigured else self.in_force
         return type(self)(configured, own, in_force)
 
 
@@ -112,8 +116,11 @@ def _due_dates(course: Course, session: Session, assignment: str) -> DueDates:
     text = course.deadlines.due.get(assignment)
     configured = None if text is None else tables.stored_time(parse_time(text, course.timezone))
     stored = session.scalar(sql.select(ASSIGNMENTS.c.duedate).filter_by(name=assignment))
-    for seen in tables.select(session, DUE_DATES, DUE_DATES.c.assignment == assignment):
-        return DueDates(*seen[1:]).after(configured, stored)
+    if rows := tables.select(session, DUE_DATES, DUE_DATES.c.assignment == assignment):
+        (seen,) = rows
+        return DueDates(seen.configured, seen.from_formgrader, seen.in_force).after(
+            configured, stored
+        )
     # With nothing seen yet, a stored date beside a configured one is an earlier release's copy.
     return DueDates(configured, None if configured else stored, configured or stored)
 

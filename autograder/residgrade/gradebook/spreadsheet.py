@@ -46,7 +46,7 @@ def as_text(rows: list[list[str]]) -> str:
 
 def question_labels(results: Iterable[StudentResult]) -> dict[tuple[str, str], str]:
     """Each question's label, by notebook and name. Only a shared name shows its notebook."""
-    keys = dict.fromkeys((q.notebook, q.name) for result in results for q in result.questions)
+    keys = {(one.notebook, one.name): None for result in results for one in result.questions}
     uses = Counter(name for _, name in keys)
     return {key: key[1] if uses[key[1]] == 1 else "/".join(key) for key in keys}
 

@@ -115,18 +115,14 @@ class Layout:
         found = gradebook.find_assignment(assignment)
         self.assignment_id = found.id
         self.notebook_ids = {notebook.name: notebook.id for notebook in found.notebooks}
-        self.graded = {
-            notebook.name: {
-                cell.name: cell.id for cell in notebook.grade_cells + notebook.task_cells
-            }
-            for notebook in found.notebooks
-        }
+        self.graded = {one.name: _ids(one.grade_cells + one.task_cells) for one in found.notebooks}
         self.commented = {
-            notebook.name: {
-                cell.name: cell.id for cell in notebook.solution_cells + notebook.task_cells
-            }
-            for notebook in found.notebooks
+            one.name: _ids(one.solution_cells + one.task_cells) for one in found.notebooks
         }
+
+
+def _ids(cells: list[Any]) -> dict[str, str]:
+    return {cell.name: cell.id for cell in cells}
 
 
 def rows_by_cell(

@@ -66,30 +66,28 @@ class Overrides:
         So a score for all who are missing leaves alone a student who was excused, or whose
         extension is still running.
         """
+        results = [one for one in self.ledger.results() if one.work == NOTHING]
+        if _is_auto(typed):
+            return [one for one in results if one.status is Status.OVERRIDDEN]
         strangers = unmatched(self.ledger.course, self.ledger.assignment)
-        if (unknown := [one.student for one in strangers if not one.rival]) and not _is_auto(typed):
+        if unknown := [one.student for one in strangers if not one.rival]:
             raise InputError(
                 f"Some work is tied to no student, and may be by one who seems missing: "
                 f"{some(unknown)}. Match it first, or set each student's score by itself."
             )
-        return [
-            one
-            for one in self.ledger.results()
-            if one.work == NOTHING
-            and (one.status is Status.OVERRIDDEN if _is_auto(typed) else self.is_overdue(one))
-        ]
-
-    def is_overdue(self, result: StudentResult) -> bool:
-        return not result.override and not self.ledger.schedule.has_time_left(result.student)
+        has_time_left = self.ledger.schedule.has_time_left
+        return [one for one in results if not one.override and not has_time_left(one.student)]
 
     def set_score(self, results: Iterable[StudentResult], typed: str) -> None:
         """Give the final score, after any late penalty: a number, "excused", or "auto"."""
         value = self._score(typed)
         if value is not None and not self.why:
             raise InputError("Give a reason. It is kept with the score, for the day someone asks.")
-        after = number(value) if isinstance(value, float) else value or AUTO
-        points = self.ledger.spec.points
-        stored = {"score": value, "of": points} if isinstance(value, float) else value
+        stored: object
+        if isinstance(value, float):
+            stored, after = {"score": value, "of": self.ledger.spec.points}, number(value)
+        else:
+            stored, after = value, value or AUTO
         for result in results:
             before = status_of(result) if result.score is None else number(result.score)
             self._decide(result.student, Kind.SCORE, stored, result.work, before, after)
@@ -122,11 +120,7 @@ class Overrides:
         settled: list[StudentResult] = []
         waiting: list[StudentResult] = []
         for one in ledger.results():
-            if (
-                one.flagged_late
-                and not one.submitted
-                and one.student not in ledger.schedule.extended
-            ):
+            if _is_late_without_time(one) and one.student not in ledger.schedule.extended:
                 days = ledger.decisions.on(one.folder, Kind.DAYS_LATE, one.work)
                 (waiting if days is None else settled).append(one)
         return settled if _is_auto(typed) else waiting or settled
@@ -137,7 +131,7 @@ class Overrides:
         if not _is_auto(typed) and (days is None or not 0 <= days <= 365):
             raise InputError(f"{typed[:40]!r} is not a number of days, or {AUTO}.")
         for result in {one.folder: one for one in results}.values():
-            if result.submitted or not result.flagged_late:
+            if not _is_late_without_time(result):
                 raise InputError(
                     f"{result.student}'s work is not flagged as late without a time. "
                     "To move a deadline, use `residgrade extend`."
@@ -171,8 +165,10 @@ class Overrides:
         self._decide(folder, Kind.VERSION, value, result.work, before, file)
 
     def _score(self, typed: str) -> float | str | None:
-        if _is_auto(typed) or typed.strip().lower() == EXCUSED:
-            return None if _is_auto(typed) else EXCUSED
+        if _is_auto(typed):
+            return None
+        if typed.strip().lower() == EXCUSED:
+            return EXCUSED
         score, points = read_number(typed), self.ledger.spec.points
         if score is None:
             raise InputError(f"{typed[:40]!r} is not a score. Give a number, {EXCUSED} or {AUTO}.")
@@ -184,6 +180,10 @@ class Overrides:
         self, student: str, kind: Kind, value: object, work: str, before: str, after: str
     ) -> None:
         self.made.append(Decision(student, kind, value, work, before, after, self.why, self.who))
+
+
+def _is_late_without_time(result: StudentResult) -> bool:
+    return result.flagged_late and not result.submitted
 
 
 def _is_auto(typed: str) -> bool:

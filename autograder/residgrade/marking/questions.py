@@ -1,12 +1,13 @@
 """The questions that a person marks, with what the master says about marking them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
 from residgrade.common.files import digest
-from residgrade.common.notebooks import Json, joined, nbgrader_metadata, read_notebook
+from residgrade.common.notebooks import joined, nbgrader_metadata, read_notebook
 from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook
 from residgrade.course.assignment.titles import titles
 from residgrade.gradebook.ledger import Ledger
@@ -57,29 +58,24 @@ class WrittenQuestion:
 
 def written_questions(ledger: Ledger) -> list[WrittenQuestion]:
     places = [
-        (original, name, cell)
+        (original, name)
         for original in ledger.spec.notebooks
         for name, cell in original.named.items()
         if cell.points is not None and not cell.is_test
     ]
-    masters = {
-        original: _master_cells(ledger, original)
-        for original in {original for original, *_ in places}
-    }
+    uses = Counter(name for _, name in places)
+    masters = {one: _master_sources(ledger, one) for one in {original for original, _ in places}}
     questions = []
-    for original, name, cell in places:
-        is_shared = sum(name == other for _, other, _ in places) > 1
-        source = joined(masters[original].get(name, {}).get("source", ""))
-        if not cell.is_answer:  # a task's text is its prompt
-            source = "".join(
-                line for line in source.splitlines(True) if line.strip() not in _lines(cell)
-            )
+    for original, name in places:
+        cell, source = original.named[name], masters[original].get(name, "")
+        if not cell.is_answer:
+            source = _without_prompt(source, cell)
         questions.append(
             WrittenQuestion(
                 original,
                 cell,
                 name,
-                label=f"{original.name}/{name}" if is_shared else name,
+                label=name if uses[name] == 1 else f"{original.name}/{name}",
                 title=titles(original)[name],
                 points=original.points[name],
                 grade_cell=ledger.layout.graded[original.name][name],
@@ -100,11 +96,13 @@ def read_rubric(note: str) -> Iterator[RubricItem]:
         yield RubricItem(digest(points, text)[:12], points, text, lesson[1] if lesson else "")
 
 
-def _lines(cell: ReleasedCell) -> set[str]:
-    return {line.strip() for line in cell.source.splitlines()} - {""}
+def _without_prompt(source: str, task: ReleasedCell) -> str:
+    """A task's cell in the master holds both what students read and the marking scheme."""
+    prompt = {line.strip() for line in task.source.splitlines()} - {""}
+    return "".join(line for line in source.splitlines(True) if line.strip() not in prompt)
 
 
-def _master_cells(ledger: Ledger, original: ReleasedNotebook) -> dict[str, Json]:
+def _master_sources(ledger: Ledger, original: ReleasedNotebook) -> dict[str, str]:
     path = ledger.course.source(ledger.assignment) / f"{original.name}.ipynb"
     cells = read_notebook(path)["cells"] if path.exists() else []
-    return {nbgrader_metadata(cell).get("grade_id", ""): cell for cell in cells}
+    return {nbgrader_metadata(cell).get("grade_id", ""): joined(cell["source"]) for cell in cells}

@@ -34,7 +34,9 @@ class Queue:
         )
         rows = self.session.execute(query.where(GRADES.c.cell_id == markbook.question.grade_cell))
         # The ids are random, so their order gives away no name.
-        self.students = {grade: student for grade, student in sorted(rows) if student in markable}
+        self.students: dict[str, str] = {
+            grade: student for grade, student in sorted(rows) if student in markable
+        }
         self.blank: set[str] = set()
         self.is_closed = False  # a newer queue has taken its place
         self._nearness: Nearness | None = None
@@ -79,6 +81,13 @@ class Queue:
         outdated = GRADES.c.manual_score.is_not(None) & GRADES.c.needs_manual_grade
         query = sql.select(GRADES.c.id).where(GRADES.c.cell_id == cell, unscored | outdated)
         return sorted(self.students.keys() & self.session.scalars(query))
+
+    def neighbour(self, grade: str | None, step: int) -> str | None:
+        """The answer so many places on, marked or not. After the last comes the first."""
+        grades = list(self.students)
+        if grade not in grades:
+            return grades[0] if grades else None
+        return grades[(grades.index(grade) + step) % len(grades)]
 
     def claim(self, marker: str, after: str | None, passed: Collection[str]) -> str | None:
         """Call it within the markbook's `changing`. ``passed`` are those not to offer again."""

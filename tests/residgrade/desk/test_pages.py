@@ -6,6 +6,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from residgrade.course.roster import Person, Roster
 from residgrade.desk import files, marking, pages
+from residgrade.desk.commands import Command
 from residgrade.desk.visit import Memory, Visit
 from residgrade.grading import grade
 from residgrade.release import Options, release
@@ -119,6 +120,20 @@ def test_a_student_is_found_by_name(visit):
     assert 'href="/desk/feedback?assignment=hw&amp;student=bo' in pages.student(
         visit(student="marsh")
     )
+
+
+def test_insights_lead_back_to_the_desk(visit):
+    links = BeautifulSoup(files.insights(visit()).content, "html.parser").select("nav a")
+    assert [link["href"] for link in links[:2]] == ["/desk/", "/desk/needs?assignment=hw"]
+
+
+def test_a_refusal_shows_with_its_options_and_only_where_it_belongs(visit):
+    refused = visit().memory.commands["hw"] = Command("export", visit())
+    refused.status, refused.output = 1, "Add --scale"
+    card = BeautifulSoup(pages.card(visit()), "html.parser")
+    assert "Add --scale" in card.get_text()
+    assert card.select(".others[open] .options[open] option[value=scale]")
+    assert "Add --scale" not in pages.student(visit(student="bo")) + pages.needs_you(visit())
 
 
 def test_no_page_writes_to_the_course_or_runs_a_students_text(course, visit):

@@ -12,6 +12,7 @@ const HOLD_EVERY_MS = 30_000;
 
 let rubric = [];
 let waiting = 0;
+let total = 0;
 let saved = null;
 let draft = null;
 let last = null; // the mark given before this one
@@ -57,7 +58,7 @@ function complain(sentence, choices = {}) {
 const markOf = ({ marked, ticks, adjustment, comment }) => ({ marked, ticks, adjustment, comment });
 const isDirty = () => draft !== null && JSON.stringify(markOf(saved)) !== JSON.stringify(draft);
 const draftKey = () => `residgrade-draft-${saved.id}`;
-const sum = (items) => items.reduce((total, item) => total + item.points, 0);
+const sum = (items) => items.reduce((soFar, item) => soFar + item.points, 0);
 const tidy = (number) => Number(number.toFixed(4));
 const readNumber = (text) => Number(text.trim().replace(",", ".").replace("−", "-"));
 
@@ -194,9 +195,9 @@ async function step(by) {
 // Drawing
 
 function drawProgress(reply) {
-  waiting = reply.waiting;
-  $("left").textContent = `${waiting} of ${reply.total} left`;
-  Object.assign($("progress"), { max: reply.total || 1, value: reply.total - waiting });
+  ({ waiting, total } = reply);
+  $("left").textContent = `${waiting} of ${total} left`;
+  Object.assign($("progress"), { max: total || 1, value: total - waiting });
   $("blank").hidden = !reply.blank;
   $("blank").querySelector("span").textContent = reply.blank;
   if (JSON.stringify(rubric) === JSON.stringify(reply.rubric) && $("rubric").hasChildNodes()) return;
@@ -216,8 +217,8 @@ function drawProgress(reply) {
 
 function drawMark() {
   const ticked = rubric.filter(({ id }) => draft?.marked && draft.ticks?.includes(id));
-  const total = Math.min(Math.max(sum(ticked) + draft?.adjustment, 0), points);
-  $("mark").textContent = draft?.marked ? tidy(total) : "–";
+  const mark = Math.min(Math.max(sum(ticked) + draft?.adjustment, 0), points);
+  $("mark").textContent = draft?.marked ? tidy(mark) : "–";
   const before = rubric.flatMap(({ id }, at) => (last?.ticks?.includes(id) ? [at + 1] : []));
   $("last").textContent = last ? `(${before.length ? `items ${before.join(" ")}` : last.adjustment})` : "";
   $("saved").textContent = isDirty() ? "Not saved yet" : draft?.marked ? "Saved" : "";
@@ -232,7 +233,8 @@ function drawMark() {
 
 function drawFinish() {
   const skipped = Math.min(passed.size, waiting);
-  $("finished").querySelector("h2").textContent = !waiting ? "Every answer to this question is marked."
+  $("finished").querySelector("h2").textContent = !total ? "No graded answer is here to mark."
+    : !waiting ? "Every answer to this question is marked."
     : skipped ? `${waiting} left, of which you passed over ${skipped}. Enter goes round again.`
     : `The last ${waiting} are open with another marker.`;
   const other = $("place").querySelector("[data-waits]:not(:checked)");

@@ -1,11 +1,13 @@
 """The figures behind the page, as pure functions of a class's results."""
 
-import math
 import re
-import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from residgrade.gradebook.results import QuestionResult, Status, StudentResult
 from residgrade.gradebook.spreadsheet import question_labels, why_no_score
@@ -16,7 +18,15 @@ FREQUENT_SHARE = 0.05
 BINS = 10
 _DECIMAL = re.compile(r"(?<![\w.])-?\d+\.\d+(?:e[-+]?\d+)?")
 
-Answers = Mapping[str, QuestionResult]  # to one question, by student
+Floats = NDArray[np.float64]
+
+
+class Loss(NamedTuple):
+    """An answer that lost marks."""
+
+    student: str
+    question: str  # its label
+    result: QuestionResult
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,7 @@ class MistakeCount:
 
 
 @dataclass(frozen=True)
-class Section:
+class LessonSection:
     lesson: str
     students: int  # who lost marks on something that it teaches
     answers: int
@@ -69,7 +79,9 @@ class WrongAnswer:
 
 
 @dataclass(frozen=True)
-class Task:
+class Unscored:
+    """Students whose score waits for the same thing."""
+
     reason: str
     students: list[str]
 
@@ -82,10 +94,10 @@ class Insights:
     missing: list[str]
     scores: Scores | None
     questions: list[QuestionSummary]
-    sections: list[Section]
+    sections: list[LessonSection]
     mistakes: list[MistakeCount]
     wrong_answers: list[WrongAnswer]
-    tasks: list[Task]
+    tasks: list[Unscored]
     set_by_hand: dict[str, float]  # final scores, by student
     excused: list[str]
 
@@ -93,25 +105,31 @@ class Insights:
 def analyse(assignment: str, results: Sequence[StudentResult]) -> Insights:
     graded = [one for one in results if one.graded and one.status is not Status.EXCUSED]
     labels = question_labels(graded)
-    answers: dict[str, dict[str, QuestionResult]] = {label: {} for label in labels.values()}
-    for result in graded:
-        for question in result.questions:
-            answers[labels[question.notebook, question.name]][result.student] = question
-    marked = {name: given for name, given in answers.items() if _is_marked(given)}
-    totals = _totals(marked)
+    score_lists: dict[tuple[str, str], list[float | None]] = {
+        key: [None] * len(graded) for key in labels
+    }
+    examples, losses = {}, []
+    for row, student in enumerate(graded):
+        for one in student.questions:
+            key = one.notebook, one.name
+            score_lists[key][row], examples[key] = one.score, one
+            if one.score is not None and one.score < one.points:
+                losses.append(Loss(student.student, labels[key], one))
+    scores = {key: np.array(own, dtype=float) for key, own in score_lists.items()}  # None is NaN
+    marked = [key for key in labels if _is_marked(scores[key])]
+    totals = sum((scores[key] for key in marked), np.zeros(len(graded)))
+    questions = [_question(labels[key], examples[key], scores[key], totals) for key in labels]
+    points = sum(examples[key].points for key in marked)
     return Insights(
         assignment=assignment,
         graded=len(graded),
         late=sum(result.seconds_late > 0 for result in graded),
         missing=[result.student for result in results if result.status is Status.MISSING],
-        scores=_scores(totals, marked, [name for name in answers if name not in marked]),
-        questions=[_question(name, given, totals) for name, given in answers.items()],
-        sections=_sections(answers),
-        mistakes=_mistakes(answers),
-        wrong_answers=sorted(
-            (wrong for name, given in answers.items() for wrong in _wrong_answers(name, given)),
-            key=lambda wrong: -wrong.students,
-        ),
+        scores=_scores(totals, points, [labels[key] for key in labels if key not in marked]),
+        questions=questions,
+        sections=_sections(losses),
+        mistakes=_mistakes(losses),
+        wrong_answers=_wrong_answers(losses, questions, len(graded)),
         tasks=_tasks(results),
         set_by_hand={
             one.student: one.score_so_far for one in results if one.status is Status.OVERRIDDEN
@@ -120,104 +138,90 @@ def analyse(assignment: str, results: Sequence[StudentResult]) -> Insights:
     )
 
 
-def _is_marked(given: Answers) -> bool:
-    return sum(one.score is not None for one in given.values()) >= MARKED_SHARE * len(given)
+def _is_marked(scores: Floats) -> bool:
+    return bool(np.isfinite(scores).mean() >= MARKED_SHARE)
 
 
-def _lost_marks(one: QuestionResult) -> bool:
-    return one.score is not None and one.score < one.points
-
-
-def _totals(marked: Mapping[str, Answers]) -> dict[str, float]:
-    """The totals of the students who have a score on every one of these questions."""
-    scores = defaultdict(list)
-    for given in marked.values():
-        for student, one in given.items():
-            if one.score is not None:
-                scores[student].append(one.score)
-    return {student: math.fsum(own) for student, own in scores.items() if len(own) == len(marked)}
-
-
-def _scores(
-    totals: Mapping[str, float], marked: Mapping[str, Answers], without: list[str]
-) -> Scores | None:
-    points = sum(next(iter(given.values())).points for given in marked.values())
-    if not totals or not points:
+def _scores(totals: Floats, points: float, without: list[str]) -> Scores | None:
+    totals = totals[np.isfinite(totals)]
+    if not (totals.size and points):
         return None
-    values = list(totals.values())
-    bins = Counter(min(max(int(BINS * value / points + 1e-9), 0), BINS - 1) for value in values)
-    quartiles = statistics.quantiles(values, method="inclusive") if values[1:] else values * 3
-    counts = [bins[at] for at in range(BINS)]
-    return Scores(points, len(values), statistics.fmean(values), quartiles, counts, without)
+    tenths = (BINS * totals / points + 1e-9).astype(int).clip(0, BINS - 1)
+    bins = np.bincount(tenths, minlength=BINS).tolist()
+    quartiles = np.percentile(totals, [25, 50, 75]).tolist()
+    return Scores(points, totals.size, float(totals.mean()), quartiles, bins, without)
 
 
-def _question(name: str, given: Answers, totals: Mapping[str, float]) -> QuestionSummary:
-    points = next(iter(given.values())).points
-    scores = {student: one.score for student, one in given.items() if one.score is not None}
-    full = sum(score >= points for score in scores.values())
-    none = sum(score <= 0 < points for score in scores.values())
+def _question(name: str, one: QuestionResult, scores: Floats, totals: Floats) -> QuestionSummary:
+    """``one`` is any student's result. Whoever waits for a mark has NaN, in ``totals`` too."""
+    given, points = scores[np.isfinite(scores)], one.points
+    full = int(np.sum(given >= points))
+    none = int(np.sum(given <= 0)) if points else 0
+    part, waiting = given.size - full - none, scores.size - given.size
     mean_share = discrimination = None
-    if _is_marked(given) and points:
-        mean_share = statistics.fmean(scores.values()) / points
-        own = [scores[student] for student in totals]
-        rest = [round(total - scores[student], 9) for student, total in totals.items()]
-        if len(own) >= FEWEST_TO_CORRELATE and len(set(own)) > 1 and len(set(rest)) > 1:
-            discrimination = statistics.correlation(own, rest)
-    title = next((one.title for one in given.values() if one.title), "")
-    part, waiting = len(scores) - full - none, len(given) - len(scores)
+    if _is_marked(scores) and points:
+        mean_share = float(given.mean() / points)
+        has_total = np.isfinite(totals)
+        own, rest = scores[has_total], (totals - scores)[has_total].round(9)
+        if own.size >= FEWEST_TO_CORRELATE and np.ptp(own) and np.ptp(rest):
+            discrimination = float(np.corrcoef(own, rest)[0, 1])
     return QuestionSummary(
-        name, title, points, full, part, none, waiting, mean_share, discrimination
+        name, one.title, points, full, part, none, waiting, mean_share, discrimination
     )
 
 
-def _slips(answers: Mapping[str, Answers]) -> Iterator[tuple[str, str, QuestionResult]]:
-    for name, given in answers.items():
-        yield from ((name, student, one) for student, one in given.items() if _lost_marks(one))
-
-
-def _sections(answers: Mapping[str, Answers]) -> list[Section]:
+def _sections(losses: Sequence[Loss]) -> list[LessonSection]:
     by_lesson = defaultdict(list)
-    for _, student, one in _slips(answers):
-        for lesson in {one.lesson, *(item.lesson for item in one.missed)}:
+    for student, _, one in losses:
+        for lesson in {one.lesson, *[item.lesson for item in one.missed]}:
             if lesson:
                 by_lesson[lesson].append((student, one.mistake))
     sections = []
-    for lesson, slips in by_lesson.items():
-        mistakes = Counter(mistake for _, mistake in dict.fromkeys(slips) if mistake)
-        students = len({student for student, _ in slips})
-        sections.append(Section(lesson, students, len(slips), dict(mistakes.most_common())))
+    for lesson, found in by_lesson.items():
+        # A student who repeats a mistake counts once.
+        mistakes = Counter(mistake for _, mistake in dict.fromkeys(found) if mistake)
+        students = len({student for student, _ in found})
+        sections.append(LessonSection(lesson, students, len(found), dict(mistakes.most_common())))
     return sorted(sections, key=lambda one: (-one.students, -one.answers, one.lesson))
 
 
-def _mistakes(answers: Mapping[str, Answers]) -> list[MistakeCount]:
+def _mistakes(losses: Sequence[Loss]) -> list[MistakeCount]:
     by_name = defaultdict(list)
-    for question, student, one in _slips(answers):
-        if one.mistake:
-            by_name[one.mistake].append((question, student, one.lesson))
+    for loss in losses:
+        if loss.result.mistake:
+            by_name[loss.result.mistake].append(loss)
     mistakes = []
-    for name, slips in by_name.items():
-        questions, students, lessons = map(Counter, zip(*slips, strict=True))
-        sections = [lesson for lesson, _ in lessons.most_common() if lesson]
-        mistakes.append(MistakeCount(name, len(students), dict(questions.most_common()), sections))
+    for name, found in by_name.items():
+        students = len({loss.student for loss in found})
+        questions = Counter(loss.question for loss in found).most_common()
+        lessons = Counter(loss.result.lesson for loss in found).most_common()
+        sections = [lesson for lesson, _ in lessons if lesson]
+        mistakes.append(MistakeCount(name, students, dict(questions), sections))
     return sorted(mistakes, key=lambda one: (-one.students, one.name))
 
 
-def _wrong_answers(name: str, given: Answers) -> Iterator[WrongAnswer]:
+def _wrong_answers(
+    losses: Sequence[Loss], questions: Sequence[QuestionSummary], students: int
+) -> list[WrongAnswer]:
     """Answers that many gave and no known mistake explains. 0.707 and 0.7071 count as one."""
-    alike: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for one in given.values():
-        if _lost_marks(one) and one.answer and not one.mistake:
-            alike[_DECIMAL.sub(lambda n: f"{float(n[0]):.3g}", one.answer)][one.answer] += 1
-    right = sum(one.score is not None and one.score >= one.points for one in given.values())
-    for spellings in alike.values():
-        if spellings.total() >= max(2, FREQUENT_SHARE * len(given)):
-            yield WrongAnswer(name, spellings.most_common(1)[0][0], spellings.total(), right)
+    alike: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for _, question, one in losses:
+        if one.answer and not one.mistake:
+            rounded = _DECIMAL.sub(lambda decimal: f"{float(decimal[0]):.3g}", one.answer)
+            alike[question, rounded][one.answer] += 1
+    right = {one.name: one.full for one in questions}
+    frequent = [
+        WrongAnswer(question, spellings.most_common(1)[0][0], spellings.total(), right[question])
+        for (question, _), spellings in alike.items()
+        if spellings.total() >= max(2, FREQUENT_SHARE * students)
+    ]
+    return sorted(frequent, key=lambda one: -one.students)
 
 
-def _tasks(results: Sequence[StudentResult]) -> list[Task]:
+def _tasks(results: Sequence[StudentResult]) -> list[Unscored]:
     """Held work first, since nothing else will bring it back to notice."""
     by_reason = defaultdict(list)
     for result in sorted(results, key=lambda result: result.status is not Status.HELD):
         if result.score is None and result.status not in (Status.MISSING, Status.EXCUSED):
             by_reason[why_no_score(result)].append(result.student)
-    return [Task(reason, students) for reason, students in by_reason.items()]
+    return [Unscored(reason, students) for reason, students in by_reason.items()]

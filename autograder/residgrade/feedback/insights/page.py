@@ -1,35 +1,34 @@
 """The insights as one HTML file that needs no script and no network."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from residgrade.common.wording import number
-from residgrade.feedback import lessons
+from residgrade.feedback import lessons, markup
 from residgrade.feedback.insights.analysis import FEWEST_TO_CORRELATE, Insights
 
+_TEMPLATES = markup.templates("residgrade.feedback.insights")
+_TEMPLATES.filters |= {
+    "points": lambda value: number(value, 1),
+    "percent": lambda share: f"{100 * share:.0f}%",
+}
 
-def render(insights: Insights, lessons_url: str, root: Path = Path()) -> str:
-    """``root`` is the course's folder, which may hold lessons of its own."""
-    loader = FileSystemLoader(Path(__file__).parent)
-    pages = Environment(
-        loader=loader,
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {
-        "lesson_help": lessons.Lessons(root, lessons_url).help,
-        "points": lambda value: number(value, 1),
-        "percent": lambda share: f"{100 * share:.0f}%",
-    }
+
+def render(
+    insights: Insights, lessons_url: str, root: Path = Path(), links: Sequence[tuple[str, str]] = ()
+) -> str:
+    """``root`` is the course's folder, which may hold lessons of its own.
+
+    ``links`` are the text and address of each way back to the desk, if that shows the page.
+    """
     marked = [one for one in insights.questions if one.mean_share is not None]
-    return pages.get_template("page.html").render(
+    return _TEMPLATES.get_template("page.html").render(
         vars(insights),
         titles={one.name: one.title or one.name for one in insights.questions},
         by_difficulty=sorted(marked, key=lambda one: one.mean_share or 0),
         waiting=[one for one in insights.questions if one.mean_share is None],
+        lesson_help=lessons.Lessons(root, lessons_url).help,
         lesson_style=lessons.STYLE,
+        links=links,
         fewest=FEWEST_TO_CORRELATE,
     )

@@ -96,12 +96,10 @@ def stored_likeness(course: Course, assignment: str) -> Likeness | None:
 
 def describe(found: Likeness) -> Iterator[str]:
     count = len(found.pairs)
-    yield (
-        f"{found.assignment}: {count or 'no'} pair{'s share' if count != 1 else ' shares'} unusual "
-        f"code or prose, of {found.compared} submissions."
-    )
+    share = "1 pair shares" if count == 1 else f"{count or 'no'} pairs share"
+    yield f"{found.assignment}: {share} unusual code or prose, of {found.compared} submissions."
     for pair in found.pairs:
-        cells = f"{len(pair.passages)} cell{'s' * (len(pair.passages) != 1)}"
+        cells = "1 cell" if len(pair.passages) == 1 else f"{len(pair.passages)} cells"
         yield f"  {pair.first} and {pair.second}: {pair.score:.0f} bits, in {cells}"
         for shared in pair.passages[:2]:
             longest = max((text for text, is_shared in shared.first.pieces if is_shared), key=len)
@@ -154,11 +152,8 @@ def _borrowed(ledger: Ledger, folders: list[str]) -> list[Borrowed]:
     spec = ledger.spec
     stored = records.load(ledger.session, ledger.assignment, folders)
     # The source may have handed in nothing, or be waiting to be graded.
-    worked_under = {
-        student: (student in stored and stored[student].worked_under) or student
-        for student in ledger.students
-        if ledger.folder_of(student) == student
-    }
+    worked_under = {one: one for one in ledger.students if ledger.folder_of(one) == one}
+    worked_under |= {one: record.worked_under or one for one, record in stored.items()}
     question_of = {
         (original.name, name): cell.question
         for original in spec.notebooks
