@@ -99,7 +99,6 @@ def pilot(rng: Generator, truth: str) -> Given | None:
 @question(
     "Whether the woods matter",
     CLUSTERS,
-    points=3,
     ask="Are the traps independent, or clustered by wood?",
 )
 def pilot_verdict(pilot: Case) -> Choice:
@@ -207,15 +206,14 @@ def _estimates(study: Case) -> tuple[float, float, float]:
 )
 def wood_sd(study: Case) -> Number:
     _, sd, _ = _estimates(study)
-    variance = Mistake("variance for standard deviation", "That is the variance. Take its root.")
     hint = 'Read it from model.random_effects["wood"].sd. The modes are shrunk, and vary less.'
-    return Number(sd, mistakes={variance: sd**2}, hint=hint, tolerance=0.002)
+    return Number(sd, mistakes={mistakes.VARIANCE_FOR_SD: sd**2}, hint=hint, tolerance=0.002)
 
 
 @question(
     "The conditional mean of one wood",
     TARGETS,
-    points=2,
+    points=3,
     ask="A trap has `moisture` **{study.moisture:g}** and `cover` 0. Find its conditional mean "
     "count in **wood {study.wood}**.",
 )
@@ -234,7 +232,7 @@ def conditional_mean(study: Case) -> Number:
 @question(
     "The marginal mean",
     "07-clusters#The marginal mean",
-    points=2,
+    points=3,
     ask="Find the marginal mean count of such a trap: its mean in the population of woods, not "
     "only in these 30.",
 )

@@ -193,17 +193,34 @@ def _own_zeros(ponds: Case) -> tuple[int, float, float]:
 
 
 @question(
-    "Whether the zeros are too many", ZEROS, points=3, ask="Are the zeros as expected, or too many?"
+    "How far that number strays by chance",
+    ZEROS,
+    points=2,
+    ask="Under the model, what is the standard deviation of the number of zeros?",
 )
-def zeros_verdict(ponds: Case, expected_zeros: float) -> Choice:
-    seen, expected, sd = _own_zeros(ponds)
+def zeros_sd(ponds: Case) -> Number:
+    _, expected, sd = _own_zeros(ponds)
+    poisson = Mistake(
+        "number of zeros taken as Poisson",
+        "That is the root of the expected number. Each pond is empty or not, so its variance is "
+        "q(1 − q), not q.",
+    )
+    slips = {mistakes.VARIANCE_FOR_SD: sd**2, poisson: np.sqrt(expected)}
+    hint = "With q = exp(−μ) for each pond, add up q(1 − q), and take the root."
+    return Number(sd, mistakes=slips, hint=hint)
+
+
+@question("Whether the zeros are too many", ZEROS, ask="Are the zeros as expected, or too many?")
+def zeros_verdict(ponds: Case, expected_zeros: float, zeros_sd: float) -> Choice:
+    seen, expected, _ = _own_zeros(ponds)
+    margin = 2 * zeros_sd
     facts = (
-        f"You have {seen} zeros against {expected_zeros:.0f} expected, give or take {2 * sd:.0f}."
+        f"You have {seen} zeros against {expected_zeros:.0f} expected, give or take {margin:.0f}."
     )
     if abs(expected_zeros - expected) > 1:
         facts += f' The model in fact expects {expected:.0f}, so they are "{ponds.truth}".'
     options = ["as expected", "too many"]
-    if seen - expected_zeros > 2 * sd:
+    if seen - expected_zeros > margin:
         missed = Mistake("excess zeros missed", f"These are more than a floor explains. {facts}")
         return Choice("too many", options=options, mistakes={missed: "as expected"}, why=facts)
     wrong = {belief.ZEROS_MEAN_INFLATION.adding(facts): "too many"}

@@ -24,30 +24,33 @@ from residlab.questions import misconceptions as belief
 
 STRIPES = "03-stripes#Two stripes"
 AVERAGES = "04-trends#Group averages"
+COVARIATES = "04-trends#Plots against covariates"
 CALIBRATIONS = {word: f"The risks are {word}." for word in ("too low", "about right", "too high")}
 FUNNELS = {"expected": "The mites are Poisson.", "too wide": "The mites are overdispersed."}
 MODEL = "fish ~ depth + current"
-# What each finding adds to the model, and what it looks like.
 TERMS = {"depth": "I(depth^2)", "current": "I(current^2)", "interaction": "depth:current"}
+LACKS = {
+    "none": "nothing",
+    "depth": "a curve in depth",
+    "current": "a curve in current",
+    "interaction": "the interaction",
+}
 # The missing term, and whether the counts at the ranger's place lie above (1) or below the model.
-MISSING = {
-    (term, side): f"The river model lacks {lacks}."
-    for term, lacks in [
-        ("none", "nothing"),
-        ("depth", "a curve in depth"),
-        ("current", "a curve in current"),
-        ("interaction", "the interaction"),
-    ]
+REPORTED = {
+    (term, side): f"The colleague's model lacks {lacks}."
+    for term, lacks in LACKS.items()
     for side in (1, -1)
 }
+PANELS = {"depth": "depth", "current": "current", "interaction": "depth × current"}
+GROUPS, GROUP_SIZE = 6, 60  # in each of the colleague's panels
 CORNERS = [(2, 2), (2, -2), (-2, 2), (-2, -2)]  # of depth and current
 SIGNS = {
-    "none": "Your residuals stay centred on zero against depth, current and their product.",
-    "depth": "Against depth, your residuals bend: the ends lie on one side of zero, and the middle "
+    "none": "The residuals stay centred on zero against depth, current and their product.",
+    "depth": "Against depth, the residuals bend: the ends lie on one side of zero, and the middle "
     "on the other.",
-    "current": "Against current, your residuals bend: the ends lie on one side of zero, and the "
+    "current": "Against current, the residuals bend: the ends lie on one side of zero, and the "
     "middle on the other.",
-    "interaction": "Your residuals drift steadily against the product of depth and current.",
+    "interaction": "The residuals drift steadily against the product of depth and current.",
 }
 
 
@@ -193,50 +196,38 @@ def _is_quiet(model: rl.stats.Model) -> bool:
     return bool(min(result.p_values.min(), result.trends.p_value.min()) > 0.15)
 
 
-def _shortfall(model: rl.stats.Model, mended: rl.stats.Model, truth: str, place: Floats) -> float:
-    """The log of the mended model's prediction at a place, less that of the first model's."""
-    depth, current = place
-    term = {"depth": depth**2, "current": current**2, "interaction": depth * current}[truth]
-    return float(
-        np.dot(mended.coefficients, [1, depth, current, term])
-        - np.dot(model.coefficients, [1, depth, current])
-    )
-
-
-@pool(MISSING, balanced=True)
-def survey(rng: Generator, term_and_side: tuple[str, int]) -> Given | None:
-    truth, side = term_and_side
-    along, place = str(rng.choice(["depth", "current"])), rng.choice(CORNERS)
-    size = side * rng.uniform(0.25, 0.35)
+def _draw_river(rng: Generator, truth: str) -> pd.DataFrame:
+    size = rng.choice([-1, 1]) * rng.uniform(0.25, 0.35)
     drawn = rl.simulate(
         240,
         intercept=1.2,
         slope=0.3,
         curvature=size * (truth in ("depth", "current")),
-        interaction=1.2 * size * np.sign(place.prod()) * (truth == "interaction"),
+        interaction=1.2 * size * (truth == "interaction"),
         seed=rng,
     ).data.round(2)
     # Which covariate carries the slope must not give away which one bends.
     is_swapped = truth == "current" or (truth != "depth" and rng.random() < 0.5)
     depth, current = (drawn.z, drawn.x) if is_swapped else (drawn.x, drawn.z)
-    data = pd.DataFrame({"fish": drawn.y, "depth": depth, "current": current})
+    return pd.DataFrame({"fish": drawn.y, "depth": depth, "current": current})
+
+
+@pool({term: f"The river model lacks {lacks}." for term, lacks in LACKS.items()}, balanced=True)
+def survey(rng: Generator, truth: str) -> Given | None:
+    along = str(rng.choice(["depth", "current"]))
+    data = _draw_river(rng, truth)
     data["zone"] = pd.qcut(data[along].rank(method="first"), 3, labels=False) + 1
     if data.fish.max() > 40 or not _groups(data).is_distinct():
         return None
-    model = rl.fit(MODEL, data.assign(product=depth * current))
-    gains = {
-        name: model.aic - rl.fit(f"{MODEL} + {term}", data).aic for name, term in TERMS.items()
-    }
-    planted = gains.pop(truth, None)
-    if planted is None:
-        is_plain = max(gains.values()) < 0 and _is_quiet(model)
+    model = rl.fit(MODEL, data.assign(product=data.depth * data.current))
+    mended = {name: rl.fit(f"{MODEL} + {term}", data) for name, term in TERMS.items()}
+    if any(other.aic <= model.aic for name, other in mended.items() if name != truth):
+        return None
+    if truth == "none":
+        is_plain = _is_quiet(model)
     else:
-        mended = rl.fit(f"{MODEL} + {TERMS[truth]}", data)
-        is_plain = planted > 60 and max(gains.values()) < 0
-        is_plain = is_plain and side * _shortfall(model, mended, truth, place) > 0.4
-        is_plain = is_plain and rl.diagnose(mended).p_value > 0.2
-    asked = {"along": along, "depth": place[0], "current": place[1]}
-    return {"data": data, **asked} if is_plain else None
+        is_plain = model.aic - mended[truth].aic > 60 and rl.diagnose(mended[truth]).p_value > 0.2
+    return {"data": data, "along": along} if is_plain else None
 
 
 @question(
@@ -259,39 +250,87 @@ def zone_scores(zone_averages: Floats) -> Numbers:
     return calculations.standard_scores(zone_averages, 80)
 
 
-@question(
-    "What the model is missing",
-    "04-trends#Plots against covariates",
-    points=3,
-    ask="What is missing from your model?",
-)
-def missing_term(survey: Case) -> Choice:
-    truth, _ = survey.truth
-    sign = SIGNS[truth]
-    if truth == "none":
+def _term_missing(term: str) -> Choice:
+    sign = SIGNS[term]
+    if term == "none":
         hint = f"{sign} Bands, and a wobble within the envelope, are what a correct model leaves."
         return Choice("none", options=list(SIGNS), why=sign, hint=hint)
     missed = belief.ALL_DISCRETENESS.adding(sign)
-    return Choice(truth, options=list(SIGNS), mistakes={missed: "none"}, why=sign, hint=sign)
+    return Choice(term, options=list(SIGNS), mistakes={missed: "none"}, why=sign, hint=sign)
+
+
+@question("What the model is missing", COVARIATES, ask="What is missing from your model?")
+def missing_term(survey: Case) -> Choice:
+    return _term_missing(survey.truth)
+
+
+def _averages_along(values: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+    """The centre and the average residual of each group."""
+    rows = np.argsort(values).reshape(GROUPS, GROUP_SIZE)
+    return values[rows].mean(axis=1).round(2), residuals[rows].mean(axis=1).round(2)
+
+
+def _shows(term: str, sign: int, scores: dict[str, Floats]) -> bool:
+    """Whether the averages, in standard errors, plainly show this term and no other."""
+    others = max(abs(panel).max() for name, panel in scores.items() if name != term)
+    if term == "none":
+        return bool(others < 1.8)
+    first, *middle, last = sign * scores[term]
+    has_shape = first < -3 if term == "interaction" else first > 3 and np.mean(middle) < 0
+    return bool(has_shape and last > 3 and others < 0.6 * abs(scores[term]).max())
+
+
+# Only averages are handed out, so no model can be fitted and the plots have to be read.
+@pool(REPORTED, balanced=True)
+def report(rng: Generator, term_and_side: tuple[str, int]) -> Given | None:
+    term, side = term_and_side
+    place = rng.choice(CORNERS)
+    sign = side * np.sign(place.prod()) if term == "interaction" else side
+    depth, current = rng.uniform(-2.4, 2.4, (2, GROUPS * GROUP_SIZE))
+    along = {"depth": depth, "current": current, "interaction": depth * current}
+    shape = {"none": 0, "depth": depth**2, "current": current**2, "interaction": depth * current}
+    eta = 1.2 + 0.1 * (depth + current) + sign * rng.uniform(0.12, 0.18) * shape[term]
+    data = {"fish": rng.poisson(np.exp(eta)), "depth": depth, "current": current}
+    residuals = rl.fit(MODEL, data).residuals()
+    panels = {name: _averages_along(values, residuals) for name, values in along.items()}
+    scores = {name: averages * np.sqrt(GROUP_SIZE) for name, (_, averages) in panels.items()}
+    if not _shows(term, sign, scores):
+        return None
+    groups = pd.concat(
+        pd.DataFrame({"against": PANELS[name], "centre": centres, "average": averages})
+        for name, (centres, averages) in panels.items()
+    )
+    return {"groups": groups, "depth": place[0], "current": place[1]}
+
+
+@question(
+    "What a colleague's plots show",
+    COVARIATES,
+    points=2,
+    ask="What is missing from your colleague's model? Answer as you did for your own.",
+)
+def reported_term(report: Case) -> Choice:
+    term, _ = report.truth
+    return _term_missing(term)
 
 
 @question(
     "Which way the model errs",
     "04-trends#Bands or a trend",
     points=2,
-    ask="A ranger uses `river_model` at a place with **depth {survey.depth}** and **current "
-    "{survey.current}**. Going by the pattern that you found, if any, does it predict too few fish "
-    "there, about the right number, or too many?",
+    ask="A ranger uses your colleague's model at a place with **depth {report.depth}** and "
+    "**current {report.current}**. Going by the pattern in these plots, if any, does it predict "
+    "too few fish there, about the right number, or too many?",
 )
-def local_error(survey: Case) -> Choice:
+def local_error(report: Case) -> Choice:
     options = ["too few", "about right", "too many"]
-    truth, side = survey.truth
-    if truth == "none":
+    term, side = report.truth
+    if term == "none":
         why = f"{SIGNS['none']} So nothing suggests an error either way."
         return Choice("about right", options=options, why=why, hint=why)
     is_short = side > 0
     right, opposite = ("too few", "too many") if is_short else ("too many", "too few")
-    why = f"At such places your residuals lie {'above' if is_short else 'below'} zero."
+    why = f"At such places the residuals lie {'above' if is_short else 'below'} zero."
     wrong = {belief.DIRECTION_REVERSED.adding(why): opposite}
     return Choice(right, options=options, mistakes=wrong, why=why, hint=why)
 
@@ -300,11 +339,11 @@ def local_error(survey: Case) -> Choice:
     "What you may conclude",
     "04-trends#What a pattern can and cannot show",
     points=2,
-    ask="Which sentence belongs in your report on these plots?",
+    ask="Which sentence belongs in your reply to your colleague?",
 )
-def survey_conclusion(missing_term: str) -> Choice:
+def report_conclusion(reported_term: str) -> Choice:
     return Choice(
-        "no reason" if missing_term == "none" else "suggests",
+        "no reason" if reported_term == "none" else "suggests",
         options={
             "confirms": "The plots show no clear pattern, which confirms that the model is correct.",
             "no reason": "The plots show no clear pattern, so they give no reason to change it.",
@@ -319,7 +358,7 @@ def survey_conclusion(missing_term: str) -> Choice:
             belief.ONE_POINT_DECIDES: "drop",
             belief.BANDS_MEAN_MISFIT: "bands",
         },
-        hint="The conclusion must fit what your own plots showed.",
+        hint="The conclusion must fit what you saw in these plots.",
     )
 
 

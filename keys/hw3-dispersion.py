@@ -29,10 +29,10 @@ PANELS = [*range(1, 10), "none"]
 MOMENTS = ["the variance of the first", "the mean of the second", "the variance of the second"]
 EXCESS = "06-dispersion-zeros#Excess zeros"
 SIGNS = {
-    "none": "Your dispersion is near 1, and the zeros are as many as the model expects.",
-    "overdispersion": "Your dispersion is far above 1, and a negative binomial model accounts for "
-    "the zeros as well as for the large counts.",
-    "excess zeros": "Your data have a spike at zero with a dip just after it, and even a negative "
+    "none": "The Poisson model expects each count about as often as it occurs, zero included.",
+    "overdispersion": "The counts vary far more than Poisson counts do, and a negative binomial "
+    "model accounts for the zeros as well as for the large counts.",
+    "excess zeros": "The counts have a spike at zero with a dip just after it, and even a negative "
     "binomial model expects too few zeros.",
 }
 FAULTS = {
@@ -141,7 +141,7 @@ def _zeros_score(model: rl.stats.Model) -> float:
 
 def _is_plain(truth: str, data: pd.DataFrame) -> bool:
     model = rl.fit(MODEL, data)
-    dispersion = model.pearson_chi2 / model.df_residual
+    dispersion = model.dispersion
     if truth == "none":
         # At a dispersion of exactly 1, it could not be told from its own root.
         return 0.03 < abs(dispersion - 1) < 0.1 and rl.diagnose(model).p_values.min() > 0.1
@@ -175,8 +175,7 @@ def _bar_excess(data: pd.DataFrame, count: int) -> Number:
     return Number(seen - expected, mistakes=slips, hint=hint, tolerance=0.02)
 
 
-@pool(FAULTS, balanced=True)
-def clinic(rng: Generator, truth: str) -> Given | None:
+def _draw_visits(rng: Generator, truth: str) -> pd.DataFrame:
     drawn = rl.simulate(
         250,
         intercept=rng.uniform(1.4, 1.8),
@@ -185,7 +184,12 @@ def clinic(rng: Generator, truth: str) -> Given | None:
         excess_zeros=rng.uniform(0.15, 0.25) * (truth == "excess zeros"),
         seed=rng,
     ).data
-    data = pd.DataFrame({"visits": drawn.y, "need": drawn.x.round(2)})
+    return pd.DataFrame({"visits": drawn.y, "need": drawn.x.round(2)})
+
+
+@pool(FAULTS, balanced=True)
+def clinic(rng: Generator, truth: str) -> Given | None:
+    data = _draw_visits(rng, truth)
     asked: Given = {
         "bar": int(rng.integers(0, 8)),
         "figure": str(rng.choice(["standard error", "z value"])),
@@ -244,28 +248,61 @@ def bar_excess(clinic: Case) -> Number:
     return _bar_excess(clinic.data, clinic.bar)
 
 
-@question(
-    "What is wrong with the model", EXCESS, points=3, ask="What is wrong with the Poisson model?"
-)
-def clinic_finding(clinic: Case) -> Choice:
-    sign = SIGNS[clinic.truth]
+def _finding(truth: str) -> Choice:
+    sign = SIGNS[truth]
     wrong = {}
-    if clinic.truth == "overdispersion":
+    if truth == "overdispersion":
         message = f"Overdispersion adds zeros too. {sign}"
         wrong[Mistake(belief.ZEROS_MEAN_INFLATION.name, message)] = "excess zeros"
-    if clinic.truth == "excess zeros":
+    if truth == "excess zeros":
         message = f"Extra zeros raise the dispersion too. {sign}"
         wrong[Mistake("excess zeros taken for overdispersion", message)] = "overdispersion"
-    return Choice(clinic.truth, options=list(SIGNS), mistakes=wrong, why=sign, hint=sign)
+    return Choice(truth, options=list(SIGNS), mistakes=wrong, why=sign, hint=sign)
+
+
+@question("What is wrong with the model", EXCESS, ask="What is wrong with the Poisson model?")
+def clinic_finding(clinic: Case) -> Choice:
+    return _finding(clinic.truth)
+
+
+# Only frequencies are handed out, so no model can be fitted and the rootograms have to be read.
+@pool({truth: f"At the second clinic: {fault}" for truth, fault in FAULTS.items()}, balanced=True)
+def report(rng: Generator, truth: str) -> Given | None:
+    data, counts = _draw_visits(rng, truth), np.arange(13)
+    table = pd.DataFrame({"observed": np.bincount(data.visits, minlength=13)[counts]})
+    for family in ("poisson", "negative_binomial"):
+        fitted = rl.fit(MODEL, data, family=family).fitted()
+        table[family] = fitted.pmf(counts[:, None]).sum(axis=1).round(1)
+    # Where each hanging bar ends. Chance keeps 95% of them within 1 of zero.
+    narrow, wide = (
+        np.sqrt(table[family]) - np.sqrt(table.observed)
+        for family in ("poisson", "negative_binomial")
+    )
+    is_plain = {
+        "none": max(abs(narrow).max(), abs(wide).max()) < 0.8,
+        "overdispersion": narrow[0] < -1.5 and abs(narrow).max() > 2 and abs(wide).max() < 0.8,
+        "excess zeros": wide[0] < -1.3 and wide[1] > 1.5,
+    }
+    return {"frequencies": table} if is_plain[truth] else None
+
+
+@question(
+    "What two rootograms show",
+    "06-dispersion-zeros#Rootograms",
+    points=2,
+    ask="What is wrong with the second clinic's Poisson model?",
+)
+def reported_finding(report: Case) -> Choice:
+    return _finding(report.truth)
 
 
 @question(
     "The model to go on with",
     "06-dispersion-zeros#Where extra variance comes from",
     points=2,
-    ask="Given what you found, which model would you go on with?",
+    ask="Given what you found, which model should the second clinic go on with?",
 )
-def next_model(clinic_finding: str) -> Choice:
+def next_model(reported_finding: str) -> Choice:
     dropped = Mistake(
         "awkward data dropped",
         "Dropping the counts that a model cannot explain hides the fault and biases the estimates.",
@@ -277,7 +314,7 @@ def next_model(clinic_finding: str) -> Choice:
         "dropped": "The Poisson model, refitted without the zeros and the largest counts.",
     }
     hint = "Choose the simplest model that could have produced what you found."
-    return Choice(clinic_finding, options=models, mistakes={dropped: "dropped"}, hint=hint)
+    return Choice(reported_finding, options=models, mistakes={dropped: "dropped"}, hint=hint)
 
 
 @question(

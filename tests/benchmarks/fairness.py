@@ -23,16 +23,7 @@ import residlab as rl  # noqa: E402
 from residlab.questions import Numbers  # noqa: E402
 from support.solvers import SOLVERS, Homework, clearing_repairs, passing_model  # noqa: E402
 
-SOUND = {
-    "none",
-    ("none", 1),
-    ("none", -1),
-    "as expected",
-    "included",
-    "about right",
-    "expected",
-    "independent",
-}
+SOUND = {"none", "as expected", "included", "about right", "expected", "independent"}
 
 
 def tested(formula, data, test, seed, **options):

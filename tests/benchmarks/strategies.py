@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import random
 import sys
+from functools import cache
 from pathlib import Path
 
 import nbformat
@@ -16,8 +17,9 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 
+import residlab as rl  # noqa: E402
 from residlab.questions import Choice  # noqa: E402
-from support.solvers import SOLVERS, Homework  # noqa: E402
+from support.solvers import SOLVERS, STUDY, Homework  # noqa: E402
 
 ROUND_NUMBERS = (0.5, 1, 2, 3, 5, 30, 75, 150)
 
@@ -54,15 +56,55 @@ def possible_choices(key):
     ]
 
 
-def blind_guessing(homework, students, rounds=10):
-    """Any well-formed choice, at random. A number cannot be guessed."""
+def blind_guessing(homework, students, rounds=10, known=lambda student: {}):
+    """Any well-formed choice, at random, but for those that are known. A number cannot be guessed."""
     chance, keys = random.Random(0), homework.keys_for(students[0])
     choices = {name: possible_choices(key) for name, key in keys.items() if isinstance(key, Choice)}
 
     def papers():
-        return {s: {name: chance.choice(some) for name, some in choices.items()} for s in students}
+        return {
+            s: {name: chance.choice(some) for name, some in choices.items()} | known(s)
+            for s in students
+        }
 
     return np.mean([average(homework, papers()) for _ in range(rounds)])
+
+
+@cache
+def first_remedy(case, formula):
+    """The cause that `rl.remedies` names first for the notebook's own model, and its columns."""
+    found = rl.remedies(rl.fit(formula, case.data))
+    return (str(found[0].cause), found[0].columns) if found else ("none", ())
+
+
+def verdicts_of_the_search(name, mine):
+    """The answers that can be copied from `rl.remedies` or `rl.diagnose`, by question."""
+    if name == "hw1-bands":
+        cause, _ = first_remedy(mine.ponds, "newts ~ shade")
+        return {"zeros_verdict": "as expected" if cause == "none" else "too many"}
+    if name == "hw2-trends":
+        cause, columns = first_remedy(mine.survey, "fish ~ depth + current")
+        return {"missing_term": columns[0] if cause == "curvature" else cause}
+    if name == "hw3-dispersion":
+        return {"clinic_finding": first_remedy(mine.clinic, "visits ~ need")[0]}
+    if name == "capstone":
+        cause, _ = first_remedy(mine.pilot, "beetles ~ moisture")
+        return {
+            "pilot_verdict": "independent" if cause == "none" else "clustered",
+            "study_finding": first_remedy(mine.study, STUDY)[0],
+        }
+    models = {"none": "poisson", "overdispersion": "negative binomial", "excess zeros": "hurdle"}
+    return {"chosen_model": models.get(first_remedy(mine.library, "books ~ age + distance")[0])}
+
+
+def copying_the_search(homework, students, rounds=10):
+    """Its verdicts, and guesses for the rest."""
+
+    @cache
+    def copied(student):
+        return verdicts_of_the_search(homework.name, homework.mine(student))
+
+    return blind_guessing(homework, students, rounds, copied)
 
 
 def classmates_values(homework, students):
@@ -151,6 +193,7 @@ def measure(name, count):
             rehearsed, dict.fromkeys(students, fixed)
         ),
         "classmate's values (guessing + 5)": classmates_values(homework, students),
+        "copying rl.remedies (guessing + 5)": copying_the_search(homework, students),
         "honest work (100)": average(homework, {s: homework.solve(s) for s in students}),
         "lost beyond one slip (0)": lost_beyond_the_slip(homework, students),
     }

@@ -122,7 +122,8 @@ def bands(mine, paper):
     ponds = mine.ponds.data
     empty = np.exp(-glm(ponds.newts, ponds.shade).mu)
     paper["expected_zeros"] = empty.sum()
-    score = (np.sum(ponds.newts == 0) - paper["expected_zeros"]) / np.sqrt(empty @ (1 - empty))
+    paper["zeros_sd"] = np.sqrt(stats.bernoulli.var(empty).sum())
+    score = (np.sum(ponds.newts == 0) - paper["expected_zeros"]) / paper["zeros_sd"]
     paper["zeros_verdict"] = "too many" if score > 2 else "as expected"
 
     roads = mine.roads.data
@@ -132,7 +133,7 @@ def bands(mine, paper):
 
 @cache
 def river(survey):
-    """The first model, the missing term, and the log ratio of the two models at the asked place."""
+    """The first model, and the term that it misses."""
     data = survey.data
     terms = {"depth": lambda d, c: d * d, "current": lambda d, c: c * c, "interaction": np.multiply}
     first = glm(data.fish, data.depth, data.current)
@@ -141,10 +142,22 @@ def river(survey):
         for name, term in terms.items()
     }
     best = min(fits, key=lambda name: fits[name].aic)
-    if first.aic - fits[best].aic < 2:
-        return first, "none", 0
-    place = [1, survey.depth, survey.current]
-    return first, best, fits[best].params @ [*place, terms[best](*place[1:])] - first.params @ place
+    return first, best if first.aic - fits[best].aic > 2 else "none"
+
+
+def read_report(report):
+    """The panel with the strongest pattern, and its average nearest to the ranger's place."""
+    groups = report.groups
+    strongest = groups.loc[groups.average.abs().idxmax()]
+    if abs(strongest.average) * np.sqrt(60) < 3:
+        return "none", 0
+    term, place = {
+        "depth": ("depth", report.depth),
+        "current": ("current", report.current),
+        "depth × current": ("interaction", report.depth * report.current),
+    }[strongest.against]
+    panel = groups[groups.against == strongest.against]
+    return term, np.interp(place, panel.centre, panel.average)
 
 
 @solves("hw2-trends")
@@ -164,12 +177,13 @@ def trends(mine, paper):
         "too wide" if pearson(busiest.mites, busiest.fitted).std() > 1.5 else "expected"
     )
 
-    first, missing, shortfall = river(mine.survey)
+    first, missing = river(mine.survey)
     paper["zone_averages"] = np.bincount(mine.survey.data.zone - 1, first.resid_pearson) / 80
     paper["zone_scores"] = paper["zone_averages"] * np.sqrt(80)
     paper["missing_term"] = missing
+    paper["reported_term"], shortfall = read_report(mine.report)
     paper["local_error"] = ["about right", "too few", "too many"][int(np.sign(shortfall))]
-    paper.pick("survey_conclusion", "no reason" if paper["missing_term"] == "none" else "suggests")
+    paper.pick("report_conclusion", "no reason" if paper["reported_term"] == "none" else "suggests")
 
 
 @cache
@@ -178,6 +192,12 @@ def clinic_fault(clinic):
         return "none"
     wider = rl.fit("visits ~ need", clinic.data, family="negative_binomial")
     return "excess zeros" if rl.diagnose(wider).p_values["zeros"] < 0.05 else "overdispersion"
+
+
+def bars_p_value(table, family):
+    """Freeman and Tukey's test of a rootogram, which looks at all its bars at once."""
+    ends = np.sqrt(table[family]) - np.sqrt(table.observed)
+    return stats.chi2.sf(4 * np.sum(ends**2), len(ends))
 
 
 @solves("hw3-dispersion")
@@ -212,12 +232,18 @@ def dispersion(mine, paper):
         np.sum(clinic.data.visits == clinic.bar) - stats.poisson.pmf(clinic.bar, model.mu).sum()
     )
     paper["clinic_finding"] = clinic_fault(clinic)
+    table = mine.report.frequencies
+    if bars_p_value(table, "poisson") > 0.01:
+        paper["reported_finding"] = "none"
+    else:
+        is_mended = bars_p_value(table, "negative_binomial") > 0.01
+        paper["reported_finding"] = "overdispersion" if is_mended else "excess zeros"
     models = {
         "none": "as it is",
         "overdispersion": "negative binomial",
         "excess zeros": "zero-inflated",
     }
-    paper.pick("next_model", models[paper["clinic_finding"]])
+    paper.pick("next_model", models[paper["reported_finding"]])
 
 
 STUDY = "beetles ~ moisture + cover + (1 | wood)"

@@ -301,3 +301,4 @@ ONE_STANDARD_ERROR = Mistake(
 LINEAR_PREDICTOR_FOR_MEAN = Mistake(
     "left on the log scale", "That is the linear predictor. Take its exponential."
 )
+VARIANCE_FOR_SD = Mistake("variance for standard deviation", "That is the variance. Take its root.")

@@ -142,6 +142,17 @@ def test_marks_need_the_work_and_a_slip_costs_once(assignment):
     assert strategies.average(homework, borrowed) < guessing + 0.1
 
 
+@pytest.mark.parametrize("assignment", ["hw1-bands", "hw2-trends", "hw3-dispersion"])
+def test_the_verdicts_that_a_search_gives_away_are_worth_little(assignment):
+    homework = sample(assignment)
+    keys = homework.keys_for(CLASS[0])
+    copied = strategies.verdicts_of_the_search(assignment, homework.mine(CLASS[0]))
+    assert copied == {name: keys[name].right for name in copied}
+    gain = sum(homework.points[name] * (1 - 1 / len(keys[name].options)) for name in copied)
+    assert gain < 0.05 * sum(homework.points.values())
+    assert not any(copied.keys() & asked.needs for asked in homework.keys.questions.values())
+
+
 @pytest.mark.parametrize(
     ("assignment", "invented", "most"),
     [
@@ -187,3 +198,10 @@ def test_the_table_of_objectives_names_every_question_and_no_other():
         if cell.metadata.get("nbgrader", {}).get("grade")
     }
     assert named == graded
+
+
+def test_a_draw_of_loans_without_a_zero_is_rejected_and_stops_no_release(monkeypatch):
+    draw = keys_of("hw4-mending").pools["library"].draw
+    loans = sample("hw4-mending").mine(CLASS[0]).library.data
+    monkeypatch.setitem(draw.__globals__, "_draw_loans", lambda *_: loans[loans.books > 0])
+    assert draw(np.random.default_rng(0), "poisson") is None
