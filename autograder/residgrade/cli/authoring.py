@@ -6,6 +6,7 @@ from urllib.parse import quote
 import click
 
 from residgrade.cli.output import OUTPUT, show_next_step
+from residlab.errors import InputError
 from residlab.terminal import progress_bar
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -49,17 +50,14 @@ def preview(assignment: str, student: str, output: Path | None) -> None:
     from residgrade.common.files import write_atomically
     from residgrade.course import Course
     from residgrade.release.preview import preview
-    from residlab.errors import InputError
 
     course = Course.open()
     assignment = course.find_assignment(assignment)
     if not student.strip():
         raise InputError("Give the id that the student types into the notebook.")
     path = output or course.root / "previews" / f"{assignment}-{quote(student, safe='')[:100]}.html"
-    is_handed_out = [
-        path.resolve().is_relative_to(at(assignment)) for at in (course.source, course.release)
-    ]
-    if any(is_handed_out) or path.suffix != ".html":
+    handed_out = course.source(assignment), course.release(assignment)
+    if any(map(path.resolve().is_relative_to, handed_out)) or path.suffix != ".html":
         raise InputError(
             f"The page holds the answers. Name an .html file that students do not get, not {path}."
         )
@@ -77,7 +75,7 @@ def preview(assignment: str, student: str, output: Path | None) -> None:
 @click.option(
     "--scale-marks/--keep-marks",
     default=None,
-    help="Whether to convert manual marks, if their question's points changed.",
+    help="Convert manual marks to their question's new points, or keep them if none is too high.",
 )
 @click.option("--sample", is_flag=True, help="Draw personal cases from the public sample secret.")
 @click.option("--no-proof", is_flag=True, help="Skip the checks of the master.")

@@ -19,9 +19,8 @@ if TYPE_CHECKING:
 def _pairs(
     context: click.Context, option: click.Parameter, values: list[str]
 ) -> list[tuple[str, str]]:
-    pairs = [
-        (key.strip(), student.strip()) for key, _, student in (v.rpartition("=") for v in values)
-    ]
+    parts = (value.rpartition("=") for value in values)
+    pairs = [(key.strip(), student.strip()) for key, _, student in parts]
     if not all(key and student for key, student in pairs):
         raise click.BadParameter("write the LMS's id and the student, as in 3101=aquill.")
     return pairs
@@ -167,7 +166,7 @@ def group(
 
     With no students, list the groups.
     """
-    if (members and (students or undo)) or (work and undo) or ((work or undo) and not students):
+    if (members and students) or (work and undo) or ((work or undo) and not students):
         raise click.UsageError("Give STUDENTS, with --work or --undo if need be, or else --from.")
     course = open_course()
     assignment = course.find_assignment(assignment)

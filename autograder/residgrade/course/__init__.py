@@ -22,7 +22,7 @@ from filelock import FileLock, Timeout
 from jupyter_core.paths import jupyter_config_path
 from traitlets.config.loader import Config, PyFileConfigLoader
 
-from residgrade.course.settings import Deadlines, Grading
+from residgrade.course.settings import Deadlines, Grading, stock_execution
 from residlab.errors import InputError
 
 if TYPE_CHECKING:
@@ -76,11 +76,11 @@ class Course:
         return self._folder("feedback", student, assignment)
 
     def assignments(self) -> list[str]:
-        names = _fill_in(self.source("\0"))
+        names = _folder_names(self.source("\0"))
         return [name for name in names if any(self.source(name).glob("*.ipynb"))]
 
     def submitters(self, assignment: str) -> list[str]:
-        names = _fill_in(self.submitted("\0", assignment))
+        names = _folder_names(self.submitted("\0", assignment))
         return [name for name in names if name not in self.excluded_students]
 
     @cached_property
@@ -124,8 +124,7 @@ class Course:
     @property
     def kernel(self) -> str:
         """The kernel that the course told nbgrader to grade in, if any."""
-        stock = {**self.config.get("ExecutePreprocessor", {}), **self.config.get("Execute", {})}
-        return str(stock.get("kernel_name", ""))
+        return str(stock_execution(self.config).get("kernel_name", ""))
 
     @cached_property
     def directory(self) -> "CourseDirectory":
@@ -194,7 +193,7 @@ def gradebook_url(root: Path) -> str:
     return "sqlite:///" + str(root / GRADEBOOK_FILE).replace("%", "%25").replace("?", "%3F")
 
 
-def _fill_in(template: Path) -> list[str]:
+def _folder_names(template: Path) -> list[str]:
     """The names that make an existing folder when put in place of the NUL in the template."""
     before, after = str(template).split("\0", 1)
     pattern = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.DOTALL)

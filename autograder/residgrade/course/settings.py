@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from difflib import get_close_matches
+from typing import Any
 
 from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode
 from traitlets.config import Config, Configurable
@@ -16,8 +17,10 @@ class Settings(Configurable):
     def __init__(self, config: Config) -> None:
         section = type(self).__name__
         known = self.class_trait_names(config=True)
-        for near in get_close_matches(section, config.keys() - {section}, cutoff=0.85):
-            raise InputError(f"nbgrader_config.py: c.{near} is unknown. Did you mean c.{section}?")
+        if near := get_close_matches(section, config.keys() - {section}, cutoff=0.85):
+            raise InputError(
+                f"nbgrader_config.py: c.{near[0]} is unknown. Did you mean c.{section}?"
+            )
         for option in config.get(section, {}):
             if option not in known:
                 raise InputError(
@@ -28,6 +31,11 @@ class Settings(Configurable):
             super().__init__(config=config)
         except TraitError as error:
             raise InputError(f"nbgrader_config.py: {error}") from error
+
+
+def stock_execution(config: Config) -> dict[str, Any]:
+    """What the course told stock nbgrader about running notebooks, under either class's name."""
+    return {**config.get("ExecutePreprocessor", {}), **config.get("Execute", {})}
 
 
 class Grading(Settings):
@@ -41,8 +49,7 @@ class Grading(Settings):
 
     def run_limits(self) -> Limits:
         """Our limits, starting from the cell timeout that the course gave stock nbgrader."""
-        stock = {**self.config.get("ExecutePreprocessor", {}), **self.config.get("Execute", {})}
-        inherited = {}
+        stock, inherited = stock_execution(self.config), {}
         if "timeout" in stock:
             unlimited = (stock["timeout"] or -1) < 0
             seconds = 3600 if unlimited else stock["timeout"]

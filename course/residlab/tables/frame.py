@@ -109,16 +109,17 @@ def _check_rows(grid: Grid) -> None:
 
 
 def _names(header: list[str], needed: Collection[str]) -> dict[int, str]:
+    """Each usable column's name, by position. A needed one takes the spelling asked for."""
     names = {position: name for position, cell in enumerate(header) if (name := _tidy(cell))}
     found = dict(names)
     for wanted in needed:
-        matches = [at for at, name in found.items() if name == wanted] or [
-            at for at, name in found.items() if _key(name) == _key(wanted) and name not in needed
-        ]
+        exact = [at for at, name in found.items() if name == wanted]
+        alike = [at for at, name in found.items() if _key(name) == _key(wanted)]
+        matches = exact or [at for at in alike if found[at] not in needed]
         if not matches:
             close = difflib.get_close_matches(_key(wanted), map(_key, found.values()), 1, 0.5)
             guess = [f"Did you mean {name!r}? " for name in found.values() if _key(name) in close]
-            listing = ", ".join(list(found.values())[:30]) + ", ..." * (len(found) > 30)
+            listing = ", ".join(list(found.values())[:30]) + (", ..." if len(found) > 30 else "")
             raise InputError(
                 f"there is no column {wanted!r}. {''.join(guess[:1])}The columns are {listing}."
             )
@@ -149,13 +150,15 @@ class _Column:
         self.texts = [_tidy(text) for text in distinct]
 
     def values(self, decimal: str | None, usual_mark: str | None) -> Any:
+        """The decimal mark is the user's, or else this column's, or else the file's usual one."""
         if (decimal or decimal_mark(self.texts[:100])) == ".":
             with suppress(ValueError):
                 return self._plain_numbers()
         present = [text for text in self.texts if text.casefold() not in _MISSING_NUMBER]
         if present and all(text.casefold() in _TRUTH for text in present):
             return self._spread([_TRUTH.get(text.casefold()) for text in self.texts])
-        if 2 * sum(map(is_date, present[:50])) > len(present[:50]):
+        sample = present[:50]
+        if sum(map(is_date, sample)) > len(sample) / 2:
             return self._dates()
         mark = decimal or decimal_mark(present) or usual_mark
         numbers = [to_number(text, mark or ".") for text in self.texts]
@@ -171,9 +174,8 @@ class _Column:
             return self._spread(numbers)
         numeric = np.array([is_number(text) for text in self.texts])
         mostly_numbers = numeric[self.codes].sum() >= unread[self.codes].sum()
-        if mostly_numbers or (
-            len(present) > _MOST_DOSES and all(map(_QUANTITY.fullmatch, present))
-        ):
+        has_units = len(present) > _MOST_DOSES and all(map(_QUANTITY.fullmatch, present))
+        if mostly_numbers or has_units:
             raise self._error(
                 self.texts[unread.argmax()],
                 "is not a plain number, in a column of numbers. Correct the cell or leave it "
@@ -183,8 +185,8 @@ class _Column:
 
     def categories(self, *, any_case: bool) -> "pd.Categorical[str]":
         present = [text for text in dict.fromkeys(self.texts) if text.casefold() not in _MISSING]
-        for text in filter(_SPREADSHEET_ERROR.fullmatch, present):
-            raise self._error(text, "is a spreadsheet's error, not a category. Correct the cell.")
+        if error := next(filter(_SPREADSHEET_ERROR.fullmatch, present), None):
+            raise self._error(error, "is a spreadsheet's error, not a category. Correct the cell.")
         spellings: dict[str, str] = {}
         for text in () if any_case else present:
             key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")

@@ -90,7 +90,7 @@ def _read_text(content: bytes) -> tuple[Iterator[Line], Dialect]:
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda s: _regularity(text, s))
     if not stated and not _regularity(text, separator):
         separator = ","
-    newline = re.search(r"\r\n|\n|\r", text[bool(stated) :])
+    newline = re.search(r"\r\n|\n|\r", text[1:] if stated else text)
     quoted_line = rf'^"[^"\n]*"(?:{re.escape(separator)}"[^"\n]*")+\r?$'
     dialect = Dialect(
         separator=separator,

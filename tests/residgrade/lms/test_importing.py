@@ -284,10 +284,11 @@ def test_names_that_only_look_like_canvass_are_not_merged(desk):
     ],
 )
 def test_a_refused_import_leaves_no_trace(desk, files, sheet, cause):
+    before = set(desk.course.state.rglob("*.json"))
     with pytest.raises(InputError, match=cause):
         desk.take(files, sheet)
     assert (desk.submitted(), desk.students()) == ({}, {})
-    assert not list(desk.course.state.rglob("*.json"))
+    assert set(desk.course.state.rglob("*.json")) == before
 
 
 def test_the_courses_own_folder_is_refused(desk):

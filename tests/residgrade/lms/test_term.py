@@ -110,8 +110,9 @@ def test_a_messy_class(course, tmp_path, lms):
     give_mark(course, "aquill", 1)
     said = run("export", "hw", "--to", lms.name)
     assert ("out of date, for 1" in said) == (lms.name in FEEDBACK)
-    run("insights", "hw")
-    assert "eoak" in (course.root / "insights" / "hw.html").read_text(encoding="utf-8")
+    if lms.name == "canvas":  # the page is the same whichever LMS the work came from
+        run("insights", "hw")
+        assert "eoak" in (course.root / "insights" / "hw.html").read_text(encoding="utf-8")
 
 
 def test_marks_given_before_the_roster_came_go_with_their_student(course, tmp_path):

@@ -110,13 +110,15 @@ class AssignmentSpec:
         """The packaged key would stay in force, and the instructor's correction do nothing."""
         folder, name = self.course.root / "keys", self.assignment
         strays = {path.stem for path in folder.glob("*.py")} - {*self.course.assignments()}
-        if self.keys.names and not (folder / f"{name}.py").exists():
-            for near in get_close_matches(name, strays, cutoff=0.8):
-                raise InputError(f"keys/{near}.py is no assignment's. Did you mean {name}.py?")
+        uses_packaged_keys = self.keys.names and not (folder / f"{name}.py").exists()
+        if uses_packaged_keys and (near := get_close_matches(name, strays, cutoff=0.8)):
+            raise InputError(f"keys/{near[0]}.py is no assignment's. Did you mean {name}.py?")
         asked = {cell.question or "" for original in self.notebooks for cell in original.cells}
         for unasked in self.keys.own - asked:
-            for near in get_close_matches(unasked, asked - self.keys.own, cutoff=0.85):
-                raise InputError(f"keys/{name}.py: no cell checks {unasked}. Did you mean {near}?")
+            if near := get_close_matches(unasked, asked - self.keys.own, cutoff=0.85):
+                raise InputError(
+                    f"keys/{name}.py: no cell checks {unasked}. Did you mean {near[0]}?"
+                )
 
 
 class NotReleased(InputError):

@@ -76,9 +76,9 @@ class UploadFile:
 
     def _comment(self, at: int, text: str) -> bool:
         """Write a comment, if there is a place for it that the instructor has not used."""
-        start = self.sheet.cell(self.rows[at], "comment")[:60]
-        is_free = not start or any(ours in start for ours in _OUR_COMMENTS)
-        if "comment" not in self.sheet.columns or not is_free:
+        start = self.sheet.cell(self.rows[at], "comment")[:60]  # Moodle may put HTML before ours
+        is_instructors = bool(start) and not any(ours in start for ours in _OUR_COMMENTS)
+        if "comment" not in self.sheet.columns or is_instructors:
             return False
         self.rows[at][self.sheet.columns["comment"]] = html.escape(text)  # Moodle shows it as HTML
         return True
@@ -102,15 +102,12 @@ class UploadFile:
         positions = service.in_order(sheet, positions)
         roles = ("name", "first", "last", "text")
         written_by_students = {sheet.columns[role] for role in roles if role in sheet.columns}
-        table = [
-            [
-                escape_formula(row[at])
-                if at in written_by_students and not is_number(row[at])
-                else row[at]
-                for at in positions
-            ]
-            for row in (self.rows[filled] for filled in sorted(self.filled))
-        ]
+
+        def cell(row: list[str], at: int) -> str:
+            could_be_formula = at in written_by_students and not is_number(row[at])
+            return escape_formula(row[at]) if could_be_formula else row[at]
+
+        table = [[cell(self.rows[row], at) for at in positions] for row in sorted(self.filled)]
         return to_bytes([[sheet.header[at] for at in positions], *table], self.dialect)
 
 

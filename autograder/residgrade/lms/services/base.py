@@ -76,7 +76,8 @@ class Service:
 
     # The grade sheet. Roles are key (the LMS's own number), login, sis, email, name, first, last
     # and section. A sheet for one assignment may also have submitted, due, status (with an
-    # extension), maximum, comment and text (written by the student). An LMS may add its own.
+    # extension), group (as Moodle's), maximum, comment and text (written by the student). An LMS
+    # may add its own.
     headers: ClassVar[Mapping[str, tuple[str, ...]]]  # role -> its spellings
     # A sheet is this LMS's if it has a grade column, or all the roles of one of these sets.
     signatures: ClassVar[tuple[tuple[str, ...], ...]] = ()
