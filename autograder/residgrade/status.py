@@ -169,7 +169,7 @@ def _notes(ledger: Ledger, results: Sequence[StudentResult]) -> Iterator[str]:
     strangers = unmatched(ledger.course, ledger.assignment)
     if unknown := [one.student for one in strangers if not one.rival]:
         yield f"Tied to nobody on a roster: {some(unknown)}"
-    yield from (one.sentence for one in strangers if one.rival)
+    yield from (f"{one.rival}: {one.sentence}" for one in strangers if one.rival)
     for members in undecided_groups(ledger.course, ledger.assignment):
         yield f"{some(members)} are a group, and handed in different work."
 

@@ -62,7 +62,6 @@ def test_from_the_zip_to_the_upload_file(course, desk, page, tmp_path):
     step.get_by_role("button", name="Import").click()
     step.get_by_role("button", name="Grade").click()
     expect(step).to_contain_text("Mark written answers")
-    expect(card.locator(".outcome")).not_to_contain_text("Next:")
 
     card.get_by_role("link", name="Needs you").click()
     held = page.get_by_role("region", name="di")

@@ -13,6 +13,7 @@ from residgrade.course import Course
 from residgrade.gradebook.ledger import open_ledger
 from residgrade.gradebook.results import Status
 from residgrade.grading.batch import Tally
+from residgrade.lms.outstanding import contested
 from residgrade.status import standing_of
 
 MOST_PLAIN_ROWS = 40  # a larger class lists only the students with something to note
@@ -23,6 +24,7 @@ def summarise(course: Course, assignment: str, tally: Tally) -> dict[str, Any]:
     with open_ledger(course, assignment) as ledger:
         results, due = list(ledger.results()), ledger.schedule.due
         standing = standing_of(ledger, results)
+    undecided = contested(course, assignment)
     students = [
         {
             "student": result.student,
@@ -35,6 +37,7 @@ def summarise(course: Course, assignment: str, tally: Tally) -> dict[str, Any]:
             "seconds_late": result.seconds_late,
             "late_penalty": result.late_penalty,
             "notes": result.notes,
+            "contested": result.student in undecided,
         }
         for result in results
     ]
@@ -101,4 +104,5 @@ def _notes(row: dict[str, Any]) -> str:
     if row["seconds_late"]:
         cost = f", -{number(row['late_penalty'], 2)}" if row["late_penalty"] else ""
         late = [f"{duration(row['seconds_late'])} late{cost}"]
-    return printable("; ".join([*row["notes"], *late]))
+    withheld = ["not exported until you say which work counts"] if row["contested"] else []
+    return printable("; ".join([*row["notes"], *late, *withheld]))

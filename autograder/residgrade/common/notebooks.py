@@ -34,9 +34,6 @@ def nbgrader_metadata(cell: Json) -> Json:
     return fields
 
 
-marks_of = nbgrader_metadata
-
-
 def is_folded(cell: Json) -> bool:
     """Whether a cell's source is hidden. Such a cell carries data, or shows a question."""
     return bool(cell["metadata"].get("jupyter", {}).get("source_hidden"))

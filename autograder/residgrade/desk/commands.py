@@ -46,7 +46,7 @@ class Command:
     """It runs on if the desk is closed, and like any command it is safe to interrupt."""
 
     def __init__(self, name: str, visit: Visit) -> None:
-        self.name, self._root = name, visit.root
+        self.name, self._root, self._who = name, visit.root, visit.who
         database = make_url(visit.course.directory.db_url).database or ""
         self._score_files = [visit.root / CONFIG_FILE, visit.course.root / database]
         self._times_at_end: list[int] = []
@@ -73,6 +73,7 @@ class Command:
         variables = {
             "RESIDLAB_PROGRESS": str(self._progress),
             "RESIDGRADE_NO_NEXT_STEP": "1",  # the page shows it as a button
+            "LOGNAME": self._who,  # where getpass looks first, so that the log names this person
             "PYTHONUTF8": "1",
             "COLUMNS": "110",
         }

@@ -18,7 +18,8 @@ from residgrade.gradebook.decisions import Kind, history
 from residgrade.gradebook.ledger import Ledger, open_ledger
 from residgrade.gradebook.results import Status, StudentResult
 from residgrade.lms.attempts import list_attempts
-from residgrade.lms.outstanding import undecided_groups, unmatched
+from residgrade.lms.identifying import matched_by_hand
+from residgrade.lms.outstanding import contested, undecided_groups, unmatched
 from residgrade.lms.services import SERVICES
 from residgrade.marking.likeness import stored_likeness
 from residgrade.marking.questions import written_questions
@@ -72,6 +73,11 @@ def needs_you(visit: Visit) -> str:
         held=held,
         files=files,
         strangers=strangers,
+        matches={
+            one.rival: matched_by_hand(course, assignment, one.rival)
+            for one in strangers[:MOST_SHOWN]
+            if one.rival
+        },
         groups=undecided_groups(course, assignment),
         late=[one for one in results if one.seconds_late and not one.override],
         missing=[
@@ -101,7 +107,13 @@ def _held_by_reason(results: list[StudentResult]) -> dict[Reason, list[StudentRe
 def students(visit: Visit) -> str:
     with open_ledger(visit.course, visit.assignment) as ledger:
         results = list(ledger.results())
-    return render(visit, "students", results=results, sections=sections(visit.course))
+    return render(
+        visit,
+        "students",
+        results=results,
+        sections=sections(visit.course),
+        contested=contested(visit.course, visit.assignment),
+    )
 
 
 def likeness(visit: Visit) -> str:
@@ -149,6 +161,8 @@ def _student_card(ledger: Ledger, typed: str) -> dict[str, Any]:
         "labels": {(one.original.name, one.name): one.label for one in written_questions(ledger)},
         "files": list(files_of(ledger, folder)) if folder in ledger.submitters else [],
         "attempts": list_attempts(ledger.course, ledger.assignment, folder),
+        "matches": matched_by_hand(ledger.course, ledger.assignment, student),
+        "is_contested": student in contested(ledger.course, ledger.assignment),
         "extension": ledger.schedule.origins.get(student),
         "is_extended": student in decisions.of_kind(Kind.EXTENSION),
         "is_set": student in decisions.of_kind(Kind.SCORE),

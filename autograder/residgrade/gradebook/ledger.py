@@ -83,7 +83,7 @@ class Ledger:
 
     @cached_property
     def resolver(self) -> Resolver:
-        return Resolver(self.course, self.students)
+        return Resolver.load(self.course, self.students)
 
     def folder_of(self, student: str) -> str:
         """The id under which this student's work lies: another member's, if it is a group's."""

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sql
-from nbgrader import api
 
 from residgrade.common.reasons import Reason
-from residgrade.gradebook import rubrics, tables
+from residgrade.gradebook import tables
 from residgrade.gradebook.arrivals import Arrival
 from residgrade.gradebook.decisions import EXCUSED, NOTHING, Kind
 from residgrade.gradebook.migrations import record_from_format_1
@@ -77,21 +76,6 @@ def rename_student(
         is_personal = row.kind in (Kind.EXTENSION, Kind.IDENTITY) or is_excuse_or_absence
         if not (is_student and is_personal):
             session.execute(sql.update(DECISIONS).filter_by(id=row.id).values(student=new))
-
-
-def scale_outdated(
-    session: Session, assignment: str, notebook: str, cell: str, factor: float
-) -> None:
-    cells = (
-        sql.select(api.BaseCell.id)
-        .join(api.Notebook, api.Notebook.id == api.BaseCell.notebook_id)
-        .join(api.Assignment, api.Assignment.id == api.Notebook.assignment_id)
-        .where(api.Assignment.name == assignment)
-        .where(api.Notebook.name == notebook, api.BaseCell.name == cell)
-    )
-    for id in session.scalars(cells).all():
-        rubrics.scale(session, id, factor)
-    scale_outdated_marks(session, assignment, notebook, cell, factor)
 
 
 def scale_outdated_marks(

@@ -9,14 +9,14 @@ from typing import Self
 import sqlalchemy as sql
 
 from residgrade.course import CONFIG_FILE, Course
-from residgrade.course.deadlines import extended_due, parse_time
+from residgrade.course.deadlines import extended_due, lms_due_dates
 from residgrade.course.groups import groups
-from residgrade.course.lms_dates import lms_due_dates
 from residgrade.course.roster import Resolver
 from residgrade.gradebook import tables
 from residgrade.gradebook.decisions import Decisions, Kind
 from residgrade.gradebook.tables import ASSIGNMENTS, DUE_DATES, STUDENTS, SUBMISSIONS, Session
 from residlab.errors import InputError
+from residlab.tables.dates import read_time
 
 
 class Origin(StrEnum):
@@ -114,7 +114,7 @@ def store_due_date(session: Session, assignment: str, schedule: Schedule) -> Non
 
 def _due_dates(course: Course, session: Session, assignment: str) -> DueDates:
     text = course.deadlines.due.get(assignment)
-    configured = None if text is None else tables.stored_time(parse_time(text, course.timezone))
+    configured = None if text is None else tables.stored_time(read_time(text, course.timezone))
     stored = session.scalar(sql.select(ASSIGNMENTS.c.duedate).filter_by(name=assignment))
     if rows := tables.select(session, DUE_DATES, DUE_DATES.c.assignment == assignment):
         (seen,) = rows
@@ -131,7 +131,7 @@ def _configured_extensions(
     entries = course.deadlines.extensions.get(assignment, {})
     if not entries:
         return {}, {}
-    resolver = Resolver(course, session.scalars(sql.select(STUDENTS.c.id)))
+    resolver = Resolver.load(course, session.scalars(sql.select(STUDENTS.c.id)))
     by_student: dict[str, str] = {}
     unknown = {}
     for typed, extension in entries.items():

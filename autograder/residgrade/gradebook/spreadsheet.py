@@ -16,9 +16,6 @@ def escape_formula(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-inert = escape_formula
-
-
 def status_of(result: StudentResult) -> str:
     return "not marked yet" if result.unmarked else result.status.value
 

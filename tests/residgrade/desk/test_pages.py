@@ -1,14 +1,17 @@
 """The desk's pages and requests, called without a server."""
 
+import csv
+import time
+
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from residgrade.course.roster import Person, Roster
-from residgrade.desk import files, marking, pages
-from residgrade.desk.commands import Command
+from residgrade.desk import commands, files, marking, pages
 from residgrade.desk.visit import Memory, Visit
 from residgrade.grading import grade
+from residgrade.marking.spreadsheet import write_marks
 from residgrade.release import Options, release
 from residlab.errors import InputError
 from support.markup import ACTIVE_TEXT, active_parts
@@ -128,12 +131,28 @@ def test_insights_lead_back_to_the_desk(visit):
 
 
 def test_a_refusal_shows_with_its_options_and_only_where_it_belongs(visit):
-    refused = visit().memory.commands["hw"] = Command("export", visit())
+    refused = visit().memory.commands["hw"] = commands.Command("export", visit())
     refused.status, refused.output = 1, "Add --scale"
     card = BeautifulSoup(pages.card(visit()), "html.parser")
     assert "Add --scale" in card.get_text()
     assert card.select(".others[open] .options[open] option[value=scale]")
     assert "Add --scale" not in pages.student(visit(student="bo")) + pages.needs_you(visit())
+
+
+def test_a_spreadsheet_from_the_desk_is_logged_under_who_sent_it(course, visit, tmp_path):
+    write_marks(course, "hw", path := tmp_path / "marks.csv", section="A")
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        key = next(csv.DictReader(file))["key"]
+    sent = visit(command="marks")
+    sent.uploads["from"] = "marks.csv", f"key,mark,comment\n{key},,Tidy\n".encode()
+    commands.start(sent)
+    while commands.progress(sent)["running"]:
+        time.sleep(0.05)
+    printed = sent.memory.commands["hw"].output
+    assert printed == "Saved 1 rows. 0 held nothing new.\n"  # the page shows the next step
+    page = BeautifulSoup(pages.student(visit(student="ada")), "html.parser")
+    logged = [cell.get_text() for cell in page.select(".history td")]
+    assert logged[1:] == ["tester", "comment on shown", "no comment", "“Tidy”", "from marks.csv"]
 
 
 def test_no_page_writes_to_the_course_or_runs_a_students_text(course, visit):

@@ -112,7 +112,7 @@ def describe(found: Likeness) -> Iterator[str]:
     for reason in sorted(set(found.unread.values())):
         students = [student for student, own in found.unread.items() if own == reason]
         yield f"Not compared, as {reason}: {some(students)}"
-    yield f"Work that over {largest_ring(found.compared)} students have counts as common."
+    yield f"Text that more than {largest_ring(found.compared)} students share counts as common."
     if found.pairs or found.borrowed:
         yield "This is evidence, not a verdict. `residgrade desk` shows each pair side by side."
 
