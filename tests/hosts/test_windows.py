@@ -7,11 +7,12 @@ import re
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
 import pytest
+import websocket
 
 from residgrade.common.files import write_folder
 from residgrade.course import Course
@@ -147,7 +148,10 @@ def test_start_serves_the_lessons_with_a_kernel(tmp_path):
         assert "jupyterlab-manager" in eventually(lambda: ask("lab"), 300)  # which draws widgets
         assert json.loads(ask("api/contents/01-bands.ipynb"))["content"]["cells"]
         kernel = json.loads(ask("api/kernels", b"{}"))["id"]
-        eventually(lambda: '"idle"' in ask(f"api/kernels/{kernel}"), 300)
+        # The server calls on a kernel once a page connects to it.
+        channels = f"ws://127.0.0.1:{port}/api/kernels/{kernel}/channels?token={TOKEN}"
+        with closing(websocket.create_connection(channels, 300, http_no_proxy=["127.0.0.1"])):
+            eventually(lambda: '"idle"' in ask(f"api/kernels/{kernel}"), 300)
     finally:
         for process in [*server.children(recursive=True), server]:
             process.kill()

@@ -63,10 +63,12 @@ def python(*arguments):
     """Gives the exit status. Under Wine a pipe is a valid standard stream, and a file is not."""
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     command = ["wine", WINDOWS / "python.exe", *arguments]
-    with subprocess.Popen(command, env=os.environ | VARIABLES, bufsize=0, **streams) as process:
-        while chunk := process.stdout.read(4096):
-            os.write(sys.stdout.fileno(), chunk)
-    return process.returncode
+    process = subprocess.Popen(command, env=os.environ | VARIABLES, **streams)
+    with subprocess.Popen(["cat"], stdin=process.stdout):
+        try:
+            return process.wait()
+        finally:  # a server that a failed test left in this prefix would hold the pipe open
+            subprocess.run(["wineserver", "--kill"], env=os.environ | VARIABLES)
 
 
 def make_windows():
