@@ -159,6 +159,14 @@ def test_the_column_is_plain_or_asked_for(scored, assignment, titles, chosen):
     assert [row[5] for row in scored.uploaded()] == [f"{titles[place]} ({70 + place})", "9.00"]
 
 
+def test_the_only_column_is_not_taken_if_it_could_be_another_assignments(scored):
+    for assignment in ("counts", "hw1-bands"):
+        write_master(scored.course.root, master_cells(), assignment)
+    scored.take({canvas.path(ADA): b"9"}, canvas.sheet(CLASS, titles=["Homework 1 (70)"]), "counts")
+    with pytest.raises(NeedsColumn):
+        scored.export(canvas, assignment="counts")
+
+
 def test_a_column_that_does_not_take_points_is_refused(scored):
     rows = blackboard.sheet(CLASS)
     rows[0][4] = rows[0][4].replace("Score", "Percentage")
