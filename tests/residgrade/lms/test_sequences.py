@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from residgrade.lms.identifying import match
 from residlab.errors import InputError
 from support.lms import CLASS, EVERY_LMS, WHEN, Canvas, Moodle, Pupil, files_in
 from support.notebooks import master_cells, write_master
@@ -55,3 +56,25 @@ def test_an_interrupted_import_is_finished_by_the_next(desk):
     desk.take(files, Canvas().sheet(CLASS))
     assert desk.work() == {pupil.login: pupil.login.encode() for pupil in CLASS}
     assert (len(desk.students()), desk.earlier()) == (3, [])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wrong_matches_lose_nothing_and_taking_them_back_restores_each_students_work(desk, seed):
+    chance, canvas, latest = random.Random(seed), Canvas(), {}
+    stranger = Pupil(7, "Em", "Ode", "eode")
+    sheet = desk.sheet(canvas.sheet(CLASS))
+    for day in range(5):
+        pupils = chance.sample([*CLASS, stranger], chance.randint(1, 3))
+        when = WHEN + timedelta(days=day)
+        work = {one: f"{one.login} {day}".encode() for one in pupils}
+        wrong = [(str(1100 + one.number), chance.choice(CLASS).login) for one in pupils]
+        files = {canvas.path(one, when=when): text for one, text in work.items()}
+        roster = None if pupils == [stranger] else sheet
+        known = day > 0 or roster
+        desk.take(files, roster, matches=wrong[: chance.randint(0, 2)] if known else [])
+        latest |= work
+        assert sorted(desk.work().values()) == sorted(latest.values())
+    for one in chance.sample(list(latest), len(latest)):
+        match(desk.course, "hw", str(1100 + one.number), "auto")
+    own = {"odeem_1107" if one is stranger else one.login: text for one, text in latest.items()}
+    assert desk.work() == own
