@@ -11,7 +11,6 @@ from residgrade.course import Course, state
 from residlab.tables.dates import read_time
 
 DURATION = re.compile(r"\+?\s*(\d{1,5}(?:\.\d+)?)\s*(minute|hour|day|week)s?", re.IGNORECASE)
-parse_time = read_time
 
 
 def extended_due(due: datetime, extension: str, zone: ZoneInfo) -> datetime:

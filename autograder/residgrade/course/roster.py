@@ -118,32 +118,19 @@ def sections(course: Course) -> dict[str, list[str]]:
 
 
 class Resolver:
-    """Turns any id of a student into nbgrader's. Build it once, and ask it often.
+    """Turns any id of a student into nbgrader's. Build it once, and ask it often."""
 
-    It knows the roster, everyone with a submission folder, and ``others``, such as the students
-    in the gradebook.
-    """
-
-    def __init__(self, course: Course, others: Iterable[str] = ()) -> None:
-        folders = [student for name in course.assignments() for student in course.submitters(name)]
-        unlisted = {student: Person() for student in [*others, *folders]}
-        self._index(unlisted | Roster.load(course).people)
+    def __init__(self, people: dict[str, Person]) -> None:
+        self._people = people
+        self._typed = Index(people, typed_ids)
+        self._numbered = Index(people, lambda _, person: set(person.ids.values()))
 
     @classmethod
     def load(cls, course: Course, others: Iterable[str] = ()) -> Self:
-        return cls(course, others)
-
-    @classmethod
-    def of(cls, people: dict[str, Person]) -> Self:
-        """One that knows only these people."""
-        resolver = cls.__new__(cls)
-        resolver._index(people)
-        return resolver
-
-    def _index(self, people: dict[str, Person]) -> None:
-        self._people = people
-        self._typed = Index(self._people, typed_ids)
-        self._numbered = Index(self._people, lambda _, person: set(person.ids.values()))
+        """For the roster, everyone with a submission, and ``others``, such as the gradebook's."""
+        folders = [student for name in course.assignments() for student in course.submitters(name)]
+        unlisted = {student: Person() for student in [*others, *folders]}
+        return cls(unlisted | Roster.load(course).people)
 
     def find(self, typed: str) -> str | None:
         """The student, or None if the id is nobody's or is shared."""

@@ -41,6 +41,7 @@ def name_group(
     members: Sequence[str],
     work: str | None = None,
     why: str = "",
+    who: str = "",
 ) -> None:
     """Make these students a group, given by any of their ids. ``work`` says whose counts."""
     resolver = _resolver(course)
@@ -58,7 +59,7 @@ def name_group(
             f"{some(group.members)} handed in different work, and no times say which is the "
             "latest. Say whose counts with --work STUDENT."
         )
-    with open_register(course) as register:
+    with open_register(course, who) as register:
         stored = AssignmentGroups.load(course, assignment)
         _refuse_splitting(stored.in_force(), group.members)
         _replace(register, assignment, stored, group.members, [group], why)
@@ -110,11 +111,11 @@ def _read_groups(path: Path, resolver: Resolver) -> dict[str, str]:
 
 
 def dissolve_groups(
-    course: Course, assignment: str, students: Sequence[str], why: str = ""
+    course: Course, assignment: str, students: Sequence[str], why: str = "", who: str = ""
 ) -> None:
     """Undo the named group of each of these students. Every member's own work counts again."""
     students = list(map(_resolver(course).resolve, students))
-    with open_register(course) as register:
+    with open_register(course, who) as register:
         stored = AssignmentGroups.load(course, assignment)
         for student in students:
             if any(student in group.members for group in stored.named):

@@ -9,12 +9,12 @@ from residgrade.lms.people.register import open_register
 from residlab.errors import InputError
 
 
-def match(course: Course, assignment: str, key: str, student: str) -> None:
+def match(course: Course, assignment: str, key: str, student: str, who: str = "") -> None:
     """Say whose work a submitter's is, or take that back with the student "auto".
 
     ``key`` is the LMS's id, or the work's provisional one.
     """
-    with open_register(course) as register:
+    with open_register(course, who) as register:
         register.match(assignment, key, student)
         settle_owners(register)
 
@@ -25,9 +25,9 @@ def matched_by_hand(course: Course, assignment: str, student: str) -> list[Submi
     return [one for label, one in submitters.items() if matches.get(label) == student]
 
 
-def keep_submission(course: Course, assignment: str, student: str) -> None:
+def keep_submission(course: Course, assignment: str, student: str, who: str = "") -> None:
     """Of one student's two submissions, keep that under this id, and retire the other."""
-    with open_register(course) as register:
+    with open_register(course, who) as register:
         history = register.histories[assignment]
         seconds = [one for one in history.submitters.values() if one.rival]
         owner = next((one.rival for one in seconds if student in (one.student, one.rival)), None)

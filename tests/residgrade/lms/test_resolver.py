@@ -11,7 +11,7 @@ def resolver(desk):
     pupils = [*CLASS, twin, Pupil(5, "Ann", "Ode", "ada@example.org")]
     desk.take({lms.path(ADA): b"ada"}, lms.sheet(pupils))
     desk.course.submitted("Visitor", "hw").mkdir(parents=True)
-    return Resolver(desk.course, others=["enrolled"])
+    return Resolver.load(desk.course, others=["enrolled"])
 
 
 def test_any_id_of_a_student_is_resolved_and_a_slip_names_near_misses(resolver):

@@ -39,10 +39,6 @@ class ReleasedCell:
         """nbgrader's metadata."""
         return nbgrader_metadata(self.node)
 
-    @property
-    def marks(self) -> Json:
-        return self.nbgrader
-
     @cached_property
     def name(self) -> str | None:
         """nbgrader's grade id."""
@@ -120,6 +116,3 @@ class ReleasedNotebook:
 def distinctive_lines(source: str) -> list[str]:
     """The lines that are long enough to tell one notebook, or one test, from another."""
     return [line for line in map(str.strip, source.splitlines()) if len(line) >= 8]
-
-
-telling_lines = distinctive_lines

@@ -1,5 +1,6 @@
 """The class as the course knows it, kept in step with rosters, folders and the gradebook."""
 
+import getpass
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -25,16 +26,17 @@ AUTO = "auto"  # in the place of a student, it takes a match back
 
 
 @contextmanager
-def open_register(course: Course) -> Iterator["Register"]:
+def open_register(course: Course, who: str = "") -> Iterator["Register"]:
+    """Decisions are logged as made by ``who``, or else by the account that runs this."""
     with course.lock(), course.gradebook() as gradebook:
-        yield Register(course, gradebook)
+        yield Register(course, gradebook, who)
 
 
 class Register:
     """The roster, every assignment's history and the gradebook's students, saved together."""
 
-    def __init__(self, course: Course, gradebook: Gradebook) -> None:
-        self.course, self.gradebook = course, gradebook
+    def __init__(self, course: Course, gradebook: Gradebook, who: str) -> None:
+        self.course, self.gradebook, self.who = course, gradebook, who
         self.histories = {name: History.load(course, name) for name in course.assignments()}
         self.moved: list[tuple[str, str, str]] = []  # assignment, from, to
         self._rows = {row.id: row._asdict() for row in gradebook.db.execute(STUDENTS.select())}
@@ -82,7 +84,7 @@ class Register:
         if len(named) != 1:
             raise InputError(f"{key!r} is not the id of one of {assignment}'s submitters.")
         label, work = named[0].label, f"the work of {named[0].name or 'ID'} {named[0].key}"
-        student = None if typed.lower() == AUTO else Resolver.of(self.roster.people).resolve(typed)
+        student = None if typed.lower() == AUTO else Resolver(self.roster.people).resolve(typed)
         before = self.roster.matches.pop(label, None)
         if before and before != student:
             self.log(assignment, before, f"has {work}", f"it is {student}'s" if student else AUTO)
@@ -95,7 +97,8 @@ class Register:
     def log(self, assignment: str, student: str, before: str, after: str, why: str = "") -> None:
         """Add to the student's history. It is committed when the register is saved."""
         tables.create_ours(self.gradebook.db)
-        decision = Decision(student, Kind.IDENTITY, None, "", before, after, why)
+        who = self.who or getpass.getuser()
+        decision = Decision(student, Kind.IDENTITY, None, "", before, after, why, who)
         decisions.log(self.gradebook.db, assignment, decision)
 
     def move(self, assignment: str, old: str, new: str, attempts: Sequence[AttemptRecord]) -> None:
