@@ -126,8 +126,9 @@ def report(
     if output:
         report.check_destination(output)
     also = [*options["covariates"], *filter(None, [options["order"]])]
-    zero_parts = filter(None, [options["zero_inflation"], options["hurdle"]])
-    every_term = " + ".join([formula, *(part.rpartition("~")[2] for part in zero_parts)])
+    zero_terms = (options["zero_inflation"] or options["hurdle"] or "").rpartition("~")[2].strip()
+    # A zero part's dot repeats the formula's terms, and so needs no further column.
+    every_term = formula if zero_terms in ("", ".") else f"{formula} + {zero_terms}"
     reading = {"sheet": sheet, "decimal": decimal}
     with terminal.progress_bar("Reading"):
         table = report.read_data(data, every_term, also, options["groups"], **reading)

@@ -1,6 +1,7 @@
 """The families with a zero part or extra variance, and inference from any fit, beside their targets.
 
 python tests/benchmarks/families.py glmmtmb    # agreement and speed; needs R with glmmTMB
+python tests/benchmarks/families.py tiny       # zero inflation in tiny clusters; needs the same
 python tests/benchmarks/families.py diagnose   # speed
 python tests/benchmarks/families.py coverage   # of intervals and predictions
 python tests/benchmarks/families.py compare    # how often a true smaller model is rejected
@@ -48,8 +49,9 @@ for (i in seq_len(nrow(jobs))) {
   d <- read.csv(paste0(i, ".csv"))
   once <- function() suppressWarnings(glmmTMB(as.formula(jobs$formula[i]), d,
     family = jobs$family[i], ziformula = as.formula(jobs$zero[i])))
-  if (i == 1) once()
-  seconds <- sum(system.time(fit <- once(), FALSE)[1:2])
+  if (i == 1) try(once(), TRUE)
+  seconds <- sum(system.time(fit <- try(once(), TRUE), FALSE)[1:2])
+  if (inherits(fit, "try-error") || fit$fit$convergence != 0) cat(seconds, "NA NA NA\\n") else
   cat(seconds, -fit$fit$objective, fixef(fit)$cond[["x"]], sqrt(vcov(fit)$cond["x", "x"]), "\\n")
 }
 """
@@ -92,19 +94,16 @@ def seconds(work):
     return work(), time.process_time() - start
 
 
-def glmmtmb(count=60):
-    rng, names = np.random.default_rng(0), list(MODELS)[3:]
+def beside_glmmtmb(cases):
+    """Both fitters on each (name, data, random terms). Where glmmTMB fails, its part is NaN."""
     spelling = {"negative_binomial": "nbinom2", "negative_binomial_1": "nbinom1"}
     jobs = []
     with tempfile.TemporaryDirectory() as folder:
-        for index in range(count):
-            name, rows = names[index % len(names)], rng.choice([150, 600, 3000], p=[0.4, 0.5, 0.1])
-            random = rng.choice([" + (1 | g)", " + (1 | g)", " + (x | g)", " + (1 | g) + (1 | h)"])
-            data = draw(name, rng, rows, rng.uniform(0.3, 1), rows // 10, rng.uniform(0, 2))
+        for index, (name, data, random) in enumerate(cases):
             data.to_csv(Path(folder, f"{index + 1}.csv"), index=False)
             model, cost = seconds(lambda: fit(name, data, random))  # noqa: B023
             family = spelling.get(model.family.name, model.family.name.replace("_", ""))
-            job = {"name": name, "rows": rows, "formula": model.formula, "ours": cost}
+            job = {"name": name, "rows": len(data), "formula": model.formula, "ours": cost}
             job["family"] = "truncated_" * bool(model.hurdle or model.truncated) + family
             job["zero"], job["converged"] = (
                 model.hurdle or model.zero_inflation or "~0",
@@ -121,6 +120,17 @@ def glmmtmb(count=60):
     jobs = jobs.assign(ratio=cost / jobs.ours, gain=jobs.loglik - loglik)
     jobs["slope"] = abs(jobs.estimate - slope) / error
     jobs["error"] = abs(jobs.standard_error / error - 1)
+    return jobs
+
+
+def glmmtmb(count=60):
+    rng, names, cases = np.random.default_rng(0), list(MODELS)[3:], []
+    for index in range(count):
+        name, rows = names[index % len(names)], rng.choice([150, 600, 3000], p=[0.4, 0.5, 0.1])
+        random = rng.choice([" + (1 | g)", " + (1 | g)", " + (x | g)", " + (1 | g) + (1 | h)"])
+        data = draw(name, rng, rows, rng.uniform(0.3, 1), rows // 10, rng.uniform(0, 2))
+        cases.append((name, data, random))
+    jobs = beside_glmmtmb(cases)
     agrees = jobs.converged & (jobs.gain.abs() < 1e-3) & (jobs.slope < 0.01) & (jobs.error < 0.01)
     print(f"{agrees.sum()} of {count} mixed fits agree with glmmTMB. The others:")
     print(
@@ -133,6 +143,22 @@ def glmmtmb(count=60):
     )
 
 
+def tiny(count=120):
+    """Clusters of 2 to 5 rows with an SD of 1 to 2, where the likelihood has several maxima."""
+    rng, names, cases = np.random.default_rng(1), list(MODELS)[5:9], []
+    for index in range(count):
+        name, rows = names[index % len(names)], rng.choice([60, 150, 300])
+        sd, size, level = rng.uniform(1, 2), rng.choice([2, 3, 5]), rng.uniform(0, 3)
+        cases.append((name, draw(name, rng, rows, sd, rows // size, level), " + (1 | g)"))
+    jobs = beside_glmmtmb(cases)
+    both = jobs.dropna(subset="gain")
+    lower, higher = both.gain < -1e-3, both.gain > 1e-3
+    print(f"Of {count} fits, ours converge in {jobs.converged.sum()} and glmmTMB in {len(both)}.")
+    print(f"Of the latter, ours end higher in {higher.sum()} and lower in {lower.sum()}:")
+    print(both.loc[lower, ["name", "rows", "gain"]].to_string())
+    print(f"Times as fast: median {jobs.ratio.median():.0f}, least {jobs.ratio.min():.1f}")
+
+
 def diagnose(count=5):
     rng, name = np.random.default_rng(0), "Zero-inflated NB"
     models = [fit(name, draw(name, rng, 600, 0.6, 40), " + (1 | g)") for _ in range(count)]
@@ -142,7 +168,7 @@ def diagnose(count=5):
 
 def true_mean(name, x, z, effects):
     mean, trials = mean_at(name, 1 + SLOPE * x + effects)
-    return distribution(name, np.array(z)).expected(np.asarray(mean), trials)
+    return distribution(name, np.array(z)).response_mean(np.asarray(mean), trials)
 
 
 def coverage(count=400):
@@ -202,6 +228,6 @@ def compare(count=400):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rl.stats.FitWarning)
-    {part.__name__: part for part in (glmmtmb, diagnose, coverage, compare)}[sys.argv[1]](
+    {part.__name__: part for part in (glmmtmb, tiny, diagnose, coverage, compare)}[sys.argv[1]](
         *map(int, sys.argv[2:])
     )

@@ -1,5 +1,6 @@
 """Does the model generate data shaped like these? Rootograms and predictive checks."""
 
+import math
 from collections.abc import Callable
 from itertools import chain
 from typing import Any
@@ -10,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from residlab import stats
 from residlab.errors import InputError
-from residlab.plots import frames, reference, style, summaries
+from residlab.plots import layout, replicates, style, summaries
 from residlab.stats.arrays import Array, unknown
+from residlab.stats.display import number
 
 Statistic = Callable[[Array], Any]
 
@@ -23,6 +25,7 @@ STATISTICS: dict[str, tuple[str, Statistic]] = {
 }
 _MOST_BARS = 36
 _TALLEST = 50
+_LETTERS_ACROSS = 48
 
 
 def rootogram(
@@ -56,7 +59,7 @@ def rootogram(
     """
     model = stats.as_model(model)
     fitted = model.fitted(target)
-    chunks = reference.simulations(model, fitted, seed)
+    chunks = replicates.simulations(model, fitted, seed)
     first = next(chunks)
     starts = _bar_starts(fitted.y, first)
     if fitted.family.smallest and starts[1] == 1:  # no bar for a zero that cannot occur
@@ -81,23 +84,23 @@ def rootogram(
     ax.axhline(0, **style.ZERO)
     if outside.any():
         ax.plot(x[outside], ends[outside], **style.FLAGGED | {"ms": 4.5}, label="Outside it")
-    step = -(-len(x) * (max(map(len, names)) + 2) // 48)
+    step = math.ceil(len(x) * (max(map(len, names)) + 2) / _LETTERS_ACROSS)
     ticks = [*x[: max(len(x) - step, 1) : step], x[-1]]  # the last bar is always named
     ax.set_xticks(ticks, [names[tick] for tick in ticks])
     largest = f"Largest count: {fitted.y.max():,.0f}"
     if is_pooled := fitted.y.max() > starts[-1]:
         ax.plot([], [], " ", label=largest)
     label = "√expected − √observed" if is_tall else "Square root of frequency"
-    ax.set(xlabel="Count", ylabel=_predicted(fitted, label))
-    return frames.finish(
+    ax.set(xlabel="Count", ylabel=_with_target(fitted, label))
+    return layout.finish(
         ax,
         f"Hanging rootogram. Count {names[0]} occurs {observed[0]:,} times, where the model "
         f"expects {expected[0]:,.1f}. Bars that end outside their 95% range: {outside.sum()} of "
-        f"{len(x)}." + f" {largest}." * bool(is_pooled),
+        f"{len(x)}." + (f" {largest}." if is_pooled else ""),
     )
 
 
-def _predicted(fitted: stats.Fitted, label: str) -> str:
+def _with_target(fitted: stats.Fitted, label: str) -> str:
     return f"{label} ({fitted.target})" if fitted.is_mixed else label
 
 
@@ -110,7 +113,7 @@ def _bar_starts(y: Array, simulated: Array) -> Array:
     if max(y.max(), top) < _MOST_BARS:
         return np.arange(int(max(y.max(), top)) + 1)
     bottom = int(max(min(np.quantile(y, 0.005), np.quantile(simulated, 0.005)), 1))
-    width = -(-(top - bottom + 1) // _MOST_BARS)
+    width = math.ceil((top - bottom + 1) / _MOST_BARS)
     starts = np.append(0, np.arange(bottom, top + 1, width))
     beyond = y[y > max(np.quantile(simulated.max(axis=1), 0.99), top)]
     return np.append(starts, int(beyond.min())) if beyond.size else starts
@@ -132,7 +135,7 @@ def _bar_names(starts: Array, fitted: stats.Fitted) -> list[str]:
         for start, end in zip(starts, starts[1:] - 1, strict=False)
     ]
     is_most = fitted.family.has_trials and starts[-1] >= fitted.trials.max()
-    return [*names, str(starts[-1]) + "+" * (not is_most)]
+    return [*names, str(starts[-1]) if is_most else f"{starts[-1]}+"]
 
 
 def predictive(
@@ -184,29 +187,25 @@ def predictive(
     model, label = stats.as_model(model), name or label
     fitted = model.fitted(target)
     observed = _one_number(compute, fitted.y.copy())
-    samples = chain.from_iterable(reference.simulations(model, fitted, seed))
+    samples = chain.from_iterable(replicates.simulations(model, fitted, seed))
     simulated = np.array([_one_number(compute, sample) for sample in samples])
     p_value = summaries.two_sided_p(observed, simulated)
 
     ax = style.axes(ax)
     title = f"{len(simulated)} simulations"
     ax.hist(simulated, _bins(simulated), color=style.SKY, ec=style.BLUE, lw=0.4, label=title)
-    verdict = f"Observed: {_plain(observed)} (p = {p_value:.2g})"
+    verdict = f"Observed: {number(observed)} (p = {p_value:.2g})"
     ax.vlines(observed, 0, ax.get_ylim()[1], color=style.VERMILION, lw=2.2, label=verdict)
     if np.all(simulated == simulated.round()):
         ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     ax.set_xlabel(label, parse_math=False)
-    ax.set_ylabel(_predicted(fitted, "Simulated data sets"))
+    ax.set_ylabel(_with_target(fitted, "Simulated data sets"))
     low, high = np.quantile(simulated, [0.025, 0.975], method="nearest")
-    return frames.finish(
+    return layout.finish(
         ax,
-        f"{label}: a histogram of {title}, 95% of them from {_plain(low)} to {_plain(high)}. "
+        f"{label}: a histogram of {title}, 95% of them from {number(low)} to {number(high)}. "
         f"{verdict}.",
     )
-
-
-def _plain(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
 def _one_number(statistic: Statistic, y: Array) -> float:

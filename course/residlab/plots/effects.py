@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 
 from residlab import stats
 from residlab.errors import InputError
-from residlab.plots import frames, style
+from residlab.plots import layout, style
 from residlab.plots.scatter import draw_points
 from residlab.stats.adapters import as_fit
 from residlab.stats.arrays import Array, unknown
+from residlab.stats.display import listed
 from residlab.stats.formulas.design import readable_terms
 from residlab.stats.formulas.variables import evaluate
 
@@ -66,14 +67,14 @@ def effect(
     model = as_fit(model)
     target = target or "marginal"
     held = _held(model, column, at or {}, target)
-    axis = frames.horizontal(model.fitted("conditional"), column, model.data)
+    axis = layout.x_axis(model.fitted("conditional"), column, model.data)
     axis, new = _places(model, column, axis)
     for name, value in held.items():
         new[name] = value
     is_chance = model.family.has_trials and not model.design.truncated
-    trials = (
-        None if not model.family.has_trials else 1 if is_chance else np.median(model.trials) // 1
-    )
+    trials = None
+    if model.family.has_trials:  # without its zeros, a binomial's mean is no multiple of its trials
+        trials = 1 if is_chance else np.median(model.trials) // 1
     fitted = model.predict(new, target=target, level=level, trials=trials)
     mean, low, high = (fitted[part].to_numpy() for part in ("mean", "low", "high"))
     observed, label = _observed(model, column, new.iloc[:1], is_chance)
@@ -94,7 +95,7 @@ def effect(
         ax.plot(x, mean, "D", color=style.INK, label=curve, zorder=4)
     ax.set_xlabel(axis.label + _in_words(held), parse_math=False)
     ax.set_ylabel(label, parse_math=False)
-    return frames.finish(
+    return layout.finish(
         ax,
         f"{label} against {column}. The {curve.lower()} goes from {mean[0]:.3g} ({low[0]:.3g} to "
         f"{high[0]:.3g}) at the left to {mean[-1]:.3g} ({low[-1]:.3g} to {high[-1]:.3g}) at the "
@@ -105,8 +106,7 @@ def effect(
 def _held(model: stats.Model, column: str, at: Mapping[str, Any], target: str) -> dict[str, Any]:
     """A value for every other column that a prediction needs."""
     terms = readable_terms(model.design)
-    slopes = [name for effects, _ in terms.random for name in effects.names()]
-    needed = list(dict.fromkeys([*model.covariates, *slopes]))
+    needed = list(dict.fromkeys([*model.covariates, *terms.slopes()]))
     groupings = [name for name in dict.fromkeys(terms.names()) if name not in needed]
     if target == "conditional":
         if unnamed := [name for name in groupings if name not in (*at, column)]:
@@ -130,8 +130,8 @@ def _typical(values: "pd.Series[Any]") -> Any:
 
 
 def _places(
-    model: stats.Model, column: str, axis: frames.Horizontal
-) -> tuple[frames.Horizontal, pd.DataFrame]:
+    model: stats.Model, column: str, axis: layout.XAxis
+) -> tuple[layout.XAxis, pd.DataFrame]:
     """The axis, with categories if the model takes the column so, and the rows to predict."""
     values = model.data[column]
     parts = [model.design, *filter(None, [model.design.zero])]
@@ -151,8 +151,7 @@ def _observed(
     model: stats.Model, column: str, typical: pd.DataFrame, is_chance: bool
 ) -> tuple[Array, str]:
     """The responses on the curve's scale, and their name."""
-    response = model.design.response
-    name = "Count" if response is None else str(response)
+    name = str(model.design.response)
     if is_chance:
         event = name if model.trials.max() == 1 else "success"
         return model.y / model.trials, f"Probability of {model.success or event}"
@@ -170,5 +169,4 @@ def _in_words(held: dict[str, Any]) -> str:
         f"{name} = {value:.3g}" if isinstance(value, float) else f"{name} = {value}"
         for name, value in held.items()
     ]
-    more = f" and {len(values) - _MOST_LISTED} more" * (len(values) > _MOST_LISTED)
-    return f"\nat {', '.join(values[:_MOST_LISTED])}{more}" * bool(values)
+    return f"\nat {listed(values, _MOST_LISTED)}" if values else ""

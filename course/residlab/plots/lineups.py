@@ -1,13 +1,13 @@
 """A lineup hides the real residual plot among plots of data that the model generated."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from residlab import stats
-from residlab.plots import frames, style
+from residlab.plots import layout, style
 from residlab.plots.scatter import draw_points
 from residlab.stats.arrays import generator, whole_number
 
@@ -83,17 +83,17 @@ def lineup(
     panels, rng = whole_number(panels, "panels", 2, 25), generator(seed, "lineup")
     model = stats.as_model(model)
     real = model.fitted(target)
-    axis = frames.horizontal(real, against, model.data)
+    axis = layout.x_axis(real, against, model.data)
     shown = [
         pair
         for chunk in model.replicates(panels - 1, real.target, seed=rng)
-        for pair in zip(frames.fitted_values(chunk), chunk.residuals(kind, rng), strict=True)
+        for pair in zip(layout.fitted_values(chunk), chunk.residuals(kind, rng), strict=True)
     ]
     position = int(rng.integers(len(shown) + 1))
-    shown.insert(position, (frames.fitted_values(real), real.residuals(kind, rng)))
+    shown.insert(position, (layout.fitted_values(real), real.residuals(kind, rng)))
 
-    columns = 3 if panels in (3, 6, 9) else min(int(np.ceil(np.sqrt(panels))), 5)
-    rows = -(-len(shown) // columns)
+    columns = 3 if panels in (3, 6, 9) else math.ceil(math.sqrt(panels))
+    rows = math.ceil(len(shown) / columns)
     size = (min(2.7 * columns, 10), 0.5 + 1.85 * rows)
     figure, grid = style.subplots(
         rows, columns, size=size, pyplot=False, sharex=True, sharey=True, squeeze=False
@@ -106,7 +106,7 @@ def lineup(
         ax.set_title(str(number), loc="left", pad=2, y=1, fontweight="bold", color=style.INK)
     for ax in grid.flat[len(shown) :]:
         ax.remove()
-    label = frames.residual_label(real, kind)
+    label = layout.residual_label(real, kind)
     figure.supxlabel(axis.label, fontsize=10, color=style.INK, parse_math=False)
     figure.supylabel(label, fontsize=10, color=style.INK)
     spreads = "; ".join(
@@ -115,8 +115,8 @@ def lineup(
     )
     style.describe(
         figure,
-        f"{len(shown)} numbered plots of {frames.in_sentence(label)}s against "
-        f"{frames.in_sentence(axis.label)}. One is real and the others are simulated from the "
+        f"{len(shown)} numbered plots of {layout.in_sentence(label)}s against "
+        f"{layout.in_sentence(axis.label)}. One is real and the others are simulated from the "
         f"model. Their ranges are {spreads}.",
     )
     return Lineup(figure, position + 1, len(shown))

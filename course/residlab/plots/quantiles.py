@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from residlab import stats
-from residlab.plots import frames, reference, style, summaries
+from residlab.plots import layout, replicates, style, summaries
 from residlab.stats.arrays import Array, generator, unknown
 
 _ENVELOPES = {"simultaneous": summaries.simultaneous_range, "pointwise": summaries.pointwise_range}
@@ -65,13 +65,13 @@ def qq(
     if outside.any():
         ax.plot(x[outside], observed[outside], **style.FLAGGED | {"ms": 3.5}, label="Outside it")
     size = len(fitted.y)
-    thinned = f" ({len(x)} ranks of {size:,} rows)" * (len(x) < size)
+    thinned = f" ({len(x)} ranks of {size:,} rows)" if len(x) < size else ""
     if _is_integrated(fitted) and size > _MOST_INTEGRATED_ROWS:
         thinned = f" (a sample of {_MOST_INTEGRATED_ROWS:,} rows)"
-    ax.set(xlabel=f"Normal quantile{thinned}", ylabel=frames.residual_label(fitted, "quantile"))
-    return frames.finish(
+    ax.set(xlabel=f"Normal quantile{thinned}", ylabel=layout.residual_label(fitted, "quantile"))
+    return layout.finish(
         ax,
-        f"Q-Q plot of {frames.in_sentence(ax.get_ylabel())}s, from {observed[0]:.1f} to "
+        f"Q-Q plot of {layout.in_sentence(ax.get_ylabel())}s, from {observed[0]:.1f} to "
         f"{observed[-1]:.1f}. Points outside the 95% {envelope} envelope: {outside.sum()} of "
         f"{len(x)}.",
     )
@@ -91,13 +91,14 @@ def _sorted_quantile_residuals(
     if _is_integrated(fitted):  # each of these residuals costs an integral
         budget = 10 * _MOST_INTEGRATED_ROWS
         if size > _MOST_INTEGRATED_ROWS:
-            rows, size = rng.choice(size, _MOST_INTEGRATED_ROWS, False), _MOST_INTEGRATED_ROWS
+            rows = rng.choice(size, _MOST_INTEGRATED_ROWS, replace=False)
+            size = _MOST_INTEGRATED_ROWS
     ranks = _ranks(size)
     # The jitter of `model.residuals("quantile")` serves the refits too, so that a seed that is
     # unlucky for the data is just as unlucky for them.
     jitter = generator(seed, "quantile residuals").random(size)
     simulated: list[Array] = []
-    for chunk in reference.refits(model, fitted.target, seed):
+    for chunk in replicates.refits(model, fitted.target, seed):
         if len(simulated) * size < budget:
             simulated.extend(np.sort(chunk.rows(rows).normal_scores(jitter))[:, ranks])
     observed = np.sort(fitted.rows(rows).normal_scores(jitter))[ranks]

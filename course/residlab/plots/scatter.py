@@ -9,8 +9,8 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from numpy.typing import ArrayLike
 
 from residlab import stats
-from residlab.plots import frames, style
-from residlab.plots.frames import Horizontal
+from residlab.plots import layout, style
+from residlab.plots.layout import XAxis
 from residlab.stats import Fitted
 from residlab.stats.arrays import Array, generator
 
@@ -66,7 +66,7 @@ def residuals(
     """
     model = stats.as_model(model)
     fitted = model.fitted(target)
-    return _plot(fitted, frames.horizontal(fitted, against, model.data), kind, bands, seed, ax)
+    return _plot(fitted, layout.x_axis(fitted, against, model.data), kind, bands, seed, ax)
 
 
 def points(
@@ -116,14 +116,12 @@ def points(
     'Fitted mean'
     """
     fitted = Fitted.of(np.ravel(y), mean, family, trials, theta)
-    return _plot(fitted, frames.horizontal(fitted, against), kind, bands, seed, ax)
+    return _plot(fitted, layout.x_axis(fitted, against), kind, bands, seed, ax)
 
 
-def _plot(
-    fitted: Fitted, axis: Horizontal, kind: str, bands: bool, seed: int, ax: Axes | None
-) -> Axes:
+def _plot(fitted: Fitted, axis: XAxis, kind: str, bands: bool, seed: int, ax: Axes | None) -> Axes:
     values = fitted.residuals(kind, seed)[axis.rows]
-    fitted, label = fitted.rows(axis.rows), frames.residual_label(fitted, kind)
+    fitted, label = fitted.rows(axis.rows), layout.residual_label(fitted, kind)
     ax = style.axes(ax)
     axis.decorate(ax)
     ax.set_ylabel(label)
@@ -132,16 +130,16 @@ def _plot(
     curves = _band_curves(fitted, axis) if bands else None
     draw_points(ax, axis, values, zeros=fitted.y == 0 if bands and curves is None else None)
     text = (
-        f"{label}s of {len(values):,} rows against {frames.in_sentence(axis.label)}, "
+        f"{label}s of {len(values):,} rows against {layout.in_sentence(axis.label)}, "
         f"from {values.min():.2f} to {values.max():.2f}."
     )
     if curves is not None:
         text += _draw_bands(ax, *curves, kind, int(fitted.y.max()))
-    return frames.finish(ax, text)
+    return layout.finish(ax, text)
 
 
 def draw_points(
-    ax: Axes, axis: Horizontal, values: Array, *, zeros: Array | None = None, faint: bool = False
+    ax: Axes, axis: XAxis, values: Array, *, zeros: Array | None = None, faint: bool = False
 ) -> None:
     """Dots, or for many rows a shaded grid in which a lone outlier still shows."""
     x = axis.values
@@ -172,7 +170,7 @@ def _draw_dots(ax: Axes, x: Array, y: Array, look: dict[str, Any]) -> int:
     return int(rows.max(initial=0))
 
 
-def _draw_density(ax: Axes, axis: Horizontal, x: Array, y: Array, faint: bool) -> None:
+def _draw_density(ax: Axes, axis: XAxis, x: Array, y: Array, faint: bool) -> None:
     (columns, x_edges), (rows, y_edges) = map(_cells, (axis.straighten(x), y), _CELLS)
     counts = np.bincount(rows * _CELLS[0] + columns, minlength=np.prod(_CELLS))
     mesh = ax.pcolormesh(
@@ -196,7 +194,7 @@ def _cells(values: Array, count: int) -> tuple[Array, Array]:
     return cell, np.linspace(low, low + width, count + 1)
 
 
-def _band_curves(fitted: Fitted, axis: Horizontal) -> tuple[Array, Fitted] | None:
+def _band_curves(fitted: Fitted, axis: XAxis) -> tuple[Array, Fitted] | None:
     """Places along the axis and the distribution at each, if the one fixes the other."""
     if axis.levels is not None or np.ptp(fitted.trials) > 0:
         return None
@@ -220,6 +218,7 @@ def _band_curves(fitted: Fitted, axis: Horizontal) -> tuple[Array, Fitted] | Non
 
 
 def _is_curve(x: Array, values: Array) -> bool:
+    """Whether the values are a smooth function of the sorted x: few turns, and no jump."""
     steps = np.diff(values)
     moves = abs(steps) > 1e-6 * abs(values[1:])
     turns = np.count_nonzero(np.diff(np.sign(steps[moves])))
@@ -245,9 +244,11 @@ def _draw_bands(ax: Axes, x: Array, along: Fitted, kind: str, largest: int) -> s
         ax.plot(x, curves[floor], **style.FLOOR, zorder=1.5, label=f"Floor (count of {floor})")
     for count in bands:
         name = f"Bands (counts of {count} to {bands[-1]})" if bands[1:] else f"Count of {count}"
-        ax.plot(x, curves[count], **style.BANDS, zorder=1, label=name * (count == bands[0]))
+        ax.plot(
+            x, curves[count], **style.BANDS, zorder=1, label=name if count == bands[0] else None
+        )
     ax.dataLim.intervaly = heights  # the points set the scale, and the curves run off it
-    lowest = f", and the lowest band is the floor of {('zeros', 'ones')[floor]}" * (
-        floor in in_view
-    )
-    return f" Each lies on the band of its count{lowest}." * bool(in_view)
+    if floor in in_view:
+        lowest = "ones" if floor else "zeros"
+        return f" Each lies on the band of its count, and the lowest band is the floor of {lowest}."
+    return " Each lies on the band of its count." if in_view else ""

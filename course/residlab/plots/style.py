@@ -144,12 +144,12 @@ def alt_text(figure: Figure) -> str:
 
 def png(figure: Figure) -> bytes:
     """The figure as a PNG file."""
-    buffer, layout = io.BytesIO(), figure.get_layout_engine()
-    if layout:  # left to savefig, it would cost a whole extra pass over the figure
-        layout.execute(figure)
+    buffer, engine = io.BytesIO(), figure.get_layout_engine()
+    if engine:  # left to savefig, it would cost a whole extra pass over the figure
+        engine.execute(figure)
         figure.set_layout_engine(None)
     figure.savefig(buffer, format="png", dpi=figure.dpi, facecolor=figure.get_facecolor())
-    figure.set_layout_engine(layout)
+    figure.set_layout_engine(engine)
     return buffer.getvalue()
 
 

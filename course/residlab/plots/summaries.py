@@ -88,7 +88,8 @@ def simultaneous_range(simulated: Array) -> Range:
         return _student_range(simulated, TAIL / columns)
     centre, spread = simulated.mean(axis=0), simulated.std(axis=0, ddof=1)
     distance = abs(simulated - centre) / np.maximum(spread, 1e-12)
-    # Judge each simulation by the others alone, as the observed curve will be.
+    # Judge each simulation by the others alone, as the observed curve will be. This is the usual
+    # step from an internally to an externally studentised residual.
     share = np.minimum(count * distance.max(axis=1) ** 2 / (count - 1) ** 2, 1 - 1e-9)
     worst = np.sqrt(share / (1 - share) * count * (count - 2) / (count - 1))
     reach = np.quantile(worst, 1 - 2 * TAIL, method="weibull") * spread

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 
 from residlab import stats
 from residlab.errors import InputError
-from residlab.plots import frames, reference, style, summaries
+from residlab.plots import layout, replicates, style, summaries
 from residlab.plots.scatter import draw_points
 from residlab.plots.summaries import Range
 from residlab.stats.arrays import Array, whole_number
@@ -33,7 +33,7 @@ class _Trend:
     def __init__(self, model: Any, against: Any, target: str | None, seed: int) -> None:
         self.model = stats.as_model(model)
         self.fitted = self.model.fitted(target)
-        self.axis = frames.horizontal(self.fitted, against, self.model.data)
+        self.axis = layout.x_axis(self.fitted, against, self.model.data)
         self.residuals = self.fitted.residuals("pearson")[self.axis.rows]
         self.seed = seed
 
@@ -42,7 +42,7 @@ class _Trend:
         summary: Callable[[Array], Array],
         envelope: Callable[[Array], Range] = summaries.pointwise_range,
     ) -> tuple[Array, Range]:
-        chunks = reference.refitted_pearson(self.model, self.fitted, self.axis, self.seed)
+        chunks = replicates.refitted_pearson(self.model, self.fitted, self.axis, self.seed)
         values = summary(np.vstack([self.residuals, *chunks]))
         return values[0], envelope(values[1:])
 
@@ -56,7 +56,7 @@ class _Trend:
     def start(self, ax: Axes | None, *, average: bool) -> Axes:
         ax = style.axes(ax)
         self.axis.decorate(ax)
-        ax.set_ylabel(frames.residual_label(self.fitted, "pearson", average=average))
+        ax.set_ylabel(layout.residual_label(self.fitted, "pearson", average=average))
         ax.axhline(0, **style.ZERO)
         return ax
 
@@ -114,9 +114,9 @@ def averages(
     ax = trend.start(ax, average=True)
     _draw_averages(ax, x, observed, allowed, joined=axis.levels is None)
     _label_sizes(ax, x, group, trend.cluster_numbers())
-    return frames.finish(
+    return layout.finish(
         ax,
-        f"{ax.get_ylabel()} in {len(x)} groups by {frames.in_sentence(axis.label)}"
+        f"{ax.get_ylabel()} in {len(x)} groups by {layout.in_sentence(axis.label)}"
         + (f": {', '.join(f'{value:.2f}' for value in observed)}" if len(x) <= _MOST_SIZES else "")
         + f". Outside their {_RANGE}: {allowed.excludes(observed).sum()}.",
     )
@@ -171,7 +171,8 @@ def _plot_sorted(trend: _Trend, ax: Axes | None) -> Axes:
     ranks = np.linspace(0, total - 1, min(total, _MOST_LEVELS)).round().astype(int)
     shown = np.argsort(observed)[ranks]
     label = f"{axis.label}, in order of the average"
-    label += f" ({len(shown)} of {total:,} shown)" * (len(shown) < total)
+    if len(shown) < total:
+        label += f" ({len(shown)} of {total:,} shown)"
     trend.axis = replace(axis, label=label, levels=list(levels[shown]))
     ax = trend.start(ax, average=True)
     if total > 40:
@@ -179,7 +180,7 @@ def _plot_sorted(trend: _Trend, ax: Axes | None) -> Axes:
     part = Range(allowed.low[shown], allowed.high[shown])
     tally = f"Outside: {outside:,} of {total:,}"
     _draw_averages(ax, np.arange(len(shown)), observed[shown], part, joined=False, tally=tally)
-    return frames.finish(
+    return layout.finish(
         ax,
         f"{ax.get_ylabel()} for each {axis.label}, from {observed.min():.2f} to "
         f"{observed.max():.2f}. {outside:,} of {total:,} lie outside their {_RANGE}, where chance "
@@ -199,7 +200,7 @@ def _draw_averages(
     if (outside := allowed.excludes(observed)).any():
         ax.plot(x[outside], observed[outside], **style.FLAGGED | {"ms": size + 1}, label=tally)
     if ax.dataLim.height < _ROUNDING:
-        frames.include(ax, -1, 1)
+        layout.include(ax, -1, 1)
 
 
 def _label_sizes(ax: Axes, x: Array, group: Array, cluster: Array | None) -> None:
@@ -209,12 +210,12 @@ def _label_sizes(ax: Axes, x: Array, group: Array, cluster: Array | None) -> Non
         pairs = np.unique(cluster.astype(np.int64) * len(x) + group)
         sizes["clusters"] = np.bincount(pairs % len(x))
     ranges = (
-        f"{each.min():,}" + f"–{each.max():,}" * bool(np.ptp(each)) + f" {unit}"
+        f"{each.min():,}–{each.max():,} {unit}" if np.ptp(each) else f"{each[0]:,} {unit}"
         for unit, each in sizes.items()
     )
     ax.plot([], [], "o", color=style.INK, ms=5, label=f"Average of {', '.join(ranges)}")
     if sizes["rows"].max() > 2 * sizes["rows"].min() and len(x) <= _MOST_SIZES:
-        frames.include(ax, ax.dataLim.y0 - 0.07 * ax.dataLim.height)
+        layout.include(ax, ax.dataLim.y0 - 0.07 * ax.dataLim.height)
         along = np.log(x) if ax.get_xscale() == "log" else x
         room, last = 0.5 * np.ptp(along) / (ax.bbox.width / ax.figure.dpi), -np.inf  # half an inch
         for place, position, rows in zip(x, along, sizes["rows"], strict=True):
@@ -293,9 +294,9 @@ def smooth(
         course = f"is outside its {_ENVELOPE} over {outside:.0%} of its length"
     if not shown.all():
         ax.plot([], [], " ", label=f"Points off the scale: {np.sum(~shown):,}")
-    return frames.finish(
+    return layout.finish(
         ax,
-        f"{ax.get_ylabel()}s against {frames.in_sentence(axis.label)}. Their smoother runs between "
+        f"{ax.get_ylabel()}s against {layout.in_sentence(axis.label)}. Their smoother runs between "
         f"{curve.min():.2f} and {curve.max():.2f}, and {course}. Data are sparse over "
         f"{sparse.mean():.0%} of the axis.",
     )

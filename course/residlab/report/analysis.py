@@ -3,6 +3,7 @@
 import re
 import shlex
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,9 +18,7 @@ from residlab.stats.diagnosis.reading import NEXT_STEPS, SEE_REMEDIES
 from residlab.stats.formulas.syntax import Node, parse
 from residlab.stats.formulas.terms import read_formula
 from residlab.stats.repair.changes import arguments_of
-from residlab.stats.repair.result import outcome
-
-_MAKES_CATEGORIES = ("factor", "as.factor", "C")
+from residlab.stats.repair.result import account
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Proposal:
 
     @property
     def account(self) -> str:
-        return f"{self.remedy.finding} {outcome(self.remedy.gain, self.diagnosis.flagged)}"
+        return account(self.remedy, self.diagnosis)
 
 
 @dataclass(frozen=True)
@@ -73,29 +72,16 @@ def read_data(
         path,
         needed=list(dict.fromkeys(named)),
         groups={*groupings, *groups} - {*response.names(), *terms.covariates(), *also},
-        labels=set(_wrapped_in_factor(tree)) - set(_read_as_it_is(tree)),
+        labels=_only_factors(tree),
         **options,
     )
 
 
-def _is_factor_of_a_column(node: Node) -> bool:
-    is_call = node.kind == "call" and node.value in _MAKES_CATEGORIES
-    return is_call and [part.kind for part in node.parts] == ["name"]
-
-
-def _wrapped_in_factor(node: Node) -> Iterator[str]:
-    if _is_factor_of_a_column(node):
-        yield from node.names()
-    for part in node.parts:
-        yield from _wrapped_in_factor(part)
-
-
-def _read_as_it_is(node: Node) -> Iterator[str]:
-    if node.kind == "name":
-        yield node.value
-    elif not _is_factor_of_a_column(node):
-        for part in node.parts:
-            yield from _read_as_it_is(part)
+def _only_factors(formula: Node) -> set[str]:
+    """The columns that the formula uses nowhere but inside factor()."""
+    uses = Counter(formula.names())
+    as_factor = Counter(n.parts[0].value for n in formula.walk() if n.is_factor_of_a_column)
+    return {name for name, times in as_factor.items() if times == uses[name]}
 
 
 def analyse(
@@ -134,11 +120,17 @@ def analyse(
     )
     diagnosis = diagnose(model)
     remedies = stats.remedies(model, exclude=list(exclude), seed=seed)
+    # A proposed command keeps the user's own choices of rows, columns and tests.
+    repeated = {"drop": drop, "exclude": exclude, "covariate": covariates, "group": groups}
+    kept = [f"--{name}={value}" for name, values in repeated.items() for value in values]
+    kept += [f"--order={order}"] if order else []
     proposals = [
         Proposal(
             remedy,
             remedies.heading(remedy),
-            _command(file_arguments, remedy.model, [*drop, *remedy.rows]),
+            _command(
+                file_arguments, remedy.model, [*kept, *(f"--drop={row}" for row in remedy.rows)]
+            ),
             diagnose(remedy.model),
         )
         for remedy in remedies
@@ -155,21 +147,20 @@ def _next_steps(diagnosis: stats.Diagnosis, proposals: list[Proposal]) -> Iterat
     if proposals:
         headings = ". ".join(proposal.heading for proposal in proposals)
         yield f"{headings}. The remedies give the commands."
-        diagnosis = next(
-            r.diagnosis for r in proposals if r.remedy.step == proposals[-1].remedy.step
-        )
+        last_step = [each for each in proposals if each.remedy.step == proposals[-1].remedy.step]
+        diagnosis = last_step[0].diagnosis
     if diagnosis.flagged:
         yield f"No repair that was tried mends what {'then remains' if proposals else 'is left'}."
     if diagnosis.flagged or not proposals:
         yield from (advice for advice in diagnosis.reading[NEXT_STEPS] if advice != SEE_REMEDIES)
 
 
-def _command(file_arguments: Sequence[str], model: stats.Model, lines: Sequence[Any]) -> str:
+def _command(file_arguments: Sequence[str], model: stats.Model, options: Sequence[str]) -> str:
     words = ["residlab", "report", *file_arguments, model.formula]
     for name, value in ({"family": "poisson"} | arguments_of(model)).items():
-        words += [f"--{name.replace('_', '-')}", *[value] * (value is not True)]
-    words += [f"--drop={line}" for line in lines]
-    return " ".join(map(_shell_word, words))
+        flag = f"--{name.replace('_', '-')}"
+        words += [flag] if value is True else [flag, value]
+    return " ".join(map(_shell_word, [*words, *options]))
 
 
 def _shell_word(word: str) -> str:
@@ -180,9 +171,8 @@ def _shell_word(word: str) -> str:
 
 def _in_command_words(advice: str) -> str:
     """Advice names Python's arguments, and this reader types options."""
-    advice = advice.replace("zero_inflation=", "zero-inflation=").replace(
-        "truncated=True", "--truncated"
-    )
-    advice = re.sub(r"\b(family|link)='(\w+)'", r"--\1 \2", advice)
-    advice = re.sub(r"\b(zero-inflation|hurdle)='([^']*)'", r'--\1 "\2"', advice)
-    return re.sub(r"\b(group|order|covariate)s?=", r"--\1", advice)
+    advice = advice.replace("truncated=True", "--truncated")
+    advice = re.sub(r"\bfamily='(\w+)'", r"--family \1", advice)
+    advice = re.sub(r"\bhurdle='([^']*)'", r'--hurdle "\1"', advice)
+    advice = re.sub(r"\bzero_inflation='([^']*)'", r'--zero-inflation "\1"', advice)
+    return re.sub(r"\b(group|order)s?=", r"--\1", advice)

@@ -13,74 +13,74 @@ from residlab.stats.repair.changes import Cause
 _MOST_COVARIATES = 12
 _MOST_COMPARED = 3
 _SIZE = (5.2, 3.6)
+Panel = Callable[..., Any]  # draws on its argument `ax`
 
 
 class Gallery(NamedTuple):
     heading: str
     guide: str
-    panels: list[Callable[..., Any]]
+    panels: list[Panel]
 
 
-def sections(analysis: Analysis) -> list[Gallery]:
+def galleries(analysis: Analysis) -> list[Gallery]:
     """Conditional plots come first, so that they share one set of refits."""
+    fitted_means = Gallery(
+        "Against fitted means",
+        "Bands, stripes and a curved floor come from the counts themselves. A fault shows as "
+        "averages that leave their ranges in a run or a curve.",
+        [_panel(analysis, plots.residuals), _panel(analysis, plots.averages)],
+    )
+    found = [fitted_means, _covariates(analysis), _shape(analysis), _clusters(analysis)]
+    return [gallery for gallery in found if gallery.panels]
+
+
+def _panel(analysis: Analysis, plot: Any, *arguments: Any, target: str = "conditional") -> Panel:
+    return partial(plot, analysis.model, *arguments, target=target, seed=analysis.seed)
+
+
+def _covariates(analysis: Analysis) -> Gallery:
     model = analysis.model
-
-    def panel(plot: Any, *arguments: Any, target: str = "conditional") -> Callable[..., Any]:
-        return partial(plot, model, *arguments, target=target, seed=analysis.seed)
-
-    trends = analysis.diagnosis.trends.sort_values("p_value", kind="stable")
     tested = (*model.covariates, *analysis.covariates)
-    covariates = list(dict.fromkeys([*(name for name in trends.index if name in tested), *tested]))
-    more = len(covariates) > _MOST_COVARIATES
-    is_binary = _is_binary(model)
+    trends = analysis.diagnosis.trends.sort_values("p_value", kind="stable")
+    names = [name for name in trends.index if name in tested]
 
-    def along(name: str) -> Callable[..., Any]:
+    def along(name: str) -> Panel:
         # The fit all but zeroes the averages of its own categories, so show their spread.
         values = model.data[name]
         is_category = values.dtype.kind not in "iufM" or values.nunique() == 2
-        shows_spread = is_category and name in model.covariates and not is_binary
-        return panel(plots.residuals if shows_spread else plots.smooth, name)
+        shows_spread = is_category and name in model.covariates and not model.is_binary
+        return _panel(analysis, plots.residuals if shows_spread else plots.smooth, name)
 
-    found = [
-        Gallery(
-            "Against fitted means",
-            "Bands, stripes and a curved floor come from the counts themselves. A fault shows as "
-            "averages that leave their ranges in a run or a curve.",
-            [panel(plots.residuals), panel(plots.averages)],
-        ),
-        Gallery(
-            "Against covariates",
-            "A curve that leaves its envelope suggests a missing bend or interaction, though "
-            "overdispersion can push it out too. For categories, compare the spreads. The "
-            "clearest trends come first"
-            + (f", and {_MOST_COVARIATES} are shown." if more else "."),
-            [along(name) for name in covariates[:_MOST_COVARIATES]],
-        ),
-        Gallery(
-            "The shape of the distribution",
-            "Under a true model, all the points of the Q-Q plot stay in the envelope 95% of the "
-            + (
-                "time. A binary response can hardly fail this check."
-                if is_binary
-                else "time. In the rootogram, a bar that ends below zero is a count seen too often."
-            ),
-            [panel(plots.qq)] + [panel(plots.rootogram)] * (not is_binary),
-        ),
-        Gallery(
-            "Clusters",
-            "About one average in twenty falls outside its range by chance."
-            + " Marginal residuals keep each cluster's effect, so an unusual cluster shows here."
-            * model.is_mixed,
-            [panel(plots.clusters, name) for name in analysis.groups]
-            + [panel(plots.clusters, name, target="marginal") for name in model.clusters]
-            + [panel(plots.averages, target="marginal")] * model.is_mixed,
-        ),
-    ]
-    return [section for section in found if section.panels]
+    limit = f", and {_MOST_COVARIATES} are shown" if len(names) > _MOST_COVARIATES else ""
+    return Gallery(
+        "Against covariates",
+        "A curve that leaves its envelope suggests a missing bend or interaction, though "
+        "overdispersion can push it out too. For categories, compare the spreads. The clearest "
+        f"trends come first{limit}.",
+        [along(name) for name in names[:_MOST_COVARIATES]],
+    )
 
 
-def _is_binary(model: Model) -> bool:
-    return model.family.has_trials and bool(model.trials.max() == 1)
+def _shape(analysis: Analysis) -> Gallery:
+    guide = "Under a true model, all the points of the Q-Q plot stay in the envelope 95% of the "
+    panels = [_panel(analysis, plots.qq)]
+    if analysis.model.is_binary:
+        guide += "time. A binary response can hardly fail this check."
+    else:
+        guide += "time. In the rootogram, a bar that ends below zero is a count seen too often."
+        panels.append(_panel(analysis, plots.rootogram))
+    return Gallery("The shape of the distribution", guide, panels)
+
+
+def _clusters(analysis: Analysis) -> Gallery:
+    guide = "About one average in twenty falls outside its range by chance."
+    panels = [_panel(analysis, plots.clusters, name) for name in analysis.groups]
+    if analysis.model.is_mixed:
+        guide += " Marginal residuals keep each cluster's effect, so an unusual cluster shows here."
+        for name in analysis.model.clusters:
+            panels.append(_panel(analysis, plots.clusters, name, target="marginal"))
+        panels.append(_panel(analysis, plots.averages, target="marginal"))
+    return Gallery("Clusters", guide, panels)
 
 
 def comparison(analysis: Analysis) -> Gallery:
@@ -88,19 +88,20 @@ def comparison(analysis: Analysis) -> Gallery:
     best = {remedy.step: remedy for remedy in reversed(analysis.remedies)}
     views = [_view(best[step], analysis.model) for step in sorted(best)]
     views = list(dict.fromkeys(views))[:_MOST_COMPARED]
-    views += [(plots.qq,)] * (bool(views) and not _is_binary(analysis.model))
+    if views and not analysis.model.is_binary:
+        views.append((plots.qq,))
     models = {"As fitted": analysis.model, "Repaired": analysis.remedies.model}
 
     def panel(title: str, plot: Any, *arguments: Any, ax: Any) -> None:
         ax.set_title(title, loc="left", fontweight="bold")
         plot(models[title], *arguments, target="conditional", seed=analysis.seed, ax=ax)
 
+    remedy = "the best remedy of every step" if len(best) > 1 else "the best remedy"
     return Gallery(
         "Before and after",
-        "The model as fitted, beside the model with the best remedy"
-        + " of every step" * (len(best) > 1)
-        + ". Each plot has its own scale, so compare how much lies outside the blue ranges.",
-        [partial(panel, title, *view) for view in dict.fromkeys(views) for title in models],
+        f"The model as fitted, beside the model with {remedy}. Each plot has its own scale, so "
+        "compare how much lies outside the blue ranges.",
+        [partial(panel, title, *view) for view in views for title in models],
     )
 
 
@@ -127,7 +128,7 @@ def _along_product(model: Model, columns: tuple[str, ...], **options: Any) -> No
     plots.smooth(model, product.rename(f"{' × '.join(columns)}, each centred"), **options)
 
 
-def draw(panel: Callable[..., Any]) -> str:
+def draw(panel: Panel) -> str:
     """The panel as an ``<img>`` element that holds its own picture."""
     figure, ax = style.subplots(size=_SIZE, pyplot=False)
     figure.set_dpi(130)

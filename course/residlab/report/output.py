@@ -55,6 +55,8 @@ def to_json(analysis: Analysis) -> str:
             "converged": model.converged,
             "notes": model.notes,
             "coefficients": _plain(model.table()),
+            "zero_coefficients": _plain(model.table(part="zero")),
+            "family_parameters": _plain(pd.Series(model.family.parameters)),
             "random_effects": effects,
             **_plain(pd.Series({"theta": model.theta, "loglik": model.loglik, "aic": model.aic})),
         },
@@ -90,8 +92,8 @@ def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = No
 
     from residlab.report import figures
 
-    sections, comparison = figures.sections(analysis), figures.comparison(analysis)
-    panels = [panel for section in sections for panel in section.panels]
+    galleries, comparison = figures.galleries(analysis), figures.comparison(analysis)
+    panels = [panel for gallery in galleries for panel in gallery.panels]
     # Plots of one model and target share their refits only while they follow each other.
     panels = [*comparison.panels[::2], *panels, *comparison.panels[1::2]]
     pictures = {}
@@ -106,7 +108,7 @@ def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = No
     )
     return environment.get_template("page.html.j2").render(
         analysis=analysis,
-        sections=sections,
+        galleries=galleries,
         comparison=comparison,
         nothing=NOTHING,
         pictures=pictures,

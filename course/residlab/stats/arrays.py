@@ -1,4 +1,4 @@
-"""Array types, and the checks that turn a user's values into arrays."""
+"""Array types, random streams, and the checks on a user's arguments."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -11,6 +11,7 @@ from residlab.errors import InputError
 
 Array = NDArray[Any]
 Values = Array | float
+Names = str | Iterable[str] | None
 Seed = int | np.random.Generator | None
 
 
@@ -58,6 +59,14 @@ def whole_number(value: Any, name: str, low: int, high: int) -> int:
     return int(value)
 
 
+def column_names(given: Names, argument: str) -> list[str]:
+    if given is None or isinstance(given, str):
+        return [] if given is None else [given]
+    if not isinstance(given, list | tuple) or not all(isinstance(name, str) for name in given):
+        raise InputError(f"{argument} takes the name of a column of the data, or a list of names.")
+    return list(dict.fromkeys(given))
+
+
 def generator(seed: Seed, purpose: str | None = "residlab") -> np.random.Generator:
     """Random numbers for one `purpose`, unrelated to any other's and to `default_rng(seed)`.
 
@@ -78,5 +87,5 @@ def unknown(what: str, given: object, choices: Iterable[object]) -> InputError:
     names = {str(choice).lower(): str(choice) for choice in choices}
     nearest = get_close_matches(str(given).lower(), names, n=1, cutoff=0.5)
     hint = f" Did you mean '{names[nearest[0]]}'?" if nearest else ""
-    listed = ", ".join(list(names.values())[:20]) + (", ..." if len(names) > 20 else "")
+    listed = ", ".join(list(names.values())[:30]) + (", ..." if len(names) > 30 else "")
     return InputError(f"There is no {what} {given!r}.{hint} Choose from: {listed}.")

@@ -1,5 +1,6 @@
-"""A fitted model: its estimates, residuals for either target, simulations and inferences."""
+"""`fit`, and the model that it gives: estimates, residuals, simulations and inferences."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from scipy import special
 
 from residlab.errors import InputError
 from residlab.stats.arrays import Array, Seed, generator, unknown, whole_number
+from residlab.stats.display import Summary
 from residlab.stats.distributions.families import (
     FAMILIES,
     FamilyChoice,
@@ -20,27 +22,93 @@ from residlab.stats.distributions.families import (
 )
 from residlab.stats.distributions.fitted import Fitted, Target
 from residlab.stats.distributions.links import LINKS, Link
-from residlab.stats.fitter.effects import RandomEffect, describe_effects
 from residlab.stats.fitter.estimation import Refitter, estimate
 from residlab.stats.fitter.optimiser import positive_inverse
 from residlab.stats.fitter.problem import FitProblem
+from residlab.stats.fitter.random_effects import RandomEffect, describe_effects
 from residlab.stats.formulas.design import (
     Design,
+    Predictor,
     ZeroFormula,
     build_design,
     readable_terms,
 )
+from residlab.stats.formulas.syntax import updated
 from residlab.stats.inference import prediction
+from residlab.stats.inference.dropping import drop_each_term
 from residlab.stats.inference.profile import profile_distance
-from residlab.stats.inference.ratios import without_each_term
 from residlab.stats.notes import fit_notes
-from residlab.stats.summary import Summary, effects_in_words
 from residlab.stats.threads import one_thread
 
 MAX_REPLICATES = 100_000
 MAX_SIMULATED_VALUES = 200_000_000
 ZERO_LINKS = ("logit", "probit", "cloglog", "loglog")
 Part = Literal["count", "zero"]
+
+
+class FitWarning(UserWarning):
+    """Something about a fit that its user must know. The same words are in `Model.notes`."""
+
+
+def fit(
+    formula: str,
+    data: Any,
+    family: str | FamilyChoice = "poisson",
+    link: str | None = None,
+    *,
+    zero_inflation: ZeroFormula = None,
+    hurdle: ZeroFormula = None,
+    truncated: bool = False,
+    zero_link: str | None = None,
+) -> "Model":
+    """Fit a GLM or, by the Laplace approximation, a mixed model.
+
+    Parameters
+    ----------
+    formula : str
+        As for R's glm and lme4, such as "y ~ x + offset(log(t)) + (1 | site)" or
+        "cbind(k, n - k) ~ dose".
+    data : DataFrame or dict of columns
+        Rows with a missing value in a column that is used are dropped, with a note.
+    family : str or Family
+        "poisson", "binomial", "negative_binomial", "negative_binomial_1" or "beta_binomial", or
+        R's name for one. Its extra parameter is estimated; an instance such as
+        `rl.stats.NegativeBinomial(theta=2)` holds it fixed.
+    link : str, optional
+        For successes among trials: "logit" (the default), "probit" or "cloglog".
+    zero_inflation : str, optional
+        A formula such as "~ 1" or "~ z" for the logit of the probability of an extra zero.
+    hurdle : str, optional
+        The same for the probability of any zero. The count part then models the positive counts.
+    truncated : bool
+        Whether zeros cannot be observed.
+    zero_link : str, optional
+        For the zero part: "logit" (the default), "probit", "cloglog", or "loglog", which is that
+        of statsmodels' hurdle model.
+
+    Returns
+    -------
+    Model
+
+    Warns
+    -----
+    FitWarning
+        Of dropped rows, aliased columns, separation, a singular fit or no convergence.
+
+    Examples
+    --------
+    >>> epil = rl.data.load("epil")
+    >>> rl.fit("y ~ lbase + (1 | subject)", epil).coefficients.round(2).to_dict()
+    {'(Intercept)': 1.63, 'lbase': 1.0}
+    >>> students = rl.data.load("biochemists")
+    >>> model = rl.fit("art ~ ment", students, "nbinom2", hurdle="~ ment")
+    >>> model.zero_coefficients.round(2).tolist()
+    [-0.25, -0.08]
+    """
+    model = _fit_quietly(formula, data, family, link, zero_inflation, hurdle, truncated, zero_link)
+    for note in model.notes:
+        warnings.warn(note, FitWarning, stacklevel=2)
+    return model
 
 
 class Model:
@@ -70,7 +138,7 @@ class Model:
     clusters : dict of Categorical
         Each grouping's level in each row.
     parameter_count, df_residual : int
-    is_mixed, converged, separated : bool
+    is_mixed, is_binary, converged, separated : bool
     notes : tuple of str
         What a user must know about this fit.
 
@@ -98,6 +166,7 @@ class Model:
         self.truncated = design.truncated and not zero
         self.clusters = {term.grouping: term.clusters for term in design.random}
         self.link, self.success, self.is_mixed = link, design.success, bool(design.random)
+        self.is_binary = family.has_trials and bool(design.trials.max() == 1)
         self.converged = bool(self.estimates.converged[0])
         self.family = self._problem.count_family(self._problem.split(self.estimates.parameters).rho)
         self.theta: float | None = self.family.parameters.get("theta")
@@ -109,11 +178,9 @@ class Model:
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments of `fit`, other than the data, that give this model."""
-        family, is_fixed = (
-            self._problem.family,
-            bool(self.family.extras and not self._problem.extras),
-        )
-        is_named = FAMILIES.get(family.name) is type(self.family) and not is_fixed
+        family, zero = self._problem.family, self.design.zero
+        has_fixed_extras = bool(self.family.extras) and not self._problem.extras
+        is_named = FAMILIES.get(family.name) is type(self.family) and not has_fixed_extras
         return {
             "formula": self.formula,
             "family": family.name if is_named else family,
@@ -121,16 +188,18 @@ class Model:
             "zero_inflation": self.zero_inflation,
             "hurdle": self.hurdle,
             "truncated": self.truncated,
-            "zero_link": zero.link if (zero := self.design.zero) and zero.link != "logit" else None,
+            "zero_link": zero.link if zero and zero.link != "logit" else None,
         }
 
-    def refit(self, **changes: Any) -> "Model":
+    def refit(self, formula: str | None = None, **changes: Any) -> "Model":
         """Fit the model again with some arguments of `fit` changed, as R's `update` does.
 
         Parameters
         ----------
+        formula : str, optional
+            A new formula, or a change to this one such as ". ~ . + z - x".
         **changes
-            Any arguments of `fit`. The data default to the rows that this model used.
+            Any other arguments of `fit`. The data default to the rows that this model used.
 
         Returns
         -------
@@ -142,23 +211,32 @@ class Model:
         >>> model = rl.fit("Days ~ Eth", rl.data.load("quine"))
         >>> model.refit(family="negative_binomial").aic < model.aic
         True
+        >>> model.refit(". ~ . + Age").formula
+        'Days ~ Eth + Age'
         """
         settings: dict[str, Any] = {**self.settings, "data": self.data}
         for name in changes.keys() - settings.keys():
             raise unknown("argument", name, settings)
-        if "formula" not in changes:
-            readable_terms(self.design)
-        return build_model(**settings | changes)
+        if formula is None:
+            readable_terms(self.design)  # refuses a statsmodels formula that we read differently
+        else:
+            settings["formula"] = updated(self.formula, formula)
+        return _fit_quietly(**settings | changes)
 
     @property
     def description(self) -> str:
         """The kind of model, in words."""
-        name = self.family.name.replace("beta_", "beta-").replace("_", " ")
-        name = "Bernoulli" if name == "binomial" and self.trials.max() == 1 else name
-        words = ["zero-inflated" * bool(self.zero_inflation), "zero-truncated" * self.truncated]
-        words += [name.replace("poisson", "Poisson"), "hurdle" * bool(self.hurdle)]
-        words += ["mixed model" if self.is_mixed else "GLM" if self._problem.expected else "model"]
-        kind = " ".join(filter(None, words))
+        kind = "Bernoulli" if self.is_binary else self.family.in_words()
+        if self.zero_inflation:
+            kind = f"zero-inflated {kind}"
+        elif self.truncated:
+            kind = f"zero-truncated {kind}"
+        elif self.hurdle:
+            kind += " hurdle"
+        if self.is_mixed:
+            kind += " mixed model"
+        else:
+            kind += " GLM" if self._problem.expected_information else " model"
         return f"{kind[0].upper()}{kind[1:]}, {self.link.name} link, {len(self.y):,} rows"
 
     def _summary(self) -> Summary:
@@ -168,7 +246,8 @@ class Model:
             heading = f"Zero part, {zero.formula}: the {zero.link} of the probability of {event}"
             tables[heading] = self.table(part="zero")
         facts = [f"A success is {self.success!r}."] if self.success is not None else []
-        facts += effects_in_words(self.random_effects)
+        for name, effect in self.random_effects.items():
+            facts.append(f"{name} ({len(effect.modes):,} levels): {effect.in_words()}")
         for extra in self.family.extras:
             facts.append(f"{extra.name} {self.family.parameters[extra.name]:.4g} ({extra.meaning})")
         facts.append(f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}")
@@ -184,15 +263,16 @@ class Model:
         """A part's coefficients by name, and the matrix that makes them from the parameters."""
         if part not in get_args(Part):
             raise unknown("part", part, get_args(Part))
-        problem, is_count = self._problem, part == "count"
-        predictor, linear = (
-            (self.design, problem.count) if is_count else (self.design.zero, problem.zero)
-        )
-        if not (predictor and linear):
-            return [], np.empty((0, problem.size))
+        problem = self._problem
         places = problem.split(np.eye(problem.size))
-        names = [predictor.names[index] for index in linear.basis.kept]
-        return names, linear.basis.back @ (places.beta if is_count else places.gamma).T
+        predictor: Predictor
+        if part == "count":
+            predictor, basis, place = self.design, problem.count.basis, places.beta
+        elif self.design.zero and problem.zero:
+            predictor, basis, place = self.design.zero, problem.zero.basis, places.gamma
+        else:
+            return [], np.empty((0, problem.size))
+        return [predictor.names[index] for index in basis.kept], basis.back @ place.T
 
     def _coefficients(self, part: Part) -> "pd.Series[float]":
         names, contrasts = self._contrasts(part)
@@ -243,7 +323,7 @@ class Model:
             )
         return self.dispersion if scaled else 1.0
 
-    def _reach(self, level: float, scaled: bool) -> float:
+    def _critical_value(self, level: float, scaled: bool) -> float:
         """The half-width of an interval, in unscaled standard errors."""
         if not isinstance(level, float) or not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
@@ -314,17 +394,17 @@ class Model:
         >>> model.intervals(ratios=True).loc["smoke"].round(2).to_dict()
         {'estimate': 2.02, 'low': 1.08, 'high': 3.8}
         """
-        reach, middle = self._reach(level, scaled), self._coefficients(part)
+        critical, middle = self._critical_value(level, scaled), self._coefficients(part)
         link = self.design.zero.link if part == "zero" and self.design.zero else self.link.name
         if ratios and link not in ("log", "logit", "cloglog"):
             raise InputError(f"Under the {link} link a coefficient is not the log of any ratio.")
         match str(method).lower():
             case "wald":
-                below = above = reach * self._errors(part).to_numpy()
+                below = above = critical * self._errors(part).to_numpy()
             case "profile":
                 fit, contrasts = self.estimates, self._contrasts(part)[1]
                 below, above = (
-                    np.array([profile_distance(fit, self._covariance, c, reach) for c in side])
+                    np.array([profile_distance(fit, self._covariance, c, critical) for c in side])
                     for side in (-contrasts, contrasts)
                 )
             case _:
@@ -373,7 +453,7 @@ class Model:
         0  21.2  16.9  26.6
         1  12.2   9.8  15.1
         """
-        chosen, reach = self._target(target), self._reach(level, scaled)
+        chosen, critical = self._target(target), self._critical_value(level, scaled)
         new = self.data if new_data is None else prediction.new_rows(new_data)
         if trials is None and new_data is None and self.family.has_trials:
             trials = self.trials
@@ -382,7 +462,7 @@ class Model:
         if used.any():
             sizes = prediction.new_trials(self.design, self.family, new, used, trials)
             table[used] = prediction.predict(
-                self.design, self.estimates, self._covariance, new[used], sizes, chosen, reach
+                self.design, self.estimates, self._covariance, new[used], sizes, chosen, critical
             )
         return pd.DataFrame(table, new.index, ["mean", "low", "high"])
 
@@ -407,19 +487,8 @@ class Model:
         >>> model.drop_terms().p_value.round(3).to_dict()
         {'Eth': 0.001, 'Age': 0.013}
         """
-        scale, rows = self._scale(scaled), {}
-        for term, problem in without_each_term(self.design, self._problem):
-            fit, df = estimate(problem, self.y), self.parameter_count - problem.size
-            loglik = fit.loglik()[0] if fit.converged[0] else np.nan
-            chi2 = np.maximum(2 * (self.loglik - loglik), 0)
-            if not df:
-                p_value = np.nan
-            elif scaled:
-                p_value = special.fdtrc(df, self.df_residual, chi2 / df / scale)
-            else:
-                p_value = special.chdtrc(df, chi2)
-            rows[term] = df, chi2, p_value, 2 * (problem.size - loglik)
-        return pd.DataFrame(list(rows.values()), list(rows), ["df", "chi2", "p_value", "aic"])
+        df = self.df_residual if scaled else None
+        return drop_each_term(self.design, self.estimates, self._scale(scaled), df)
 
     @cached_property
     def loglik(self) -> float:
@@ -469,11 +538,11 @@ class Model:
             raise InputError(
                 "Leverages and Cook's distances are for models without random effects."
             )
-        if self._problem.expected:
+        if self._problem.expected_information:
             weight = self.estimates.weight()[0]
         else:  # a GLM's working weight, (d mean / d eta)² / variance
             fitted, eta = self.fitted(), self.linear_predictor() + np.array([[-1e-5], [1e-5]])
-            low, high = fitted.family.expected(self.link.mean(eta, self.trials), self.trials)
+            low, high = fitted.family.response_mean(self.link.mean(eta, self.trials), self.trials)
             weight = ((high - low) / 2e-5) ** 2 / fitted.variance
         columns = self._problem.count.basis.columns
         inverse = positive_inverse((columns * weight) @ columns.T)
@@ -538,7 +607,7 @@ class Model:
         >>> rl.fit("y ~ 1", {"y": [1, 3]}).fitted().pmf(0).round(3)
         array([0.135, 0.135])
         """
-        return self.estimates.fitted(self._target(target))._select(0)
+        return self.estimates.fitted(self._target(target)).select(0)
 
     def mean(self, target: str | None = None) -> Array:
         """Each row's fitted mean of the response, any zero part included.
@@ -673,7 +742,7 @@ class Model:
         return "marginal" if target == "marginal" else "conditional"
 
 
-def build_model(
+def _fit_quietly(
     formula: str,
     data: Any,
     family: str | FamilyChoice,
@@ -683,7 +752,6 @@ def build_model(
     truncated: bool,
     zero_link: str | None,
 ) -> Model:
-    """`fit`, without its warnings."""
     if isinstance(family, str) and spelling(family).startswith("truncated_"):
         # As in glmmTMB, where a truncated family with a zero part makes a hurdle model
         family, hurdle = family.strip()[len("truncated_") :], hurdle or zero_inflation

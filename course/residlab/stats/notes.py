@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from residlab.stats.arrays import Array
+from residlab.stats.display import listed, rows_in_words
 from residlab.stats.fitter.basis import Basis
 from residlab.stats.fitter.estimates import Estimates
 from residlab.stats.fitter.problem import FitProblem
-from residlab.stats.formulas.design import Design, Predictor, rows_in_words
+from residlab.stats.formulas.design import Design, Predictor
 
 SINGULAR = 1e-4
+NO_EXTRA_VARIANCE = 9e-8  # 1 / theta, or phi
 CERTAIN = 1e-8  # a rate or probability below this stands for zero
 
 
@@ -37,7 +39,7 @@ def _aliasing(design: Design, problem: FitProblem) -> Iterator[str]:
         if part and linear and (dropped := np.delete(part.names, linear.basis.kept).tolist()):
             yield (
                 f"Aliased columns{of} were left out, because the other columns already determine "
-                f"them: {_listed(dropped)}."
+                f"them: {listed(dropped)}."
             )
     for first, second in combinations(design.random, 2):
         one, other = (pd.factorize(term.clusters.codes)[0] for term in (first, second))
@@ -69,20 +71,21 @@ def _separation(design: Design, fit: Estimates) -> Iterator[str]:
         unseen |= fit.zero_part_probability()[0] > 1 - 100 * CERTAIN
     if names := _resting_on(unseen, design, problem.count.basis):
         yield (
-            f"Only zeros bear on {_listed(names)}, and the zero part accounts for them, so the "
+            f"Only zeros bear on {listed(names)}, and the zero part accounts for them, so the "
             "count part cannot estimate that. Merge the levels involved, or drop the term."
         )
         return
     # A mixed model's search ends sooner on its way to infinity.
     tiny = CERTAIN * (100 if problem.structure else 1)
     rate: Array = problem.count.link.inverse(fit.linear_predictor(None)[0])
-    perfect = (y <= problem.truncated) & (rate < tiny)
+    least_count = 1 if problem.truncated else 0
+    perfect = (y <= least_count) & (rate < tiny)
     if problem.family.has_trials:
         perfect |= (y == design.trials) & (rate > 1 - tiny)
     if names := _resting_on(perfect | unseen, design, problem.count.basis):
         yield (
             f"Separation: the model predicts {rows_in_words(perfect.sum())} perfectly, so "
-            f"{_listed(names)} cannot be estimated. The values shown stand for infinity, and their "
+            f"{listed(names)} cannot be estimated. The values shown stand for infinity, and their "
             "standard errors mean nothing. Merge the levels involved, or drop the term."
         )
 
@@ -100,7 +103,7 @@ def _zero_part(design: Design, fit: Estimates) -> Iterator[str]:
     elif names := _resting_on(certain, design.zero, fit.problem.zero.basis):
         yield (
             f"Separation in the zero part: its probability is 0 or 1 in "
-            f"{rows_in_words(certain.sum())}, so {_listed(names)} cannot be estimated there. The "
+            f"{rows_in_words(certain.sum())}, so {listed(names)} cannot be estimated there. The "
             "values shown stand for infinity. Simplify the zero part's formula."
         )
 
@@ -108,12 +111,12 @@ def _zero_part(design: Design, fit: Estimates) -> Iterator[str]:
 def _extra_parameters(fit: Estimates) -> Iterator[str]:
     problem = fit.problem
     for extra, rho in zip(problem.extras, problem.split(fit.parameters[0]).rho, strict=True):
-        if (limit := problem.family.limit) and rho**2 < 9e-8:
-            plain = limit.name.replace("poisson", "Poisson")
+        if (limit := problem.family.limit) and rho**2 < NO_EXTRA_VARIANCE:
+            plain = limit.in_words()
+            alike = " with the same handling of zeros" if problem.zero or problem.truncated else ""
             yield (
                 f"{extra.name} is effectively {'zero' if extra.power > 0 else 'infinite'}: the "
-                f"counts vary no more than {plain} counts, so this fit is the {plain} model"
-                f"{' with the same handling of zeros' * bool(problem.zero or problem.truncated)}."
+                f"counts vary no more than {plain} counts, so this fit is the {plain} model{alike}."
             )
         elif extra.power < 0 and rho**2 > 1e5:
             yield (
@@ -126,7 +129,7 @@ def _random_effects(fit: Estimates) -> Iterator[str]:
     problem = fit.problem
     if not (structure := problem.structure):
         return
-    if problem.guarded:
+    if problem.positive_weights:
         yield (
             "Some clusters' counts can be explained in two ways, such as by extra zeros or by a "
             "very low mean. The Laplace approximation is rough there, so treat the random effects "
@@ -135,9 +138,11 @@ def _random_effects(fit: Estimates) -> Iterator[str]:
     for term, slots in zip(structure.terms, structure.term_slots, strict=True):
         spreads = np.linalg.svd(problem.root(fit.parameters)[0, slots, slots], compute_uv=False)
         if spreads.min() < SINGULAR:
-            cause = "a variance of zero" + " or a correlation of ±1" * (len(term.names) > 1)
+            cause = "a variance of zero"
+            if len(term.names) > 1:
+                cause += " or a correlation of ±1"
             yield (
-                f"Singular fit: the random {_listed(term.names)} of {term.grouping} came out with "
+                f"Singular fit: the random {listed(term.names)} of {term.grouping} came out with "
                 f"{cause}. The data do not support that term; a simpler one fits as well."
             )
         if not problem.family.has_trials:
@@ -152,7 +157,3 @@ def _random_effects(fit: Estimates) -> Iterator[str]:
                 f"The random effects of {term.grouping} are so large that its levels are nearly "
                 "all successes or all failures. The Laplace approximation is unreliable there."
             )
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")

@@ -133,9 +133,8 @@ def _count_means(
 ) -> tuple[Array, Array]:
     """The true means, and the means after their row-to-row variation."""
     blend = dial["wrong_link"]
-    mean = varied = exposure * (
-        (1 - blend) * np.exp(np.minimum(eta, 50)) + blend * np.logaddexp(0, eta)
-    )
+    exponential, softplus = np.exp(np.minimum(eta, 50)), np.logaddexp(0, eta)
+    mean = varied = exposure * ((1 - blend) * exponential + blend * softplus)
     require(mean < 1e12, mean, "These settings must keep every mean below 1e12")
     if spread := dial["overdispersion"]:
         varied = mean * spread * special.gammaincinv(1 / spread, mixing)
@@ -160,6 +159,6 @@ def _check_dials(
         raise InputError("cluster_sd needs clusters, the number of clusters.")
     if family.has_trials and dial["exposure_spread"]:
         raise InputError("exposure_spread applies to counts; a binomial response has no exposure.")
-    if trials > 1 and not family.has_trials:
-        raise InputError(f"trials belongs to the binomial family, not to {family.name}.")
+    if trials > 1:
+        family.require_trials()
     return dial

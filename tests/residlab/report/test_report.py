@@ -61,14 +61,17 @@ def test_the_proposed_command_mends_the_model_and_the_advice_agrees():
     data = rl.simulate(300, intercept=1.5, excess_zeros=0.25).data.rename(columns={"x": "my x"})
     data.loc[17, "y"] = 90
     data.to_csv("my data.csv", index=False)
-    first = json.loads(run("my data.csv", "y ~ `my x`", "--json").stdout)
+    first = json.loads(run("my data.csv", "y ~ `my x`", "--json", "--exclude=z").stdout)
     assert {remedy["cause"] for remedy in first["remedies"]} == {"excess zeros", "outlier"}
     assert "negative_binomial" not in str(first["diagnosis"]["reading"])
     last = first["remedies"][-1]
     assert (last["lines_dropped"], last["alarms"]) == ([19], [])
+    assert "--exclude=z" in last["command"]
     again = CliRunner().invoke(cli.main, [*shlex.split(last["command"])[1:], "--json"])
     second = json.loads(again.stdout)
     assert (second["model"]["rows"], second["model"]["zero_inflation"]) == (299, "~ 1")
+    log_odds = second["model"]["zero_coefficients"]["(Intercept)"]["estimate"]
+    assert log_odds == pytest.approx(np.log(np.mean(data.y == 0) / np.mean(data.y > 0)), abs=0.2)
     assert second["remedies"] == second["diagnosis"]["flagged"] == []
 
 

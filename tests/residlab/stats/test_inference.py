@@ -210,3 +210,12 @@ def test_a_profile_that_levels_out_has_an_infinite_end():
     model = rl.fit("y ~ 1", {"y": y}, "negbin", truncated=True)
     assert 2 * (model.loglik - stats.logser.logpmf(y, 0.9).sum()) < stats.chi2.ppf(0.95, 1)
     assert model.intervals().low.item() == -np.inf
+
+
+def test_new_dates_are_read_as_a_file_would_be():
+    model = rl.fit("y ~ day", DATA.assign(day=pd.date_range("2024-01-01", periods=300)))
+    assert_allclose(
+        model.predict({"day": ["31/01/2024", "01/02/2024"]})["mean"], model.mean()[30:32]
+    )
+    with pytest.raises(rl.InputError, match="must hold dates"):
+        model.predict({"day": "soon"})

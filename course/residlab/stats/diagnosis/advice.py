@@ -4,31 +4,29 @@ One test cannot tell those causes apart, so the advice lists them and prescribes
 among them is the job of `remedies`, which this therefore never contradicts.
 """
 
+from residlab.stats.distributions.families import with_extra_variance
 from residlab.stats.model import Model
 
-_WIDER = {"poisson": "negative_binomial", "binomial": "beta_binomial"}
-_OTHER_SHAPE = {
-    "negative_binomial": "negative_binomial_1",
-    "negative_binomial_1": "negative_binomial",
-}
 _ZERO_PART = "zero_inflation='~ 1' or hurdle='~ 1'"
 
 
 def has_dispersion(model: Model | None) -> bool:
     """Whether the family has a parameter of its own for extra variance."""
-    return model is not None and model.family.name not in _WIDER
+    return model is not None and bool(model.family.extras)
 
 
 def _causes_of_spread(model: Model | None, *, zeros: bool) -> str:
     causes = ["a missing term, offset or grouping", "a wrong count"]
     if model is None:
-        return _either([*causes, *["excess zeros"] * zeros, "plain overdispersion"])
+        further = ["excess zeros", "plain overdispersion"] if zeros else ["plain overdispersion"]
+        return _either(causes + further)
     if zeros and not (model.zero_inflation or model.hurdle or model.truncated):
         causes.append(f"excess zeros ({_ZERO_PART})")
-    if wider := _WIDER.get(model.family.name):
-        causes.append(f"plain overdispersion (family='{wider}')")
-    elif other := _OTHER_SHAPE.get(model.family.name):
-        causes.append(f"a variance that grows differently with the mean (family='{other}')")
+    if others := [name for name in with_extra_variance(model.family) if name != model.family.name]:
+        cause = "plain overdispersion"
+        if has_dispersion(model):
+            cause = "a variance that grows differently with the mean"
+        causes.append(f"{cause} (family='{others[0]}')")
     return _either(causes)
 
 

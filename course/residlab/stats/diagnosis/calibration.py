@@ -20,6 +20,7 @@ class Ranking:
 
     @property
     def key(self) -> Array:
+        """The p-values, lowered by less than one rank, so that the farther out sorts first."""
         return np.asarray(self.p_values - self.distance / (1 + self.distance) / len(self.distance))
 
 
@@ -28,23 +29,25 @@ class Alignment:
 
     Some statistics mostly echo the estimates: in sparse clusters, the dispersion echoes the random
     effects' variance. Refits scatter around the data's estimates, so the data would always rank
-    near the middle and the test would never reject. A regression across the refits, on `features`
-    that summarise each fit, takes that scatter out.
+    near the middle and the test would never reject. A regression across the refits, on a few
+    summaries of each fit, takes that scatter out.
     """
 
-    def __init__(self, features: Array) -> None:
+    def __init__(self, fit_summaries: Array) -> None:
         # Clipping keeps one wild refit from steering the regression.
-        low, high = np.quantile(features, [0.05, 0.95], axis=0)
-        clipped = np.clip(features, 2 * low - high, 2 * high - low)
+        low, high = np.quantile(fit_summaries, [0.05, 0.95], axis=0)
+        clipped = np.clip(fit_summaries, 2 * low - high, 2 * high - low)
         scaled = (clipped - clipped.mean(axis=0)) / (clipped.std(axis=0) + 1e-6)
         terms = np.hstack([scaled, (scaled**2 - 1) / 2])
         terms -= terms[1:].mean(axis=0)
         _, sizes, directions = np.linalg.svd(terms[1:], full_matrices=False)
+        # Only directions that vary, and at most one for every 15 refits
         used = min(int(np.sum(sizes > 1e-3 * np.sqrt(len(terms)))), len(terms) // 15)
         self.basis = terms @ directions[:used].T / sizes[:used]
         # The refits say nothing about a direction in which the data lie beyond them all.
         data, refits = self.basis[0], self.basis[1:]
         self.basis = self.basis[:, (refits.min(axis=0) <= data) & (data <= refits.max(axis=0))]
+        # Residuals are smaller than errors, and a prediction's error is larger.
         leverage = np.vecdot(self.basis, self.basis) + 1 / len(terms)
         self.stretch = np.sqrt((1 + leverage[0]) / np.maximum(1 - leverage[1:, None], 0.25))
 

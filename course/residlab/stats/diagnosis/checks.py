@@ -8,13 +8,32 @@ from typing import ClassVar
 import numpy as np
 
 from residlab.stats.arrays import Array
+from residlab.stats.diagnosis.batches import Batch
 from residlab.stats.diagnosis.calibration import Alignment, Ranking, rank
-from residlab.stats.diagnosis.evidence import Evidence
+from residlab.stats.display import number
 
 
 @dataclass(frozen=True)
 class Check:
-    """`expected` is the simulations' median statistic; 95% of them lie from `low` to `high`."""
+    """The result of one test, as `Diagnosis.tests` holds it.
+
+    Attributes
+    ----------
+    p_value, adjusted_p_value : float
+        The test's own, and the one that allows for the other tests.
+    statistic : float
+        The data's.
+    simulated : ndarray
+        The simulations' statistics.
+    expected, low, high : float
+        Their median, and the range that holds 95% of them.
+    effect : float
+        The size of the departure, in the units that `effect_label` names.
+    reading, advice : str
+        What was found, and what to try should the test reject.
+    skipped : str or None
+        Why the test does not apply, if so.
+    """
 
     name: str
     p_value: float = nan
@@ -36,6 +55,10 @@ class Check:
         p_value, statistic = float(ranking.p_values[0]), float(values[0])
         return Check(name, p_value, nan, statistic, expected, low, high, simulated=values[1:])
 
+    @staticmethod
+    def not_run(name: str, reason: str) -> "Check":
+        return Check(name, reading=reason, skipped=reason)
+
     @property
     def above(self) -> bool:
         return self.statistic > self.expected
@@ -44,25 +67,34 @@ class Check:
     def usual(self) -> str:
         return f"a true model usually gives {number(self.low)} to {number(self.high)}"
 
-    def saying(self, effect: float, effect_label: str, reading: str, advice: str) -> "Check":
+    def with_words(self, effect: float, effect_label: str, reading: str, advice: str) -> "Check":
         return replace(
             self, effect=float(effect), effect_label=effect_label, reading=reading, advice=advice
         )
 
 
-class Probe(ABC):
-    """One test. Its statistic is column 0 of `measure`; further columns serve its wording."""
+class ResidualTest(ABC):
+    """One test: it measures the data and each simulation, and then ranks the data among them."""
 
     name: str
+    skipped: str | None = None  # why it does not apply
+
+    @abstractmethod
+    def measure(self, batch: Batch) -> Array:
+        """One row of numbers for each response."""
+
+    @abstractmethod
+    def judge(self, measured: Array, align: Alignment) -> tuple[Check, Ranking | None]:
+        """From all those rows, the data's first. There is no ranking if nothing can be tested."""
+
+
+class SimpleTest(ResidualTest):
+    """A test whose statistic is column 0 of `measure`. Further columns serve its wording."""
+
     two_sided: ClassVar[bool] = True
-    skipped: str | None = None
 
     @abstractmethod
-    def measure(self, evidence: Evidence) -> Array:
-        """One row for each response."""
-
-    @abstractmethod
-    def word(self, check: Check, measured: Array) -> Check:
+    def describe(self, check: Check, measured: Array) -> Check:
         """Add the effect size, the reading, and what to try should the test reject."""
 
     def aligned(self, statistic: Array, align: Alignment) -> Array:
@@ -71,10 +103,10 @@ class Probe(ABC):
     def judge(self, measured: Array, align: Alignment) -> tuple[Check, Ranking | None]:
         values = self.aligned(measured[:, :1], align)[:, 0]
         ranking = rank(values, self.two_sided)
-        return self.word(Check.of(self.name, values, ranking), measured), ranking
+        return self.describe(Check.of(self.name, values, ranking), measured), ranking
 
 
-class PositiveProbe(Probe):
+class SizeTest(SimpleTest):
     """A test whose statistic is a size, and so is aligned on the log scale."""
 
     spread_varies: ClassVar[bool] = False
@@ -82,11 +114,3 @@ class PositiveProbe(Probe):
     def aligned(self, statistic: Array, align: Alignment) -> Array:
         shifted = np.exp(align(np.log(statistic + 1e-3), self.spread_varies)) - 1e-3
         return np.vstack([statistic[0], np.maximum(shifted[1:], 0)])
-
-
-def skipped(name: str, reason: str) -> Check:
-    return Check(name, reading=reason, skipped=reason)
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"

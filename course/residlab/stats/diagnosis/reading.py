@@ -5,8 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from residlab.stats.diagnosis.advice import has_dispersion
-from residlab.stats.diagnosis.checks import Check, number
-from residlab.stats.diagnosis.evidence import Subject
+from residlab.stats.diagnosis.batches import TestedModel
+from residlab.stats.diagnosis.checks import Check, ResidualTest
+from residlab.stats.diagnosis.dependence import Grouping, Ordering
+from residlab.stats.diagnosis.distribution import (
+    Dispersion,
+    Outliers,
+    Uniformity,
+    UserStatistic,
+    Zeros,
+)
+from residlab.stats.diagnosis.trend import Trend
+from residlab.stats.display import number, p_text
 
 NEXT_STEPS = "What to try next"
 SEE_REMEDIES = (
@@ -14,20 +24,14 @@ SEE_REMEDIES = (
     "which the data support."
 )
 # A wrong mean or ignored dependence also disturbs the tests of shape, so read those first.
-_MEND_ORDER = ("trend", "group", "order", "dispersion", "zeros", "outliers", "uniformity")
+_MEND_ORDER = (Trend, Grouping, Ordering, Dispersion, Zeros, Outliers, Uniformity, UserStatistic)
 
 
-def p_text(p_value: float) -> str:
-    return (
-        f"{p_value:.2f}" if p_value >= 0.1 else f"{p_value:.{max(3, -int(np.log10(p_value)) + 1)}f}"
-    )
-
-
-def verdict(subject: Subject, flagged: Sequence[str], tests: int, p_value: float) -> str:
+def verdict(tested: TestedModel, flagged: Sequence[str], tests: int, p_value: float) -> str:
     allowing = f"overall p = {p_text(p_value)}, allowing for {tests} tests"
-    if subject.model and subject.model.separated:
+    if tested.model and tested.model.separated:
         allowing += "; but mend the separation first, as it blunts every test"
-    if subject.model and not subject.model.converged:
+    if tested.model and not tested.model.converged:
         return (
             "The fit did not converge, so these tests cannot say whether the model suits the data."
         )
@@ -38,8 +42,11 @@ def verdict(subject: Subject, flagged: Sequence[str], tests: int, p_value: float
     return f"Nothing here goes beyond what discreteness and chance produce ({allowing})."
 
 
-def read(subject: Subject, checks: dict[str, Check], level: float) -> dict[str, list[str]]:
-    ran = sorted((check for check in checks.values() if not check.skipped), key=_mend_order)
+def read(
+    tested: TestedModel, tests: list[ResidualTest], checks: dict[str, Check], level: float
+) -> dict[str, list[str]]:
+    in_order = sorted(tests, key=lambda test: _MEND_ORDER.index(type(test)))
+    ran = [checks[test.name] for test in in_order if not checks[test.name].skipped]
     flagged = [check for check in ran if check.adjusted_p_value <= level]
     hints = [check for check in ran if check.p_value <= level < check.adjusted_p_value]
     left = [f"{check.reading} (p = {p_text(check.p_value)})" for check in flagged]
@@ -50,21 +57,16 @@ def read(subject: Subject, checks: dict[str, Check], level: float) -> dict[str, 
         for check in hints
     ]
     return {
-        "What discreteness explains": list(_explained(subject, checks)),
+        "What discreteness explains": list(_explained(tested, checks)),
         "What is left": left,
-        NEXT_STEPS: list(_next_steps(subject, flagged, checks)),
-        "What this cannot prove": list(_limits(subject, bool(flagged))),
+        NEXT_STEPS: list(_next_steps(tested, flagged, tests)),
+        "What this cannot prove": list(_limits(tested, bool(flagged))),
     }
 
 
-def _mend_order(check: Check) -> int:
-    kind = check.name.partition(":")[0]
-    return _MEND_ORDER.index(kind) if kind in _MEND_ORDER else len(_MEND_ORDER)
-
-
-def _explained(subject: Subject, checks: dict[str, Check]) -> Iterator[str]:
-    model, y = subject.model, subject.y
-    if subject.binary:
+def _explained(tested: TestedModel, checks: dict[str, Check]) -> Iterator[str]:
+    model, y = tested.model, tested.y
+    if tested.is_binary:
         yield (
             "A 0/1 outcome puts every residual on one of two curved stripes, whether the model is "
             "right or wrong. Only their averages carry information."
@@ -89,18 +91,20 @@ def _explained(subject: Subject, checks: dict[str, Check]) -> Iterator[str]:
         )
 
 
-def _next_steps(subject: Subject, flagged: list[Check], checks: dict[str, Check]) -> Iterator[str]:
+def _next_steps(
+    tested: TestedModel, flagged: list[Check], tests: list[ResidualTest]
+) -> Iterator[str]:
     yield from (check.advice for check in flagged)
-    if flagged and subject.model:
+    if flagged and tested.model:
         yield SEE_REMEDIES
     if not flagged:
         yield "Plot the residuals against any variable that the model leaves out."
-        if not any(name.startswith(("group: ", "order: ")) for name in checks):
+        if not any(isinstance(test, Grouping | Ordering) for test in tests):
             yield "If rows share a site, a subject or a time, test that with groups= or order=."
 
 
-def _limits(subject: Subject, flagged: bool) -> Iterator[str]:
-    model, rows = subject.model, len(subject.y)
+def _limits(tested: TestedModel, flagged: bool) -> Iterator[str]:
+    model, rows = tested.model, len(tested.y)
     if flagged:
         yield "A pattern does not prove its cause: different defects leave the same marks."
         if rows >= 5000:
@@ -110,11 +114,11 @@ def _limits(subject: Subject, flagged: bool) -> Iterator[str]:
             f"Passing does not prove the model. A defect may be too small for {rows:,} rows to "
             "show, or lie in a variable that was not examined."
         )
-    if subject.binary:
+    if tested.is_binary:
         yield "With 0/1 data the uniformity test has little power; the trend test matters most."
     if has_dispersion(model):
         yield "This family absorbs extra variance of any cause, so its dispersion says little."
-    for name, clusters in subject.clusters.items():
+    for name, clusters in tested.clusters.items():
         if len(clusters.categories) == rows:
             yield (
                 f"{name} gives every row its own random effect, which absorbs misfit and hides it "

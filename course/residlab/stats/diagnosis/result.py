@@ -1,16 +1,14 @@
 """A diagnosis, and how it shows in a notebook, a terminal and JSON."""
 
 import math
-import textwrap
 from dataclasses import dataclass, fields
 from html import escape
 from typing import Any
 
 import pandas as pd
 
-from residlab.stats.diagnosis.checks import Check, number
-from residlab.stats.diagnosis.reading import p_text
-from residlab.stats.summary import notes_as_html
+from residlab.stats.diagnosis.checks import Check
+from residlab.stats.display import notebook_block, notes_as_html, number, p_text, wrap
 
 FORMAT_VERSION = 1
 _LEFT = 'style="text-align:left;padding:.25em .7em"'
@@ -95,12 +93,12 @@ class Diagnosis:
                 rows.append([name, "", "", f"Not tested. {test.skipped}"])
                 continue
             effect = f"{number(test.effect)} ({test.effect_label})"
-            label = name + " *" * (name in self.flagged)
+            label = f"{name} *" if name in self.flagged else name
             rows.append([label, p_text(test.p_value), p_text(test.adjusted_p_value), effect])
         return [["Test", "p", "Adjusted p", "Effect"], *rows]
 
     def _caption(self) -> str:
-        star = f" * Adjusted p at most {self.level:g}." * bool(self.flagged)
+        star = f" * Adjusted p at most {self.level:g}." if self.flagged else ""
         return f"P-values are ranks among {self.refits:,} simulations from the model.{star}"
 
     def __repr__(self) -> str:
@@ -108,14 +106,14 @@ class Diagnosis:
         width = max(len(row[0]) for row in rows)
         lines = [
             self.title,
-            _wrap(self.verdict),
-            *(_wrap(note, "Note: ") for note in self.notes),
+            wrap(self.verdict),
+            *(wrap(note, "Note: ") for note in self.notes),
             "",
         ]
-        lines += [_wrap(row[3], f"{row[0]:{width}}  {row[1]:>6}  {row[2]:>10}  ") for row in rows]
+        lines += [wrap(row[3], f"{row[0]:{width}}  {row[1]:>6}  {row[2]:>10}  ") for row in rows]
         lines.append(self._caption())
         for heading, sentences in self.reading.items():
-            lines += ["", heading, *(_wrap(sentence, "- ") for sentence in sentences)]
+            lines += ["", heading, *(wrap(sentence, "- ") for sentence in sentences)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -127,22 +125,16 @@ class Diagnosis:
             + "</ul>"
             for heading, sentences in self.reading.items()
         )
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore" style="max-width:52em">'
+        return notebook_block(
             f"<p><code>{escape(self.title)}</code></p><p><strong>{escape(self.verdict)}</strong></p>"
             f'{notes_as_html(self.notes)}<table style="margin-left:0;table-layout:auto"><thead>'
             f"{_html_row('th', header)}</thead><tbody>{body}</tbody></table>"
-            f"<p><small>{self._caption()}</small></p>{sections}</div>"
+            f"<p><small>{self._caption()}</small></p>{sections}"
         )
 
 
 def _html_row(tag: str, cells: list[str]) -> str:
     return "<tr>" + "".join(f"<{tag} {_LEFT}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-
-def _wrap(text: str, lead: str = "") -> str:
-    width = max(96, len(lead) + 40)
-    return textwrap.fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead))
 
 
 def _plain(value: Any) -> Any:

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.polynomial.legendre import legvander
 
 from residlab.stats.arrays import Array
+from residlab.stats.diagnosis.batches import Batch, TestedModel
 from residlab.stats.diagnosis.calibration import Alignment, Ranking, combine, rank, squared_distance
-from residlab.stats.diagnosis.checks import Check, Probe, number, skipped
-from residlab.stats.diagnosis.evidence import Evidence, Subject
+from residlab.stats.diagnosis.checks import Check, ResidualTest
+from residlab.stats.display import number
 from residlab.stats.fitter.basis import orthonormal
 from residlab.stats.fitter.elimination import apply, summing_matrix
 from residlab.stats.formulas.variables import Variable, column
@@ -38,6 +39,7 @@ class Covariate:
             curves = legvander((centres.to_numpy() + 0.5) * 2 / BINS - 1, DEGREE)
             self.curves = orthonormal(curves * self.root_sizes[:, None]).columns[1:]
             self.curves /= np.sqrt(len(sizes))
+        self.width = len(sizes) if self.curves is None else len(self.curves)
 
     def components(self, residuals: Array) -> Array:
         scores: Array = apply(self.sums, residuals) / self.root_sizes
@@ -47,45 +49,47 @@ class Covariate:
         return np.asarray(scores - np.outer(scores @ flat, flat))
 
 
-def _fitted_components(axis: Array, residuals: Array) -> Array:
+def _fitted_components(eta: Array, residuals: Array) -> Array:
     """The same for the fitted mean, which every refit moves. Squashing it stands in for ranking."""
-    centred = axis - axis.mean(axis=1, keepdims=True)
-    variance = np.vecdot(centred, centred)[:, None] / axis.shape[1]
+    centred = eta - eta.mean(axis=1, keepdims=True)
+    variance = np.vecdot(centred, centred)[:, None] / eta.shape[1]
     squashed = centred / np.sqrt(centred**2 + 1.5 * variance + 1e-8)
-    powers = np.ones((len(axis), DEGREE + 1, axis.shape[1]))
+    powers = np.ones((len(eta), DEGREE + 1, eta.shape[1]))
     for degree in range(DEGREE):
         np.multiply(powers[:, degree], squashed, out=powers[:, degree + 1])
-    gram = powers @ powers.mT + 1e-6 * axis.shape[1] * np.eye(DEGREE + 1)
+    gram = powers @ powers.mT + 1e-6 * eta.shape[1] * np.eye(DEGREE + 1)
     return np.linalg.solve(np.linalg.cholesky(gram), powers @ residuals[..., None])[:, 1:, 0]
 
 
-class Trend(Probe):
+class Trend(ResidualTest):
     name = "trend"
 
-    def __init__(self, subject: Subject, further: Iterable[str]) -> None:
-        self.rows, self.in_model = len(subject.y), subject.covariates if subject.model else None
-        self.has_links = bool(subject.model and len(subject.model.family.links) > 1)
-        names = dict.fromkeys([*subject.covariates, *further])
-        self.covariates = {name: Covariate(column(subject.data, name)) for name in names}
+    def __init__(self, tested: TestedModel, further: Iterable[str]) -> None:
+        self.rows, self.in_model = len(tested.y), tested.covariates if tested.model else None
+        has_links = tested.model and len(tested.model.family.links) > 1
+        self.or_the_link = ", or the link" if has_links else ""
+        names = dict.fromkeys([*tested.covariates, *further])
+        self.covariates = {name: Covariate(column(tested.data, name)) for name in names}
         self.table = pd.DataFrame(
             np.nan, [FITTED, *names], ["p_value", "adjusted_p_value", "effect"]
         )
 
-    def measure(self, evidence: Evidence) -> Array:
+    def measure(self, batch: Batch) -> Array:
         # Scaled to variance 1, so that overdispersion alone is not taken for a trend.
-        pearson = evidence.pearson
+        pearson = batch.pearson
         scaled = pearson / np.sqrt(np.vecdot(pearson, pearson)[:, None] / self.rows + 1e-4)
-        parts = [_fitted_components(evidence.axis, scaled)]
+        parts = [_fitted_components(batch.fixed_part, scaled)]
         parts += [covariate.components(scaled) for covariate in self.covariates.values()]
-        self.ends = np.cumsum([part.shape[1] for part in parts])[:-1]
         return np.hstack(parts)
 
     def judge(self, measured: Array, align: Alignment) -> tuple[Check, Ranking | None]:
-        parts = np.split(align(measured), self.ends, axis=1)
+        widths = [DEGREE, *(covariate.width for covariate in self.covariates.values())]
+        parts = np.split(align(measured), np.cumsum(widths)[:-1], axis=1)
+        # Leave out whatever the fit forces to zero in every refit.
         free = [index for index, part in enumerate(parts) if part.var(axis=0).sum() > 1e-3]
         if not free:
             reason = "The fit already matches the average at every value of its covariates."
-            return skipped(self.name, reason), None
+            return Check.not_run(self.name, reason), None
         distances = np.array([squared_distance(parts[index]) for index in free])
         singles = [rank(distance, two_sided=False) for distance in distances]
         ranking, adjusted = combine(singles)
@@ -94,19 +98,21 @@ class Trend(Probe):
         self.table.iloc[free] = np.column_stack([p_values, adjusted, sizes / np.sqrt(self.rows)])
         # Where the evidence is as strong, a covariate says more than the fitted mean does.
         best = min(range(len(free)), key=lambda i: (p_values[i], free[i] == 0, singles[i].key[0]))
-        self.strongest = free[best]
         check = Check.of(self.name, distances[best], singles[best])
-        return self.word(replace(check, p_value=float(ranking.p_values[0])), measured), ranking
+        return self._describe(
+            replace(check, p_value=float(ranking.p_values[0])), free[best]
+        ), ranking
 
-    def word(self, check: Check, measured: Array) -> Check:
-        name, effect = self.table.index[self.strongest], self.table["effect"].iloc[self.strongest]
-        against = name if self.strongest else "the fitted mean"
+    def _describe(self, check: Check, strongest: int) -> Check:
+        """`strongest` is a row of the table, whose first is the fitted mean."""
+        name, effect = self.table.index[strongest], self.table["effect"].iloc[strongest]
+        against = name if strongest else "the fitted mean"
         reading = (
             f"The average Pearson residual moves most clearly with {against}, by {number(effect)} "
             "of the residuals' standard deviation."
         )
-        if not self.strongest:
-            cause = "a missing curve, interaction or offset" + ", or the link" * self.has_links
+        if not strongest:
+            cause = "a missing curve, interaction or offset" + self.or_the_link
         elif self.in_model is None:
             cause = f"the way in which the model uses {name}, or from leaving it out"
         elif name not in self.in_model:
@@ -117,9 +123,9 @@ class Trend(Probe):
             cause = f"a missing interaction with {name}"
         else:
             cause = f"a missing curve such as poly({name}, 2), or an interaction with {name}"
-            cause += ", or the link" * self.has_links
+            cause += self.or_the_link
         advice = (
             f"Plot the residuals against {against}, with group averages. The trend may come from "
             f"{cause}. A left-out grouping or a few extreme counts can also imitate one."
         )
-        return check.saying(effect, _EFFECT, reading, advice)
+        return check.with_words(effect, _EFFECT, reading, advice)

@@ -54,16 +54,16 @@ def first_count(reaches: Callable[[Array, Array], Array], guess: Array) -> Array
     return high
 
 
-def running_sums(y: Array, zero: Array, rate: Array, bend: Values) -> tuple[Array, Array]:
+def running_sums(y: Array, zero: Array, rate: Array, c: Values) -> tuple[Array, Array]:
     """P(Y < y) and P(Y = y) for flat arrays of counts below 256, several times faster than a cdf.
 
-    `zero` is P(Y = 0), and P(Y = k) / P(Y = k - 1) is rate * (1 + bend * (k - 1)) / k. Rows are
+    `zero` is P(Y = 0), and P(Y = k) / P(Y = k - 1) is rate * (1 + c (k - 1)) / k. Rows are
     sorted by count, so that each step works on one slice.
     """
     small = y.astype(np.uint8)
     order = small.argsort(kind="stable")
     term, rate, total = zero[order], rate[order], np.zeros(y.size)
-    growth = rate * (bend[order] if isinstance(bend, np.ndarray) else bend)
+    growth = rate * (c[order] if isinstance(c, np.ndarray) else c)
     for k, start in enumerate(np.bincount(small).cumsum()[:-1], 1):
         total[start:] += term[start:]
         term[start:] *= rate[start:]

@@ -67,7 +67,7 @@ class Fitted:
         y: Array, count_mean: Array, trials: Array, family: Family, target: Target, is_mixed: bool
     ) -> "Fitted":
         """The family's distributions, given the means that the link gives."""
-        mean = family.expected(count_mean, trials)
+        mean = family.response_mean(count_mean, trials)
         return Fitted(
             y, mean, trials, family, target, is_mixed, None if mean is count_mean else count_mean
         )
@@ -82,10 +82,9 @@ class Fitted:
     ) -> "Fitted":
         """Check plain values and bundle them."""
         family = get_family(family, theta)
-        if trials is not None and not family.has_trials:
-            raise InputError(f"trials belongs to the binomial family, not to {family.name}.")
         given = {"y": counts(y, "y"), "mean": numbers(mean, "mean")}
         if trials is not None:
+            family.require_trials()
             given["trials"] = counts(trials, "trials")
         observed, means, sizes = _same_shape(given)
         require(means > 0, means, "mean must be positive")
@@ -118,9 +117,10 @@ class Fitted:
 
     def rows(self, index: Any) -> Self:
         """Some of the rows."""
-        return self._select((..., index))
+        return self.select((..., index))
 
-    def _select(self, index: Any) -> Self:
+    def select(self, index: Any) -> Self:
+        """The entries at any NumPy index, such as one replicate of a chunk."""
         shape = self.y.shape
         y, mean, trials = (pick(part, shape, index) for part in (self.y, self.mean, self.trials))
         count_mean = None if self._count_mean is None else pick(self._count_mean, shape, index)
@@ -154,7 +154,7 @@ class Fitted:
     def residuals(self, kind: str = "pearson", seed: Seed = 0) -> Array:
         """Raw, Pearson, deviance or randomised quantile residuals, the last on the normal scale."""
         match str(kind).lower():
-            case "raw":
+            case "raw" | "response":  # as R calls it
                 values = self.y - self.mean
             case "pearson":
                 values = (self.y - self.mean) / np.sqrt(self.variance)
@@ -175,12 +175,12 @@ class Fitted:
         scores = np.asarray(special.ndtri(uniform))
         # In the tails F has lost its digits, so mix the two limits as logs of tail probabilities.
         if (far := uniform < 1e-6).any():
-            part = self._select(far)
+            part = self.select(far)
             scores[far] = _score(
                 part.log_cdf(part.y - 1), part.log_cdf(part.y), pick(jitter, far.shape, far)
             )
         if (far := uniform > 1 - 1e-6).any():
-            part = self._select(far)
+            part = self.select(far)
             scores[far] = -_score(
                 part.log_sf(part.y - 1), part.log_sf(part.y), pick(jitter, far.shape, far)
             )
@@ -188,6 +188,7 @@ class Fitted:
 
 
 def _score(log_start: Array, log_end: Array, jitter: Array) -> Array:
+    """The normal quantile of (1 - jitter) start + jitter end."""
     mixed = np.logaddexp(log_start + np.log1p(-jitter), log_end + np.log(jitter))
     return np.asarray(special.ndtri_exp(mixed))
 

@@ -18,7 +18,7 @@ class Chances(NamedTuple):
     up: Array  # p' / p
     down: Array  # p' / q
     bend: Array  # p'' / p'
-    bend_slope: Values
+    bend_slope: Values  # its derivative
 
     def first(self) -> tuple[Array, Array]:
         """The first derivatives of log p and log q."""

@@ -1,5 +1,6 @@
 """The distribution of a count once its random effects are integrated out."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,8 @@ from residlab.stats.distributions.families.quadratic import QuadraticFamily
 from residlab.stats.distributions.fitted import Fitted
 from residlab.stats.distributions.links import Link
 
+LogTail = Callable[[Fitted, Values], Array]
+
 BLOCK = 4096  # rows integrated at once
 REACH = 6.4  # standard deviations that the integrals cover
 MOST_HALVINGS = 9  # of the step, for counts so large that their own spread is tiny
@@ -28,7 +31,8 @@ def _normal_rule(step: float, reach: float = REACH) -> tuple[Array, Array]:
     return nodes, weights / weights.sum()
 
 
-NODES, WEIGHTS = _normal_rule(0.4)
+STEP = 0.4
+NODES, WEIGHTS = _normal_rule(STEP)
 
 
 def _average(
@@ -66,9 +70,11 @@ class Marginal(Fitted):
             rate, spread = _average(lambda rate: rate, link, eta, sd)
             mean, spread = trials * link.bound(rate), trials**2 * spread
         count_mean = None
-        if family.expected(mean, trials) is not mean:
+        if family.response_mean(mean, trials) is not mean:
             count_mean = mean
-            mean, spread = _average(lambda r: family.expected(trials * r, trials), link, eta, sd)
+            mean, spread = _average(
+                lambda r: family.response_mean(trials * r, trials), link, eta, sd
+            )
         parts: dict[str, Any] = {"link": link, "eta": eta, "sd": sd, "mean_variance": spread}
         return Marginal(y, mean, trials, family, "marginal", True, count_mean, **parts)
 
@@ -84,24 +90,24 @@ class Marginal(Fitted):
     def variance(self) -> Array:
         family, trials = self.family, self.trials
         if self._quadratic:  # the average of a quadratic needs only two moments
-            bend = self._quadratic.variance_bend(trials)
-            within = family.variance(self.mean, trials) + bend * self.mean_variance
+            c = self._quadratic.quadratic_term(trials)
+            within = family.variance(self.mean, trials) + c * self.mean_variance
         else:
             within = _average(
                 lambda rate: family.variance(trials * rate, trials), self.link, self.eta, self.sd
             )[0]
         return np.asarray(within + self.mean_variance)
 
-    def _select(self, index: Any) -> Self:
+    def select(self, index: Any) -> Self:
         shape = self.y.shape
         eta, sd, spread = (pick(a, shape, index) for a in (self.eta, self.sd, self.mean_variance))
-        return replace(super()._select(index), eta=eta, sd=sd, mean_variance=spread)
+        return replace(super().select(index), eta=eta, sd=sd, mean_variance=spread)
 
     def _in_blocks(self, y: Values, method: Callable[[Self], Array], size: int = BLOCK) -> Array:
         whole = self.at(y)
-        flat = whole._select(np.ones(whole.y.shape, bool))
+        flat = whole.select(np.ones(whole.y.shape, bool))
         starts = range(0, max(flat.y.size, 1), size)
-        parts = [method(flat._select(slice(start, start + size))) for start in starts]
+        parts = [method(flat.select(slice(start, start + size))) for start in starts]
         return np.concatenate(parts, axis=-1).reshape((*parts[0].shape[:-1], *whole.y.shape))
 
     def pmf(self, y: Values) -> Array:
@@ -120,19 +126,19 @@ class Marginal(Fitted):
         return lower, upper
 
     def log_cdf(self, y: Values) -> Array:
-        return self._log_tail(y, self.cdf(y), "log_cdf")
+        return self._log_tail(y, self.cdf(y), Fitted.log_cdf)
 
     def log_sf(self, y: Values) -> Array:
-        return self._log_tail(y, 1 - self.cdf(y), "log_sf")
+        return self._log_tail(y, 1 - self.cdf(y), Fitted.log_sf)
 
     def quantile(self, q: Values) -> Array:
         centre = self.link.mean(
             self.eta + self.sd * special.ndtri(np.clip(q, 1e-9, 1 - 1e-9)), self.trials
         )
         whole = self.at(np.rint(np.minimum(centre, 1e15)))
-        flat = whole._select(np.ones(whole.y.shape, bool))
+        flat = whole.select(np.ones(whole.y.shape, bool))
         levels = np.broadcast_to(np.minimum(q, 1 - 1e-12), whole.y.shape).ravel()
-        found = first_count(lambda y, rows: ~(flat._select(rows).cdf(y) < levels[rows]), flat.y)
+        found = first_count(lambda y, rows: ~(flat.select(rows).cdf(y) < levels[rows]), flat.y)
         return np.where(
             np.less(q, 1), found.reshape(whole.y.shape), self.family.largest(self.trials)
         )
@@ -157,9 +163,9 @@ class Marginal(Fitted):
         limits = np.empty((2, self.y.size))
         for level in np.unique(halvings):
             nodes, weights = _normal_rule(0.5 / 2**level)
-            rows = np.flatnonzero(halvings == level)
-            for some in np.array_split(rows, -(-rows.size // max(BLOCK >> int(level), 1))):
-                given = self._select(some)._given(nodes[:, None])
+            rows, at_once = np.flatnonzero(halvings == level), BLOCK // 2 ** int(level)
+            for some in np.array_split(rows, math.ceil(rows.size / at_once)):
+                given = self.select(some)._given(nodes[:, None])
                 limits[:, some] = weights @ np.array(given.at(given.y).quantile_limits())
         return np.minimum(limits, 1)
 
@@ -170,45 +176,47 @@ class Marginal(Fitted):
         """
         result = (self.y >= 0).astype(float)
         inside = (self.y >= 0) & (self.y < self.family.largest(self.trials))
-        part = self._select(inside)
+        part = self.select(inside)
         thresholds = part._thresholds()
         middle = len(NODES) // 2
-        width = np.abs(np.diff(thresholds[middle - 4 : middle + 5], axis=0)).min(axis=0) / 0.4
+        # T's standard deviation, at its narrowest near the centre
+        width = np.abs(np.diff(thresholds[middle - 4 : middle + 5], axis=0)).min(axis=0) / STEP
         with np.errstate(divide="ignore", invalid="ignore"):
             values = WEIGHTS @ special.ndtr((thresholds - part.eta) / part.sd)
         if (wide := ~(part.sd > 1.5 * width)).any():
-            given = part._select(wide)._given(NODES[:, None])
+            given = part.select(wide)._given(NODES[:, None])
             values[wide] = WEIGHTS @ given.cdf(given.y)
         result[inside] = np.minimum(values, 1)
         return result
 
     def _thresholds(self) -> Array:
         """T's quantiles at the nodes, computed once for each distinct distribution."""
-        bend = cast(QuadraticFamily, self.family).variance_bend(self.trials)
-        _, first, place = np.unique(self.y + 1j * bend, return_index=True, return_inverse=True)
-        few = self._select(first)
+        c = cast(QuadraticFamily, self.family).quadratic_term(self.trials)
+        # A complex number holds the pair, which makes np.unique quick.
+        _, first, place = np.unique(self.y + 1j * c, return_index=True, return_inverse=True)
+        few = self.select(first)
         assert few._quadratic
         with np.errstate(divide="ignore", over="ignore"):
             means = few._quadratic.mean_with_cdf(special.ndtr(NODES)[:, None], few.y, few.trials)
             return self.link.forward(means / few.trials)[:, place]
 
-    def _log_tail(self, y: Values, tail: Array, name: str) -> Array:
+    def _log_tail(self, y: Values, tail: Array, conditional: LogTail) -> Array:
         whole = self.at(y)
         with np.errstate(divide="ignore"):
             result = np.asarray(np.log(tail))
         possible = (whole.y >= self.family.smallest) & (whole.y < self.family.largest(self.trials))
         if (far := (tail < TAIL) & possible).any():
-            part = whole._select(far)
-            result[far] = part._in_blocks(part.y, lambda block: block._seek(name), 256)
+            part = whole.select(far)
+            result[far] = part._in_blocks(part.y, lambda block: block._seek(conditional), 256)
         return result
 
-    def _seek(self, name: str) -> Array:
+    def _seek(self, conditional: LogTail) -> Array:
         """Integrate a log-concave tail probability, closing in on where its mass lies."""
         rows = np.arange(self.y.size)
         low, high = np.full(rows.size, -1000.0), np.full(rows.size, 1000.0)
         for points in (41, 41, 41, 41, 401):
             grid = np.linspace(low, high, points)
-            logs = getattr(self._given(grid), name)(self.y) - grid**2 / 2
+            logs = conditional(self._given(grid), self.y) - grid**2 / 2
             matters = logs >= logs.max(axis=0) - 30
             low = grid[np.maximum(matters.argmax(axis=0) - 1, 0), rows]
             high = grid[np.minimum(points - matters[::-1].argmax(axis=0), points - 1), rows]

@@ -30,7 +30,7 @@ def orthonormal(matrix: Array) -> Basis:
     found = np.empty((len(r), 0))
     for index, column in enumerate(r.T):
         rest = column - found @ (column @ found)
-        rest -= found @ (rest @ found)
+        rest -= found @ (rest @ found)  # Gram-Schmidt twice, which removes its rounding errors
         if (length := np.linalg.norm(rest)) > ALIASED * np.linalg.norm(column):
             kept.append(index)
             found = np.column_stack([found, rest / length])

@@ -46,7 +46,9 @@ def find_cells(levels: Array) -> tuple[Array, Array]:
     """The distinct columns of `levels` (slots by rows), sorted, and each row's place among them."""
     cell = np.zeros(levels.shape[1], np.int64)
     for slot in levels:
-        _, first, cell = np.unique(cell * (slot.max() + 1) + slot, True, True)
+        _, first, cell = np.unique(
+            cell * (slot.max() + 1) + slot, return_index=True, return_inverse=True
+        )
     return levels[:, first], cell
 
 
@@ -102,6 +104,8 @@ class _Diagonal:
 
 @dataclass
 class _Eliminated:
+    """One step of an LDL' factorisation: D is the `pivot`, and L holds the `ratio`."""
+
     plan: Nested
     pivot: Array
     ratio: Array
@@ -132,6 +136,7 @@ class Crossed:
     """
 
     def __init__(self, cells: Array) -> None:
+        # The first grouping's slots are those that have the same levels as the first slot.
         self.slots = slots = int(np.argmin((cells == cells[0]).all(axis=1)))
         self.levels = int(cells[0].max()) + 1
         others = effect_places(cells[slots:])
@@ -143,12 +148,13 @@ class Crossed:
                 f"Crossing {self.levels * slots:,} random effects with {width:,} others needs "
                 f"{self.ends[-1]:,} matrix entries; the limit is {MAX_CROSSED_ENTRIES:,}."
             )
+        # Where each entry of each cell's block goes in the flat storage
         own = cells[0] * slots + np.arange(slots)[:, None]
         self.places = places = np.empty((len(cells), *cells.shape), np.int64)
         places[:slots, :slots] = own[:, None] * slots + np.arange(slots)[:, None]
         places[:slots, slots:] = self.ends[0] + own[:, None] * width + others
         places[slots:, slots:] = self.ends[1] + others[:, None] * width + others
-        places[slots:, :slots] = -1
+        places[slots:, :slots] = -1  # stored once, as their mirror images
         self.assemble = summing_matrix(places, self.ends[-1])
         places[slots:, :slots] = places[:slots, slots:].swapaxes(0, 1)
 
@@ -157,6 +163,8 @@ class Crossed:
 
 
 class _Schur:
+    """The matrix [[own, coupling], [coupling', rest]], with ratio = own⁻¹ coupling."""
+
     def __init__(self, plan: Crossed, blocks: Array) -> None:
         self.plan, count = plan, len(blocks)
         own, coupling, rest = np.split(apply(plan.assemble, blocks), plan.ends[:2], axis=1)

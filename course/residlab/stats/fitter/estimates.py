@@ -14,7 +14,7 @@ from residlab.stats.fitter.laplace import Laplace
 from residlab.stats.fitter.optimiser import positive_inverse
 from residlab.stats.fitter.problem import FitProblem
 
-ONLY = np.zeros(1, dtype=int)  # the index of a batch of one
+SINGLE = np.zeros(1, dtype=int)  # the index of a batch of one
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,19 @@ class Estimates:
     def mean_at_zero(self) -> Array:
         problem = self.problem
         mean = problem.count.link.mean(self.linear_predictor(None), problem.trials)
-        return problem.distribution(self.parameters).expected(mean, problem.trials)
+        return problem.distribution(self.parameters).response_mean(mean, problem.trials)
 
     @np.errstate(all="ignore")
-    def point(self) -> Likelihood:
+    def likelihood(self) -> Likelihood:
         problem, eta = self.problem, self.linear_predictor(self.effects)
         family = problem.distribution(self.parameters)
-        return family.likelihood(self.y, problem.trials, eta, problem.count.link, problem.expected)
+        return family.likelihood(
+            self.y, problem.trials, eta, problem.count.link, problem.expected_information
+        )
 
     def weight(self) -> Array:
-        return self.problem.weight(self.point())[0]
+        """Each row's weight in the information."""
+        return self.problem.weight(self.likelihood())[0]
 
     def factor(self) -> Factor:
         """Of the random effects' information."""
@@ -84,13 +87,15 @@ class Estimates:
         theta counts as known. Otherwise it is the inverse Hessian over everything, as in glmmTMB.
         """
         problem, information = self.problem, self.information
-        if information is None and problem.expected:
+        if information is None and problem.expected_information:
             columns = problem.count.basis.columns
             information = (columns * self.weight()) @ columns.T
         elif information is None:
             objective = Laplace(problem, self.y, self.effects.copy(), 1e-8)
-            information = objective.information(self.parameters, ONLY, central=True)[0]
-        size = problem.size - len(problem.extras) * problem.expected
+            information = objective.information(self.parameters, SINGLE, central=True)[0]
+        size = problem.size
+        if problem.expected_information:
+            size -= len(problem.extras)  # which come last, and get no variance
         return np.pad(positive_inverse(information[:size, :size]), (0, problem.size - size))
 
     def zero_part_probability(self) -> Array:
@@ -114,7 +119,7 @@ class Estimates:
     def draw(self, count: int, rng: np.random.Generator, conditional: bool) -> tuple[Array, Array]:
         """Responses from a batch of one, with the random effects that were drawn for them."""
         problem = self.problem
-        effects = rng.standard_normal((count, problem.effects))
+        effects = rng.standard_normal((count, problem.effect_count))
         eta = self.linear_predictor(self.effects if conditional else effects)
         mean = problem.count.link.mean(eta, problem.trials)
         if mean.max() > 1e15:

@@ -69,7 +69,9 @@ class Laplace:
     def _point(self, family: Family, which: Array, eta: Array) -> Likelihood:
         problem = self.problem
         y = self.y if np.array_equal(which, np.arange(len(self.y))) else self.y[which]
-        return family.likelihood(y, problem.trials, eta, problem.count.link, problem.expected)
+        return family.likelihood(
+            y, problem.trials, eta, problem.count.link, problem.expected_information
+        )
 
     def _at_zero(self, parameters: Array, which: Array) -> Likelihood:
         problem = self.problem
@@ -114,7 +116,7 @@ class Laplace:
         """L = l - |u|² / 2 - log det H / 2 and its gradient, where H = I + Λ'Z' diag(w) ZΛ."""
         problem, point, root = self.problem, mode.point, self.problem.root(parameters)
         factor, blocks = mode.factor, mode.blocks
-        w, guard = problem.weight(point)
+        w, w_slope = problem.weight(point)
         if w is not point.curvature:
             factor, blocks = structure.factor(root, w)
         inverse = factor.inverse_blocks()
@@ -122,7 +124,7 @@ class Laplace:
         c = point.curvature
         s = point.score - c * mode.shift
         h = structure.row_variance(root, inverse)  # diag(ZΛ H⁻¹ Λ'Z')
-        in_weight = h * (guard / 2)
+        in_weight = h * (w_slope / 2)
         d = in_weight * point.weight_slope()  # the derivative of log det H / 2 in eta
         a = mode.factor.solve(structure.collect(root, d))  # C⁻¹ Λ'Z' d, for how the modes move
         m = structure.spread(root, a)
@@ -144,7 +146,7 @@ class Laplace:
         """Minus the Hessian: exact for a GLM's coefficients, else by differencing the gradient."""
         count, size = parameters.shape
         columns = self.problem.count.basis.columns
-        known = 0 if self.problem.structure else len(columns)
+        known = 0 if self.problem.structure else len(columns)  # entries that need no differences
         result = np.empty((count, size, size))
         if known:
             for row, curvature in enumerate(self._at_zero(parameters, which).curvature):

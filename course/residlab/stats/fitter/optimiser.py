@@ -55,7 +55,7 @@ def maximise(
         s = p * (step_length[active] * np.minimum(1, trusted / longest))[:, None]
 
         done = decrement[active] < tolerance
-        last = done & (longest < 0.1)
+        last = done & (longest < 0.1)  # a small final step is taken unchecked
         x[active[last]] += s[last]
         going = ~done & (step_length[active] > 1e-9)
         active, s = active[going], s[going]

@@ -34,7 +34,7 @@ class Parameters(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Linear:
+class LinearPart:
     """A linear predictor without random effects."""
 
     basis: Basis
@@ -55,25 +55,25 @@ class Linear:
 class FitProblem:
     """All that responses share. A hurdle model is truncated, and has a zero part.
 
-    With `expected`, Laplace's determinant takes the expected information, as in lme4. Otherwise it
-    takes the observed, as in glmmTMB, and if `guarded` keeps that from going below zero.
+    Laplace's determinant takes the `expected_information`, as in lme4, or else the observed, as in
+    glmmTMB. `positive_weights` keeps the observed from going below zero.
     """
 
     family: FamilyChoice
-    count: Linear
+    count: LinearPart
     trials: Array
     structure: Structure | None = None
-    zero: Linear | None = None
+    zero: LinearPart | None = None
     truncated: bool = False
-    expected: bool = False
-    guarded: bool = False
+    expected_information: bool = False
+    positive_weights: bool = False
 
     @staticmethod
     def of(design: Design, family: FamilyChoice, link: Link) -> "FitProblem":
-        count = Linear(orthonormal(design.matrix), design.offset, link)
+        count = LinearPart(orthonormal(design.matrix), design.offset, link)
         structure = Structure(design.random) if design.random else None
         part = design.zero
-        zero = Linear(orthonormal(part.matrix), part.offset, LINKS[part.link]) if part else None
+        zero = LinearPart(orthonormal(part.matrix), part.offset, LINKS[part.link]) if part else None
         expected = family.is_quadratic and not zero and not design.truncated
         return FitProblem(family, count, design.trials, structure, zero, design.truncated, expected)
 
@@ -83,7 +83,7 @@ class FitProblem:
         return () if isinstance(self.family, Family) else self.family.extras
 
     @property
-    def effects(self) -> int:
+    def effect_count(self) -> int:
         return self.structure.size if self.structure else 0
 
     @cached_property
@@ -103,9 +103,13 @@ class FitProblem:
         return max(1, CHUNK_ENTRIES // max(len(self.trials), entries, self._ends[0] ** 2))
 
     def split(self, parameters: Array) -> Parameters:
-        a, b, c, _ = self._ends
-        x = parameters
-        return Parameters(x[..., :a], x[..., a:b], x[..., b:c], x[..., c:])
+        beta_end, root_end, rho_end, _ = self._ends
+        return Parameters(
+            beta=parameters[..., :beta_end],
+            root=parameters[..., beta_end:root_end],
+            rho=parameters[..., root_end:rho_end],
+            gamma=parameters[..., rho_end:],
+        )
 
     def fixed(self, parameters: Array) -> Array:
         """The linear predictor with every random effect at zero."""
@@ -135,7 +139,7 @@ class FitProblem:
 
     def weight(self, point: Likelihood) -> tuple[Array, Values]:
         """The weights in Laplace's determinant, and their derivative in the likelihood's own."""
-        if not self.guarded:
+        if not self.positive_weights:
             return point.weight, 1
         length = np.hypot(point.weight, 0.02)  # which rounds the corner of max(weight, 0)
         weight = (point.weight + length) / 2

@@ -16,7 +16,12 @@ MAX_SLOTS = 20
 
 
 class Structure:
-    """Every method takes one `root` (Λ, slots by slots) and one row of values for each response."""
+    """Every method takes one `root` (Λ, slots by slots) and one row of values for each response.
+
+    Slots and cells are as in `elimination`. `term_slots` are each term's slots, `spans` each slot's
+    places in u, and `free` the places of Λ that are estimated. Z holds each term's columns made
+    orthonormal, and `backs` turn effects on those into effects on the user's columns.
+    """
 
     def __init__(self, terms: Sequence[RandomTerm], backs: list[Array] | None = None) -> None:
         """`backs` gives the terms' columns the scales that they have in another Structure."""

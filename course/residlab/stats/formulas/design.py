@@ -8,6 +8,7 @@ import pandas as pd
 
 from residlab.errors import InputError
 from residlab.stats.arrays import Array, counts, require, unknown
+from residlab.stats.display import rows_in_words
 from residlab.stats.formulas.encoding import encode
 from residlab.stats.formulas.syntax import Node
 from residlab.stats.formulas.terms import Term, Terms, read_formula, read_zero_formula
@@ -53,7 +54,7 @@ class Design(Predictor):
     y: Array
     trials: Array
     covariates: tuple[str, ...]
-    response: Node | None = None
+    response: Node
     success: str | None = None  # the label that a text response counts
     random: tuple[RandomTerm, ...] = ()
     zero: ZeroPart | None = None
@@ -80,8 +81,7 @@ def build_design(
     if (empty := trials == 0).any():
         notes.append(f"Dropped {rows_in_words(empty.sum())} with no trials.")
         frame, y, trials = frame.iloc[~empty], y[~empty], trials[~empty]
-    if frame.empty:
-        raise InputError(" ".join(["The data have no rows to fit.", *notes]))
+    _require_rows(frame, notes)
 
     def predictor(text: str, own: Terms) -> dict[str, Any]:
         names, matrix, offset, _ = encode(own, frame)
@@ -128,10 +128,6 @@ def readable_terms(part: Predictor) -> Terms:
     return part.terms
 
 
-def rows_in_words(count: int) -> str:
-    return f"{count:,} row{'s' * int(count != 1)}"
-
-
 def as_frame(data: Any) -> pd.DataFrame:
     """A copy of the user's table, so that later changes to it leave a fitted model alone."""
     try:
@@ -156,9 +152,13 @@ def _complete_rows(frame: pd.DataFrame, used: list[str]) -> tuple[pd.DataFrame, 
             f"{', '.join(missing)}."
         )
         frame = frame.iloc[~dropped]
+    _require_rows(frame, notes)
+    return frame, notes
+
+
+def _require_rows(frame: pd.DataFrame, notes: list[str]) -> None:
     if frame.empty:
         raise InputError(" ".join(["The data have no rows to fit.", *notes]))
-    return frame, notes
 
 
 def read_response(

@@ -38,7 +38,7 @@ def encode(terms: Terms, data: pd.DataFrame, new: pd.DataFrame | None = None) ->
     names, columns, owners = [], [], []
     for term, block in _blocks(terms, factors):
         # As in R, the first variable of an interaction changes fastest.
-        choices = [range(block[node], len(labels[node])) for node in reversed(block)]
+        choices = [range(1 if block[node] else 0, len(labels[node])) for node in reversed(block)]
         for choice in product(*choices):
             pairs = list(zip(block, reversed(choice), strict=True))
             names.append(":".join(labels[node][index] for node, index in pairs) or INTERCEPT)
@@ -60,7 +60,7 @@ def _blocks(terms: Terms, factors: set[Node]) -> Iterator[tuple[Term, Block]]:
     are new are merged wherever a factor's contrasts and its absence make all its levels.
     """
     spanned: set[frozenset[Node]] = set()
-    for term in [()] * terms.intercept + terms.fixed:
+    for term in [(), *terms.fixed] if terms.intercept else terms.fixed:
         options = [[(node,), ()] if node in factors else [(node,)] for node in term]
         subsets = sorted((sum(choice, ()) for choice in product(*options)), key=len)
         blocks = [{n: n in factors for n in s} for s in subsets if frozenset(s) not in spanned]
@@ -69,17 +69,26 @@ def _blocks(terms: Terms, factors: set[Node]) -> Iterator[tuple[Term, Block]]:
 
 
 def _merged(blocks: list[Block]) -> list[Block]:
+    """A block, and the same block times a factor's contrasts, become it times all the levels."""
     kept: list[Block] = []
     for block in sorted(blocks, key=len):
         for smaller in kept:
-            more = block.items() - smaller.items()
-            if len(block) == len(smaller) + 1 and len(more) == 1 and (last := more.pop())[1]:
+            if (joining := _only_further_contrasts(block, smaller)) is not None:
                 kept.remove(smaller)
-                kept = _merged([*kept, block | {last[0]: False}])
+                kept = _merged([*kept, block | {joining: False}])
                 break
         else:
             kept.append(block)
     return kept
+
+
+def _only_further_contrasts(block: Block, smaller: Block) -> Node | None:
+    """The factor whose contrasts are all that `block` adds to `smaller`, if there is one."""
+    further = block.items() - smaller.items()
+    if len(block) != len(smaller) + 1 or len(further) != 1:
+        return None
+    node, is_contrasts = further.pop()
+    return node if is_contrasts else None
 
 
 def _column(value: Variable, index: int) -> Array:

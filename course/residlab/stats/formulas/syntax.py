@@ -1,8 +1,8 @@
-"""Parse R's formula syntax into a tree. The text is never run as code."""
+"""Parse R's formula syntax into a tree, and write it out again. The text is never run as code."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from residlab.errors import InputError
 
@@ -13,12 +13,13 @@ MAX_OPERATORS = 300
 _TOKEN = re.compile(
     r"""\s*(?:
         (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.]))
-      | (?P<name>[\w.]+|`[^`]+`)
+      | (?:splines::)?(?P<name>[\w.]+|`[^`]+`)
       | (?P<text>"[^"]*"|'[^']*')
       | (?P<symbol>\*\*|\|\||[<>=!]=|[-+*/^:~|&<>=!(),])
     )""",
     re.VERBOSE,
 )
+# How tightly each operator binds
 _POWER = {"=": 1, "~": 2, "|": 3, "||": 3, "&": 4, "+": 7, "-": 7, "*": 8, "/": 8, ":": 9, "^": 11}
 _POWER |= dict.fromkeys(("<", ">", "<=", ">=", "==", "!="), 6)
 _PREFIX_POWER = {"!": 5, "+": 10, "-": 10}
@@ -50,10 +51,35 @@ class Node:
         """The columns that the expression reads."""
         if self.kind == "name" and self.value not in CONSTANTS:
             yield self.value
-        for part in self.parts[self.operator == "=" :]:
+        is_named_argument = self.operator == "="
+        for part in self.parts[1:] if is_named_argument else self.parts:
             yield from part.names()
 
+    def walk(self) -> Iterator["Node"]:
+        """The node and all that lie under it."""
+        yield self
+        for part in self.parts:
+            yield from part.walk()
 
+    def calls(self, *functions: str) -> bool:
+        return self.kind == "call" and self.value in functions
+
+    def with_name_as(self, name: str, value: "Node") -> "Node":
+        """The expression with `value` wherever the name stood."""
+        if self == Node("name", name):
+            return value
+        return replace(self, parts=tuple(part.with_name_as(name, value) for part in self.parts))
+
+    @property
+    def is_factor_of_a_column(self) -> bool:
+        return self.calls(*MAKE_FACTORS) and [part.kind for part in self.parts] == ["name"]
+
+    @property
+    def is_random_term(self) -> bool:
+        return self.operator == "(" and self.parts[0].operator in ("|", "||")
+
+
+MAKE_FACTORS = ("factor", "as.factor", "C")
 CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False}
 
 
@@ -116,7 +142,8 @@ class _Parser:
         left = self.operand(depth)
         while (power := _POWER.get(self.tokens[-1][0], 0)) > floor:
             symbol = self.tokens.pop()[0]
-            right = self.expression(power - (symbol == "^"), depth + 1)
+            # Only ^ groups from the right.
+            right = self.expression(power - 1 if symbol == "^" else power, depth + 1)
             left = Node("operator", symbol, (left, right))
         return left
 
@@ -133,8 +160,63 @@ class _Parser:
             while self.take(","):
                 arguments.append(self.expression(0, depth + 1))
             self.expect(")")
-            return Node("call", value, tuple(arguments))
+            call = Node("call", value, tuple(arguments))
+            # Anywhere else, pi is free to be the name of a column.
+            return (
+                call.with_name_as("pi", Node("number", "pi")) if call.calls("sin", "cos") else call
+            )
         if kind in ("name", "number", "text"):
             return Node(kind, value)
         place = "at its end" if kind == "end" else f"before {value!r}"
         raise InputError(f'The formula lacks a name {place}. A whole one reads like "y ~ x".')
+
+
+def written(node: Node | str) -> str:
+    """An expression, or a column's name, as a formula must spell it."""
+    return str(_quoted(Node("name", node) if isinstance(node, str) else node))
+
+
+def _quoted(node: Node) -> Node:
+    if node.kind == "name" and not node.value.replace(".", "_").isidentifier():
+        return replace(node, value=f"`{node.value}`")
+    return replace(node, parts=tuple(map(_quoted, node.parts)))
+
+
+def summands(formula: str) -> list[str]:
+    """What stands between the plus signs of the right-hand side."""
+    return [written(node) for node in _summands(parse(formula).parts[1])]
+
+
+def _summands(node: Node) -> list[Node]:
+    if node.operator != "+":
+        return [node]
+    return [summand for part in node.parts for summand in _summands(part)]
+
+
+def updated(formula: str, change: str) -> str:
+    """As R's update: a `change` such as ". ~ . + z" has dots for the two sides of `formula`.
+
+    Any other `change` is a whole formula, and comes back as it is.
+    """
+    if not isinstance(change, str) or change.partition("~")[0].strip() not in ("", "."):
+        return change
+    response, old = parse(formula).parts
+
+    def apply(node: Node) -> list[str]:
+        """The terms, each after its sign."""
+        match node.operator, node.parts:
+            case "+", (left, right):
+                return apply(left) + apply(right)
+            case "-", (left, right):
+                kept, term = apply(left), written(right)
+                # Only fixed terms can be subtracted, so the others are struck out.
+                if f"+ {term}" in kept and (right.is_random_term or right.calls("offset")):
+                    return [other for other in kept if other != f"+ {term}"]
+                return [*kept, f"- {term}"]
+        if node == Node("name", "."):
+            return [f"+ {term}" for term in summands(formula)]
+        in_brackets = Node("operator", "(", (old,))
+        return [f"+ {written(node.with_name_as('.', in_brackets))}"]
+
+    terms = " ".join(apply(parse(change.partition("~")[2]))).removeprefix("+ ")
+    return f"{written(response)} ~ {terms or 1}"

@@ -27,7 +27,12 @@ class Terms:
         nodes = self.variables() + self.offsets
         return tuple(dict.fromkeys(name for node in nodes for name in node.names()))
 
+    def slopes(self) -> list[str]:
+        """The columns behind the random slopes."""
+        return [name for effects, _ in self.random for name in effects.names()]
+
     def names(self) -> Iterator[str]:
+        """Every column that the predictor reads."""
         yield from self.covariates()
         for effects, grouping in self.random:
             yield from effects.names()
@@ -65,6 +70,11 @@ def read_zero_formula(text: str, count: Terms) -> Terms:
     return terms
 
 
+def read_predictor(text: str) -> Terms:
+    """The terms of a right-hand side."""
+    return _Expander([]).run(parse(text))
+
+
 def _distinct(terms: Iterable[Term]) -> list[Term]:
     found: dict[frozenset[Node], Term] = {}
     for term in terms:
@@ -94,7 +104,7 @@ class _Expander:
         match node.operator, node.parts:
             case (None, _):
                 return self.leaf(node, adding)
-            case ("(", (inside,)) if inside.operator in ("|", "||"):
+            case ("(", (inside,)) if node.is_random_term:
                 if not adding:
                     raise InputError(f"Add {node} with +, or leave it out.")
                 self.add_random(inside)
@@ -129,10 +139,11 @@ class _Expander:
                 raise InputError(f"{node} is not a model term; only 0 and 1 (the intercept) are.")
             self.terms.intercept = (node.value == "1") == adding
             return []
-        if node.kind == "call" and node.value == "offset":
+        if node.calls("offset"):
             if not adding:
                 raise InputError(f"Add {node} with +, and put any minus sign inside it.")
-            self.terms.offsets += [node] * (node not in self.terms.offsets)
+            if node not in self.terms.offsets:
+                self.terms.offsets.append(node)
             return []
         variables = self.others if node == Node("name", ".") else [node]
         for variable in variables:
@@ -161,7 +172,8 @@ class _Expander:
             raise InputError(f"({bar}) is not a random term such as (1 | group) or (x | group).")
         blocks = [effects]
         if bar.operator == "||":
-            blocks = [Terms()] * effects.intercept + [Terms(False, [t]) for t in effects.fixed]
+            blocks = [Terms()] if effects.intercept else []
+            blocks += [Terms(intercept=False, fixed=[term]) for term in effects.fixed]
         for grouping in groupings.fixed:
             # lme4 names the inner factor of a/b "b:a".
             ordered = grouping[::-1] if bar.parts[1].operator == "/" else grouping

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from scipy import special
 
 from residlab.errors import InputError
 from residlab.stats.arrays import Array, require, unknown
-from residlab.stats.formulas.syntax import CONSTANTS, Node
+from residlab.stats.display import listed
+from residlab.stats.formulas.syntax import CONSTANTS, MAKE_FACTORS, Node
+from residlab.tables.dates import to_dates
 
 MAX_DEGREE = 30
 Variable = Any  # numbers or booleans (one column or several), or a pd.Categorical
@@ -24,6 +27,15 @@ def column(data: pd.DataFrame, name: str) -> Variable:
     if isinstance(values, pd.DataFrame):
         raise InputError(f"The data have more than one column named '{name}'.")
     return as_variable(values)
+
+
+def readable_columns(data: pd.DataFrame) -> dict[str, Variable]:
+    """Every column but those that hold lists and the like, or that share a name."""
+    found = {}
+    for name in data.columns:
+        with suppress(InputError, TypeError):
+            found[name] = column(data, name)
+    return found
 
 
 def as_variable(values: Any) -> Variable:
@@ -65,9 +77,9 @@ def like_factor(known: pd.Categorical, values: Any, name: object = "it") -> pd.C
     """`values` with the levels of `known`, which must include them."""
     labelled = factor(values)
     if len(unseen := labelled.categories.difference(known.categories)):
-        listed = ", ".join(known.categories[:10]) + ", ..." * (len(known.categories) > 10)
+        seen = listed(list(known.categories))
         raise InputError(
-            f"The model has never seen the level {unseen[0]!r} of {name}, only {listed}."
+            f"The model has never seen the level {unseen[0]!r} of {name}, only {seen}."
         )
     return labelled.set_categories(known.categories)
 
@@ -76,16 +88,21 @@ def _new_column(data: pd.DataFrame, new: pd.DataFrame, name: str) -> Variable:
     """A column of `new`, read as the column of `data` was."""
     known, values = column(data, name), column(new, name)
     if (dates := data[name].infer_objects()).dtype.kind == "M":
-        try:
-            return as_variable(pd.to_datetime(new[name], format="ISO8601") - dates.min())
-        except (TypeError, ValueError):
-            raise InputError(f"{name} must hold dates, as it did in the fitted data.") from None
+        return _days_since(dates.min(), new[name].infer_objects(), name)
     if isinstance(known, pd.Categorical):
         return like_factor(known, values, name)
     values = as_numbers(values, name)
     if known.dtype == bool:
         require((values == 0) | (values == 1), values, f"{name} must be true or false")
     return values.astype(known.dtype)
+
+
+def _days_since(origin: pd.Timestamp, dates: "pd.Series[Any]", name: str) -> Variable:
+    if dates.dtype.kind != "M":
+        dates = to_dates([str(cell) for cell in dates])
+    if dates.hasnans or (dates.dt.tz is None) != (origin.tz is None):
+        raise InputError(f"{name} must hold dates, as it did in the fitted data.")
+    return as_variable(dates - origin)
 
 
 # Each function below learns its levels, knots or scale from x, and gives its value `at` any rows.
@@ -157,11 +174,14 @@ def _of_one(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda x: function(x)
 
 
-_MATHS = {"log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt}
-_MORE = {"abs": np.abs, "sin": np.sin, "cos": np.cos, "qlogis": special.logit}
+_UFUNCS = (np.log2, np.log10, np.log1p, np.exp, np.sqrt, np.sin, np.cos, np.floor)
 _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "log": lambda x, base=np.e: np.log(x) / np.log(base),
-    **{name: _of_one(function) for name, function in (_MATHS | _MORE).items()},
+    **{function.__name__: _of_one(function) for function in _UFUNCS},
+    "abs": _of_one(np.abs),
+    "qlogis": _of_one(special.logit),
+    "round": lambda x, digits=0: np.round(x, int(digits)),
+    "ifelse": lambda test, yes, no: np.where(test, yes, no),
     "pmin": lambda x, y: np.minimum(x, y),
     "pmax": lambda x, y: np.maximum(x, y),
     "offset": lambda x: x,
@@ -174,11 +194,16 @@ _LEARNED: dict[str, Callable[..., Any]] = {
     "poly": _poly,
     "bs": _spline,
     "ns": _natural_spline,
-    **dict.fromkeys(["factor", "as.factor", "C"], _factor),
+    **dict.fromkeys(MAKE_FACTORS, _factor),
     "relevel": _relevel,
 }
-FUNCTIONS = _OF_NUMBERS | _LEARNED | {"I": lambda x: x, "as.numeric": _numeric}
-_OF_ANYTHING = {"I", "factor", "as.factor", "C", "relevel", "as.numeric", "==", "!="}
+_CONVERSIONS: dict[str, Callable[..., Any]] = {
+    "I": lambda x: x,
+    "as.numeric": _numeric,
+    "as.integer": lambda x: np.trunc(_numeric(x)),
+}
+FUNCTIONS = _OF_NUMBERS | _LEARNED | _CONVERSIONS
+_TAKE_LABELS = {*_CONVERSIONS, *MAKE_FACTORS, "relevel", "==", "!="}
 _OPERATORS: dict[tuple[str, int], Callable[..., Any]] = {
     ("+", 1): np.positive,
     ("-", 1): np.negative,
@@ -215,7 +240,8 @@ def evaluate(node: Node, data: pd.DataFrame, new: pd.DataFrame | None = None) ->
         raise InputError(f"{node} must give one value for each row.")
     finite = np.isfinite(value).reshape(len(data), -1).all(axis=1)
     if not finite.all():
-        hint = " A logarithm needs positive values." if "log" in str(node) else ""
+        has_log = any(part.calls("log", "np.log", "log2", "log10") for part in node.walk())
+        hint = " A logarithm needs positive values." if has_log else ""
         raise InputError(
             f"{node} is infinite or undefined in {np.sum(~finite):,} of the rows, first in row "
             f"{data.index[int(np.argmin(finite))]}.{hint}"
@@ -228,30 +254,43 @@ def _value(node: Node, data: pd.DataFrame, new: pd.DataFrame | None) -> Variable
         return CONSTANTS[node.value]
     if node.kind == "name":
         return column(data, node.value) if new is None else _new_column(data, new, node.value)
-    if node.kind in ("number", "text"):
-        return float(node.value) if node.kind == "number" else node.value
+    if node.kind == "number":
+        return np.pi if node.value == "pi" else float(node.value)
+    if node.kind == "text":
+        return node.value
     if node.operator == "(":
         return _value(node.parts[0], data, new)
-    name = node.value.removeprefix("np.")
-    function = FUNCTIONS.get(name) if node.kind == "call" else None
-    function = function or _OPERATORS.get((name, len(node.parts)))
-    if function is None and node.kind == "call":
-        raise unknown("formula function", name, FUNCTIONS)
+    return _call(node, data, new)
+
+
+def _function(node: Node, name: str) -> Callable[..., Any]:
+    if node.kind == "call" and name not in FUNCTIONS:
+        error = unknown("formula function", name, FUNCTIONS)
+        raise InputError(f"{error} For anything else, add a column to the data.")
+    function = FUNCTIONS[name] if node.kind == "call" else _OPERATORS.get((name, len(node.parts)))
     if function is None:
         raise InputError(f"'{node.value}' cannot be used in {node}.")
+    return function
 
-    def argument(part: Node, rows: pd.DataFrame | None) -> Variable:
+
+def _call(node: Node, data: pd.DataFrame, new: pd.DataFrame | None) -> Variable:
+    """The value of a function or an operator."""
+    name = node.value.removeprefix("np.")
+    function = _function(node, name)
+
+    def checked(value: Variable, part: Node) -> Variable:
+        return value if name in _TAKE_LABELS else as_numbers(value, part)
+
+    given, named = [], {}
+    rows = None if name in _LEARNED else new  # these learn from the fitted rows
+    for part in node.parts:
         if part.operator == "=":
-            return _value(part.parts[1], data, rows)
-        value = _value(part, data, rows)
-        return value if name in _OF_ANYTHING else as_numbers(value, part)
-
-    values = [argument(part, None if name in _LEARNED else new) for part in node.parts]
-    pairs = list(zip(node.parts, values, strict=True))
-    given = [value for part, value in pairs if part.operator != "="]
-    named = {str(part.parts[0]): value for part, value in pairs if part.operator == "="}
-    if name in _LEARNED:
-        named["at"] = values[0] if new is None else argument(node.parts[0], new)
+            named[str(part.parts[0])] = _value(part.parts[1], data, rows)
+        else:
+            given.append(checked(_value(part, data, rows), part))
+    if name in _LEARNED and given:
+        first = node.parts[0]
+        named["at"] = given[0] if new is None else checked(_value(first, data, new), first)
     try:
         return function(*given, **named)
     except InputError:

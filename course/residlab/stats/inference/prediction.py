@@ -15,7 +15,7 @@ from residlab.stats.distributions.marginal import Marginal
 from residlab.stats.fitter.basis import orthonormal
 from residlab.stats.fitter.estimates import Estimates
 from residlab.stats.fitter.laplace import Laplace
-from residlab.stats.fitter.problem import FitProblem, Linear
+from residlab.stats.fitter.problem import FitProblem, LinearPart
 from residlab.stats.fitter.structure import Structure
 from residlab.stats.formulas.design import Design, Predictor, RandomTerm, as_frame, readable_terms
 from residlab.stats.formulas.encoding import encode
@@ -33,12 +33,18 @@ def new_rows(given: Any) -> pd.DataFrame:
 def complete_rows(design: Design, new: pd.DataFrame, target: Target) -> Array:
     """Which of the new rows have every value that a prediction needs."""
     terms = readable_terms(design)
-    needed = list(terms.names()) if target == "conditional" else list(terms.covariates())
-    needed += [name for effects, _ in terms.random for name in effects.names()]
-    needed += readable_terms(design.zero).names() if design.zero else []
+    needed = [*terms.covariates(), *terms.slopes()]
+    if design.zero:
+        needed += readable_terms(design.zero).names()
+    groupings = [name for name in terms.names() if name not in needed]
+    if target == "conditional":
+        needed += groupings
     for name in needed:
         if name not in new.columns:
-            raise InputError(f"The new data have no column {name!r}, which the model needs.")
+            advice = " To average over it, use target='marginal'." if name in groupings else ""
+            raise InputError(
+                f"The new data have no column {name!r}, which the model needs.{advice}"
+            )
     return np.asarray(new[list(dict.fromkeys(needed))].notna().all(axis=1))
 
 
@@ -51,24 +57,23 @@ def new_trials(
         if trials is None and family.has_trials and design.truncated:
             raise InputError("Without its zeros, a binomial's mean needs trials=.")
         trials = np.ones(()) if trials is None else trials
-    elif not family.has_trials:
-        raise InputError(f"trials belongs to the binomial family, not to {family.name}.")
-    elif (trials := counts(given, "trials")).ndim:
-        if trials.shape != used.shape:
+    else:
+        family.require_trials()
+        trials = counts(given, "trials")
+        if trials.ndim and trials.shape != used.shape:
             raise InputError(f"trials must be one number, or one for each of {len(used):,} rows.")
-        trials = trials[used]
+        trials = trials[used] if trials.ndim else trials
     require(trials > 0, trials, "trials must be at least 1")
     return np.broadcast_to(trials, used.sum())
 
 
 def _own_trials(design: Design, new: pd.DataFrame) -> Array | None:
     """The trials that cbind(k, n - k) or cbind(k, failures) gives the new rows, if they say."""
-    response = design.response
-    if response is None or (response.kind, response.value) != ("call", "cbind"):
+    if not design.response.calls("cbind"):
         return None
-    parts = successes, failures = response.parts
-    whole = failures.parts[0] if failures.parts[1:] == (successes,) else None
-    summed = [whole] if whole and failures.operator == "-" else parts
+    successes, failures = design.response.parts
+    is_n_minus_k = failures.operator == "-" and failures.parts[1:] == (successes,)
+    summed = [failures.parts[0]] if is_n_minus_k else [successes, failures]
     if not all(name in new.columns for part in summed for name in part.names()):
         return None
     values = (
@@ -86,9 +91,9 @@ def predict(
     new: pd.DataFrame,
     trials: Array,
     target: Target,
-    reach: float,
+    critical: float,
 ) -> Array:
-    """Three columns: the mean, and the means `reach` standard errors below and above."""
+    """Three columns: the mean, and the means `critical` standard errors below and above."""
     rows = _NewRows(design, fit, new, trials, target)
     both_ways = np.array([[_STEP], [-_STEP]])
 
@@ -102,7 +107,7 @@ def predict(
     if rows.is_conditional:  # the modes are uncertain even when the parameters are known
         variance += slope(rows.linked(fit.parameters, both_ways)) ** 2 * rows.mode_variance()
     error = np.sqrt(np.maximum(variance, 0))
-    return rows.unlinked(rows.linked(fit.parameters) + np.outer([0, -reach, reach], error)).T
+    return rows.unlinked(rows.linked(fit.parameters) + np.outer([0, -critical, critical], error)).T
 
 
 class _NewRows:
@@ -111,7 +116,7 @@ class _NewRows:
     def __init__(
         self, design: Design, fit: Estimates, new: pd.DataFrame, trials: Array, target: Target
     ) -> None:
-        problem, self.fit, self.old = fit.problem, fit, len(design.y)
+        problem, self.fit, self.fitted_rows = fit.problem, fit, len(design.y)
         self.is_conditional = bool(problem.structure) and target == "conditional"
         structure = zero = None
         if problem.structure:
@@ -122,7 +127,8 @@ class _NewRows:
             zero = _linear(design.zero, problem.zero, design.data, new)
         count = _linear(design, problem.count, design.data, new)
         self.problem = FitProblem(problem.family, count, trials, structure, zero, problem.truncated)
-        self.least = int(problem.truncated and not problem.zero)
+        # The response's mean lies above `least`, and for a binomial within `span` of it.
+        self.least = 1 if problem.truncated and not problem.zero else 0
         self.span = np.maximum(trials - self.least, 1e-300) if problem.family.has_trials else 1
 
     def _stacked(self, term: RandomTerm, data: pd.DataFrame, new: pd.DataFrame) -> RandomTerm:
@@ -138,16 +144,18 @@ class _NewRows:
         problem, link, fit = self.problem, self.problem.count.link, self.fit
         eta, family = problem.fixed(parameters) + nudge, problem.distribution(parameters)
         if problem.structure and not self.is_conditional:
-            sd = problem.structure.row_sd(problem.root(parameters))[:, self.old :]
+            sd = problem.structure.row_sd(problem.root(parameters))[:, self.fitted_rows :]
             mean = Marginal.integrate(eta, problem.trials, family, link, eta, sd).mean
         else:
             if problem.structure:
                 y, effects = (np.repeat(a, len(parameters), axis=0) for a in (fit.y, fit.effects))
                 Laplace(fit.problem, y, effects, 1e-9).settle(parameters)
-                eta += problem.structure.spread(problem.root(parameters), effects)[:, self.old :]
+                eta += problem.structure.spread(problem.root(parameters), effects)[
+                    :, self.fitted_rows :
+                ]
             if not (problem.zero or problem.truncated):
                 return np.asarray(eta)
-            mean = family.expected(link.mean(eta, problem.trials), problem.trials)
+            mean = family.response_mean(link.mean(eta, problem.trials), problem.trials)
         return link.forward(link.bound((mean - self.least) / self.span))
 
     def unlinked(self, linked: Array) -> Array:
@@ -158,10 +166,12 @@ class _NewRows:
         assert structure is not None
         weight = np.pad(self.fit.weight(), [(0, 0), (0, len(self.problem.trials))])
         inverse = structure.factor(root, weight)[0].inverse_blocks()
-        return np.asarray(structure.row_variance(root, inverse)[0, self.old :])
+        return np.asarray(structure.row_variance(root, inverse)[0, self.fitted_rows :])
 
 
-def _linear(part: Predictor, fitted: Linear, data: pd.DataFrame, new: pd.DataFrame) -> Linear:
+def _linear(
+    part: Predictor, fitted: LinearPart, data: pd.DataFrame, new: pd.DataFrame
+) -> LinearPart:
     """The fitted basis at the new rows."""
     terms = readable_terms(part)
     old, fresh = encode(terms, data), encode(terms, data, new)
@@ -178,7 +188,7 @@ def _linear(part: Predictor, fitted: Linear, data: pd.DataFrame, new: pd.DataFra
         )
     # Another fitter may have coded the same terms by other columns.
     rotation = fitted.basis.columns @ own.columns.T / len(data)
-    return Linear(replace(fitted.basis, columns=rotation @ columns), fresh.offset, fitted.link)
+    return LinearPart(replace(fitted.basis, columns=rotation @ columns), fresh.offset, fitted.link)
 
 
 def _clusters(term: RandomTerm, data: pd.DataFrame, new: pd.DataFrame) -> Array:

@@ -10,17 +10,18 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from residlab.stats.diagnosis.dependence import readable_columns
+from residlab.stats.distributions.families import with_extra_variance
 from residlab.stats.fitter.basis import orthonormal
 from residlab.stats.formulas.design import readable_terms
-from residlab.stats.formulas.syntax import CONSTANTS, Node, parse
-from residlab.stats.formulas.variables import column, evaluate
+from residlab.stats.formulas.syntax import CONSTANTS, Node, parse, summands, written
+from residlab.stats.formulas.variables import column, evaluate, readable_columns
 from residlab.stats.model import Model
-from residlab.stats.repair.changes import Cause, Change, summands, written
+from residlab.stats.repair.changes import Cause, Change
 
 FEWEST_CLUSTERS = 6  # fewer labels than this make a factor
 FEWEST_FOR_SPLINE = 10
-MOST_OUTLIERS = 5
+MOST_OUTLIERS = 5  # in one step
+ROWS_FOR_AN_OUTLIER = 20
 _CURVES = ("poly", "ns", "bs")
 
 
@@ -108,9 +109,9 @@ class Candidates:
             names, term = list(node.names()), written(node)
             finding = f"The effect of {' and '.join(names)} bends more than the formula allows."
             is_number = self._distinct_numbers(node) > 2
-            if is_number and node.value != "I":
+            if is_number and not node.calls("I"):
                 yield _change(Cause.CURVATURE, finding, names, f"I({term}^2)")
-            if not (is_number or node.value in _CURVES) or len(names) != 1:
+            if not (is_number or node.calls(*_CURVES)) or len(names) != 1:
                 continue
             x = columns[names[0]]
             shape = f"ns({x.text}, 4)" if x.levels >= FEWEST_FOR_SPLINE else f"factor({x.text})"
@@ -142,30 +143,34 @@ class Candidates:
         for a, b in [*combinations(self.main_effects, 2), *product(self.main_effects, others)]:
             if frozenset((a, b)) not in present and set(a.names()).isdisjoint(b.names()):
                 is_new, names = b in others, [*a.names(), *b.names()]
-                terms = [written(b)] * is_new + [f"{written(a)}:{written(b)}"]
+                product_term = f"{written(a)}:{written(b)}"
+                terms = [written(b), product_term] if is_new else [product_term]
                 finding = f"The effect of {a} depends on {b}."
                 # Or it would often beat the new column alone, by riding on that column's effect.
-                yield _change(Cause.INTERACTION, finding, names, *terms, handicap=is_new)
+                yield _change(Cause.INTERACTION, finding, names, *terms, handicap=int(is_new))
 
-    def of_distribution(self, current: Model) -> Iterator[Change]:
-        """The changes that depend on how far the search has come."""
+    def of_distribution(self, current: Model, left_out: int = 0) -> Iterator[Change]:
+        """The changes that depend on how far the search has come, and on the rows `left_out`."""
         for link in current.family.links:
             if link != current.link.name:
                 finding = f"The {link} link suits the data better."
                 yield Change(Cause.LINK, finding, options=(("link", link),), handicap=1)
-        yield from _lever(current)
-        if current.family.has_trials and current.trials.max() == 1:
+        # A model that suits only what is left of the data is no repair.
+        allowed = max(1, len(self.model.y) // ROWS_FOR_AN_OUTLIER)
+        spare_rows = allowed - left_out
+        if spare_rows > 0:
+            yield from _high_leverage(current)
+        if current.is_binary:
             return  # the mean of a 0/1 outcome fixes all the rest
-        wider = ["negative_binomial", "negative_binomial_1"]
-        for family in ["beta_binomial"] if current.family.has_trials else wider:
+        for place, family in enumerate(with_extra_variance(current.family)):
             finding = f"The counts need the extra variance of the {family} family."
             if family != current.settings["family"]:
                 change = _option(Cause.OVERDISPERSION, finding, family=family)
-                # Where they fit alike, the usual negative binomial is the easier to report.
-                yield replace(change, handicap=0.5 * (family == wider[1]))
+                # Where they fit alike, the usual family is the easier to report.
+                yield replace(change, handicap=0.5 if place else 0)
         if not current.truncated:
             yield from self._zero_parts(current)
-        yield from _outliers(current)
+        yield from _outliers(current, min(max(spare_rows, 0), MOST_OUTLIERS))
 
     def _zero_parts(self, current: Model) -> Iterator[Change]:
         if current.y.all():
@@ -194,10 +199,10 @@ class Candidates:
                 yield _option(cause, finding, hurdle=zero_part_text, zero_inflation=None)
 
 
-def _outliers(current: Model) -> Iterator[Change]:
+def _outliers(current: Model, most: int) -> Iterator[Change]:
     """The two most surprising rows singly, and the few that are extreme, together."""
     size = np.abs(current.fitted("conditional").normal_scores(0.5))
-    order = np.argsort(-size)[:MOST_OUTLIERS]
+    order = np.argsort(-size)[:most]
     extreme = order[special.ndtr(-size[order]) * len(size) < 0.05]
     for positions in dict.fromkeys([*((at,) for at in extreme[:2]), tuple(extreme)]):
         if rows := tuple(current.data.index[list(positions)].tolist()):
@@ -207,7 +212,7 @@ def _outliers(current: Model) -> Iterator[Change]:
             yield Change(Cause.OUTLIER, finding, rows=rows)
 
 
-def _lever(current: Model) -> Iterator[Change]:
+def _high_leverage(current: Model) -> Iterator[Change]:
     """A row whose covariates are so far out that it pulls the fit onto itself."""
     columns = orthonormal(current.design.matrix).columns
     leverage = np.vecdot(columns.T, columns.T) / len(current.y)
@@ -221,8 +226,10 @@ def _lever(current: Model) -> Iterator[Change]:
 def unused_columns(model: Model) -> list[str]:
     """The columns that the count part leaves out, and that a formula could use."""
     used = {*parse(model.formula).names(), *readable_terms(model.design).names()}
-    return [name for name in readable_columns(model.data) if name not in used and _is_spelt(name)]
+    return [
+        name for name in readable_columns(model.data) if name not in used and _can_be_written(name)
+    ]
 
 
-def _is_spelt(name: str) -> bool:
+def _can_be_written(name: str) -> bool:
     return "`" not in name and name not in ("", ".", *CONSTANTS)

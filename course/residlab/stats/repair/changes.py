@@ -1,13 +1,13 @@
 """A change to a model, and the formula, options and call that result from making several."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 from residlab.stats.distributions.families import FAMILIES
-from residlab.stats.formulas.syntax import Node, parse
+from residlab.stats.formulas.syntax import parse, summands, written
 from residlab.stats.model import Model
 
 
@@ -48,37 +48,13 @@ class Change:
     handicap: float = 0
 
 
-def written(node: Node | str) -> str:
-    """An expression, or a column's name, as a formula must spell it."""
-    return str(_quoted(Node("name", node) if isinstance(node, str) else node))
-
-
-def _quoted(node: Node) -> Node:
-    if node.kind == "name" and not node.value.replace(".", "_").isidentifier():
-        return replace(node, value=f"`{node.value}`")
-    return replace(node, parts=tuple(map(_quoted, node.parts)))
-
-
-def summands(formula: str) -> list[str]:
-    """What stands between the plus signs of the right-hand side."""
-
-    def flatten(node: Node) -> Iterator[str]:
-        if node.operator == "+":
-            for part in node.parts:
-                yield from flatten(part)
-        else:
-            yield written(node)
-
-    return list(flatten(parse(formula).parts[1]))
-
-
 def changed_formula(formula: str, changes: Sequence[Change]) -> str:
     added = [term for change in changes for term in change.add]
     if not added:
         return formula
     dropped = {"1", *(term for change in changes for term in change.drop)}
     terms = [term for term in dict.fromkeys(summands(formula) + added) if term not in dropped]
-    terms.sort(key=lambda term: term.startswith("(") and "|" in term)  # random terms go last
+    terms.sort(key=lambda term: parse(term).is_random_term)  # which go last
     return f"{written(parse(formula).parts[0])} ~ {' + '.join(terms)}"
 
 
@@ -110,4 +86,7 @@ def _python(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False)
     if isinstance(value, type):  # a family of the user's own
         return value.__name__
-    return f"rl.stats.{value!r}" if type(value) in FAMILIES.values() else repr(value)
+    if type(value) in FAMILIES.values():  # with its extra parameters held fixed
+        held = "".join(f", {name}={number!r}" for name, number in value.parameters.items())
+        return f'rl.stats.get_family("{value.name}"{held})'
+    return repr(value)

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from residlab.stats.arrays import Array
-from residlab.stats.diagnosis.dependence import readable_columns
-from residlab.stats.formulas.variables import column
+from residlab.stats.formulas.variables import column, readable_columns
 from residlab.stats.model import Model
 
 _SAMPLE = 2000  # rows, which are plenty to recognise arithmetic
@@ -48,12 +47,12 @@ def by_suspicion(data: pd.DataFrame, names: Sequence[str]) -> list[str]:
     Of a count, an exposure and a rate, any one follows from the other two.
     """
 
-    def seniority(name: str) -> tuple[bool, bool, int]:
+    def innocence(name: str) -> tuple[bool, bool, int]:
         values = column(data, name)
         is_fraction = values.dtype == float and bool(np.any(values % 1 > 0))
         return not _RATE.search(name), not is_fraction, -list(data.columns).index(name)
 
-    return sorted(names, key=seniority)
+    return sorted(names, key=innocence)
 
 
 def explains_too_much(before: Model, after: Model) -> bool:
@@ -83,6 +82,7 @@ def _marks_the_zeros(values: Array, y: Array) -> bool:
 
 
 def _relations(values: Array, y: Array, others: list[Array]) -> Iterator[bool]:
+    """Whether `values` follow y, or are t - y, or follow y / t, for each other column t."""
     noise = np.sqrt(np.maximum(y, 1))
     yield _follows(values, y, noise)
     for t in others:

@@ -1,19 +1,19 @@
 """The remedies that were found, and how they show in a notebook and a terminal."""
 
-import textwrap
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from html import escape
+from typing import Any
 
 import pandas as pd
 
 from residlab.stats.arrays import Seed
-from residlab.stats.diagnosis.procedure import diagnose
+from residlab.stats.diagnosis.diagnose import diagnose
 from residlab.stats.diagnosis.result import Diagnosis
+from residlab.stats.display import notebook_block, notes_as_html, wrap
 from residlab.stats.model import Model
 from residlab.stats.repair.changes import Cause
-from residlab.stats.summary import notes_as_html
 
 EXPLORATORY = (
     "This search is exploratory. P-values and intervals from a model that it chose are too small "
@@ -60,7 +60,7 @@ class Remedy:
     rivals: tuple[Cause, ...]
     columns: tuple[str, ...]
     rows: tuple[Hashable, ...]
-    seed: Seed = field(default=0)
+    seed: Seed = 0
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -127,36 +127,27 @@ class Remedies(list[Remedy]):
 
     def __repr__(self) -> str:
         parts = [
-            f"{self.heading(remedy)}\n{_wrap(_account(remedy), '  ')}\n  {remedy.call}"
+            f"{self.heading(remedy)}\n{wrap(account(remedy, remedy.diagnosis), '  ')}\n"
+            f"  {remedy.call}"
             for remedy in self
         ]
-        return "\n\n".join([*(parts or [_wrap(NOTHING)]), *map(_wrap, self.notes)])
+        return "\n\n".join([*(parts or [wrap(NOTHING)]), *map(wrap, self.notes)])
 
-    def _repr_pretty_(self, printer: "object", cycle: bool) -> None:
-        printer.text(repr(self))  # type: ignore[attr-defined]
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
 
     def _repr_html_(self) -> str:
         parts = "".join(
-            f"<p><strong>{self.heading(remedy)}.</strong> {escape(_account(remedy))}<br>"
+            f"<p><strong>{self.heading(remedy)}.</strong> "
+            f"{escape(account(remedy, remedy.diagnosis))}<br>"
             f"<code>{escape(remedy.call)}</code></p>"
             for remedy in self
         )
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore" style="max-width:52em">'
-            f"{parts or f'<p>{NOTHING}</p>'}{notes_as_html(self.notes)}</div>"
-        )
+        return notebook_block((parts or f"<p>{NOTHING}</p>") + notes_as_html(self.notes))
 
 
-def outcome(gain: float, flagged: Iterable[str]) -> str:
-    """What a repair achieved, in a sentence."""
-    alarms = ", ".join(flagged)
+def account(remedy: Remedy, diagnosis: Diagnosis) -> str:
+    """What was wrong, and what the repair achieved by the tests of `diagnosis`."""
+    alarms = ", ".join(diagnosis.flagged)
     left = f"these alarms remain: {alarms}" if alarms else "no alarm remains"
-    return f"The AIC falls by {gain:,.1f}, and {left}."
-
-
-def _account(remedy: Remedy) -> str:
-    return f"{remedy.finding} {outcome(remedy.gain, remedy.diagnosis.flagged)}"
-
-
-def _wrap(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, 96, initial_indent=indent, subsequent_indent=indent)
+    return f"{remedy.finding} The AIC falls by {remedy.gain:,.1f}, and {left}."

@@ -14,7 +14,7 @@ from residlab.errors import InputError
 from residlab.stats.arrays import Array
 from residlab.stats.formulas.encoding import INTERCEPT
 from residlab.stats.formulas.syntax import Node
-from residlab.stats.formulas.terms import Term, Terms, read_formula
+from residlab.stats.formulas.terms import Term, Terms, read_predictor
 from residlab.stats.formulas.variables import Variable, evaluate, factor
 from residlab.stats.model import Model
 from residlab.stats.repair.changes import Cause, Change
@@ -30,6 +30,7 @@ class Score(NamedTuple):
 
     @property
     def promise(self) -> float:
+        """The excess over what chance could give, which ranks scores of different df."""
         return self.chi2 - self.df - 3 * float(np.sqrt(self.df))
 
 
@@ -64,10 +65,11 @@ class Screen:
     def _test(self, change: Change) -> Score | None:
         if not change.add:
             return self._of_zeros(*change.columns) if change.columns else None
-        terms = _terms(change.add)
+        terms = read_predictor(" + ".join(change.add))
         if terms.random:
             return self._of_random(*terms.random[0])
-        block = np.hstack([self._term(term) for term in [*terms.fixed, *zip(terms.offsets)]])
+        offsets = [(node,) for node in terms.offsets]  # screened as if their slope were free
+        block = np.hstack([self._term(term) for term in terms.fixed + offsets])
         whitened = self._whiten(block * self.root_weight[:, None])
         return _score(whitened, self.basis, self.residuals)
 
@@ -125,10 +127,6 @@ class Screen:
         if not 1 < len(values.categories) <= MOST_LEVELS:
             raise InputError(f"{node} has too few or too many levels to try.")
         return np.asarray(np.eye(len(values.categories))[values.codes, 1:])
-
-
-def _terms(added: tuple[str, ...]) -> Terms:
-    return read_formula(f"0 ~ {' + '.join(added)}", ())[1]
 
 
 def _span(columns: Array) -> Array:

@@ -106,7 +106,7 @@ def test_probabilities_and_moments(family, mean):
     assert family.zero_probability(mean, trials) == pytest.approx(pmf[1])
     steps = family.cdf_step(y, np.full(y.shape, mean), trials)
     assert_allclose(steps, [cdf - pmf[:90], cdf], atol=1e-10)
-    assert family.expected(np.array(mean), trials) == pytest.approx(pmf @ COUNTS)
+    assert family.response_mean(np.array(mean), trials) == pytest.approx(pmf @ COUNTS)
     assert family.variance(mean, trials) == pytest.approx(pmf @ (COUNTS - pmf @ COUNTS) ** 2)
     q = np.random.default_rng(0).random(200)
     assert np.array_equal(family.quantile(q, mean, trials), COUNTS[pmf.cumsum().searchsorted(q)])
@@ -150,7 +150,7 @@ def test_integration_over_a_random_effect(family, sd):
     found = Marginal.integrate(y, trials + 0 * y, family, link, 0.5 + 0 * y, sd + 0 * y)
     pmf = weights @ ORACLES[family](np.arange(51), means)
     assert_allclose(found.cdf(y), pmf.cumsum()[y.astype(int)], atol=1e-5)
-    given = family.expected(means, trials)[:, 0]
+    given = family.response_mean(means, trials)[:, 0]
     assert_allclose(found.mean, weights @ given, 1e-6)
     square = weights @ (family.variance(means, trials)[:, 0] + given**2)
     assert_allclose(found.variance, square - (weights @ given) ** 2, 1e-5)

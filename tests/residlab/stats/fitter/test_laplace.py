@@ -67,7 +67,7 @@ def test_the_gradient_is_the_slope_of_the_value(response, family, link, zeros, r
     size = problem.size
     centre = np.random.default_rng(0).uniform(0.2, 0.6, size)
     points = centre + np.vstack([np.zeros(size), np.eye(size), -np.eye(size)]) * 1e-5
-    y, effects = np.tile(design.y, (len(points), 1)), np.zeros((len(points), problem.effects))
+    y, effects = np.tile(design.y, (len(points), 1)), np.zeros((len(points), problem.effect_count))
     with np.errstate(all="ignore"):
         objective = Laplace(problem, y, effects, 1e-10)
         value, gradient = objective.evaluate(points, np.arange(len(points)))

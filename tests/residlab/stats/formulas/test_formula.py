@@ -25,7 +25,11 @@ DATA = simulated_data()
         ("y ~ factor(h)", "y ~ C(h)"),
         ("y ~ f", "y ~ relevel(f, ref = 'c')"),
         ("y ~ bs(x, df = 3)", "y ~ poly(x, 3)"),
-        ("y ~ ns(x, 1)", "y ~ x"),
+        ("y ~ splines::ns(x, 1)", "y ~ x"),
+        ("y ~ sin(2 * pi * x / 4)", "y ~ sin(1.5707963268 * x)"),
+        ("y ~ ifelse(x > 0, x, 0)", "y ~ pmax(x, 0)"),
+        ("y ~ round(z + 1e-6)", "y ~ floor(z + 0.500001)"),
+        ("y ~ as.integer(z)", "y ~ floor(z)"),
         ("y ~ (1 | h/f)", "y ~ (1 | h) + (1 | h:f)"),
         ("y ~ (x || g)", "y ~ (1 | g) + (0 + x | g)"),
         ("y ~ . - g - h - k - b - w - year - dose.mg", "y ~ x + z + f"),
@@ -43,6 +47,7 @@ def test_two_spellings_of_one_model(first, second):
         ("y ~ x + (1 | G)", "Did you mean 'g'"),
         ("y ~ lgo(z)", "Did you mean 'log'"),
         ("y ~ open('x')", "no formula function 'open'"),
+        ("y ~ cut(x, 3)", "add a column"),
         ("y ~ x[0]", "cannot be read"),
         ("y ~ plot size", "backticks"),
         ("y ~ x +", "lacks a name"),
@@ -76,6 +81,27 @@ def test_two_spellings_of_one_model(first, second):
 def test_a_bad_formula_is_named(formula, cause):
     with pytest.raises(rl.InputError, match=cause):
         rl.fit(formula, DATA)
+
+
+def test_a_column_may_be_named_pi():
+    assert rl.fit("y ~ I(2 * pi)", DATA.assign(pi=DATA.x)).aic == pytest.approx(
+        rl.fit("y ~ x", DATA).aic
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "whole"),
+    [
+        (". ~ . + z", "y ~ x * f + offset(log(z)) + (1 | h) + z"),
+        ("~ . - x:f - (1 | h)", "y ~ x + f + offset(log(z))"),
+        (". ~ . - offset(log(z)) - x:f - f", "y ~ x + (1 | h)"),
+        (". ~ z", "y ~ z"),
+        ("k ~ x", "k ~ x"),
+    ],
+)
+def test_a_formula_is_updated_as_in_r(change, whole):
+    model = rl.fit("y ~ x * f + offset(log(z)) + (1 | h)", DATA)
+    assert model.refit(change).aic == pytest.approx(rl.fit(whole, DATA).aic)
 
 
 def test_the_longest_allowed_formula_fits():

@@ -186,3 +186,22 @@ def test_the_display_warns_and_keeps_text_as_text():
     assert all("exploratory" in text for text in shown.values())
     assert copied(found[0], data).aic == pytest.approx(found.model.aic)
     assert list(found.table()["cause"]) == ["curvature"]
+
+
+def test_a_small_table_is_not_mended_by_discarding_much_of_it():
+    y = [3, 4, 5, 4] * 7 + [60, 70, 80, 90]
+    model = rl.fit("cbind(y, 100 - y) ~ 1", {"y": y}, "binomial")
+    assert all(len(remedy.rows) <= 1 for remedy in rl.remedies(model))
+
+
+def test_a_family_that_is_listed_is_tried_and_one_held_fixed_is_written_out(monkeypatch):
+    class Renamed(rl.stats.NegativeBinomial):
+        name = "renamed"
+
+    data = rl.simulate(200, overdispersion=1, curvature=0.4).data
+    fixed = rl.remedies(rl.fit("y ~ x", data, rl.stats.NegativeBinomial(1.0)))[0]
+    assert copied(fixed, data).theta == 1
+    for name in ("negative_binomial", "negative_binomial_1"):
+        monkeypatch.delitem(rl.stats.FAMILIES, name)
+    monkeypatch.setitem(rl.stats.FAMILIES, Renamed.name, Renamed)
+    assert rl.remedies(rl.fit("y ~ x + I(x^2)", data)).model.family.name == "renamed"

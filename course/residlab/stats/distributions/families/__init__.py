@@ -35,9 +35,10 @@ def family_name(given: object) -> str:
     """The key in FAMILIES for a name in any letter case or usual spelling."""
     name = _OTHER_SPELLINGS.get(spelling(given), spelling(given))
     if name in ("quasipoisson", "quasibinomial"):
-        nearest = NegativeBinomial1 if name == "quasipoisson" else BetaBinomial
+        plain = name.removeprefix("quasi")
+        nearest = NegativeBinomial1 if plain == Poisson.name else BetaBinomial
         raise InputError(
-            f"{name} has no distribution to simulate from. Fit family='{name[5:]}' and use "
+            f"{name} has no distribution to simulate from. Fit family='{plain}' and use "
             f"model.table(scaled=True), or fit family='{nearest.name}'."
         )
     if name not in FAMILIES:
@@ -50,11 +51,14 @@ def choose_family(given: str | FamilyChoice) -> FamilyChoice:
         for name, value in given.parameters.items():
             _positive(value, name)
         return given
-    is_class = isinstance(given, type) and issubclass(given, Family)
-    return given if is_class and not isinstance(given, str) else FAMILIES[family_name(given)]
+    if isinstance(given, type) and issubclass(given, Family):
+        return given
+    return FAMILIES[family_name(given)]
 
 
-def get_family(family: str | FamilyChoice, theta: float | None = None) -> Family:
+def get_family(
+    family: str | FamilyChoice, theta: float | None = None, **parameters: float
+) -> Family:
     """A family by its name.
 
     Parameters
@@ -62,6 +66,8 @@ def get_family(family: str | FamilyChoice, theta: float | None = None) -> Family
     family : str or Family
     theta : float, optional
         For the negative binomial and the beta-binomial.
+    **parameters : float
+        Any other family's extra parameters, such as `phi`.
 
     Returns
     -------
@@ -74,16 +80,26 @@ def get_family(family: str | FamilyChoice, theta: float | None = None) -> Family
     """
     if isinstance(chosen := choose_family(family), Family):
         return chosen
-    given = {} if theta is None else {"theta": _positive(theta, "theta")}
+    given = parameters if theta is None else parameters | {"theta": theta}
     for extra in chosen.extras:
         if extra.name not in given:
             raise InputError(
-                f"The {chosen.name.replace('_', ' ')} family needs {extra.name} ({extra.meaning}). "
-                f"Give family=rl.stats.{chosen.__name__}({extra.name}=...)."
+                f"The {chosen.in_words()} family needs {extra.name} ({extra.meaning}). "
+                f"Give family=rl.stats.get_family({chosen.name!r}, {extra.name}=...)."
             )
-    if given and not chosen.extras:
-        raise InputError(f"theta belongs to the negative binomial family, not to {chosen.name}.")
-    return chosen(**given)
+    for name in given.keys() - {extra.name for extra in chosen.extras}:
+        owner = "the negative binomial family" if name == "theta" else "another family"
+        raise InputError(f"{name} belongs to {owner}, not to {chosen.name}.")
+    return chosen(**{name: _positive(value, name) for name, value in given.items()})
+
+
+def with_extra_variance(family: Family) -> list[str]:
+    """The families for the same kind of response that estimate a dispersion, the usual first."""
+    return [
+        name
+        for name, other in FAMILIES.items()
+        if other.extras and other.has_trials == family.has_trials
+    ]
 
 
 def _positive(given: Any, name: str) -> Any:

@@ -96,9 +96,19 @@ class Family(ABC):
     def variance(self, mean: Values, trials: Values = 1) -> Array:
         """The variance of Y."""
 
-    def expected(self, mean: Array, trials: Values = 1) -> Array:
+    def response_mean(self, mean: Array, trials: Values = 1) -> Array:
         """The mean of Y, which a zero part or truncation moves away from `mean`."""
         return mean
+
+    @classmethod
+    def in_words(cls) -> str:
+        """The family's name as a sentence spells it."""
+        return cls.name.replace("beta_", "beta-").replace("_", " ").replace("poisson", "Poisson")
+
+    def require_trials(self) -> None:
+        """Refuse a number of trials, unless the family has any use for it."""
+        if not self.has_trials:
+            raise InputError(f"trials belongs to the binomial family, not to {self.name}.")
 
     @property
     def parameters(self) -> dict[str, Any]:

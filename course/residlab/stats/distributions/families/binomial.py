@@ -32,7 +32,7 @@ class Binomial(QuadraticFamily):
     def variance(self, mean: Values, trials: Values = 1) -> Array:
         return np.asarray(mean * (trials - mean) / trials)
 
-    def variance_bend(self, trials: Values = 1) -> Values:
+    def quadratic_term(self, trials: Values = 1) -> Values:
         return -1 / trials
 
     def mean_with_cdf(self, q: Values, y: Values, trials: Values = 1) -> Array:
@@ -48,7 +48,6 @@ class Binomial(QuadraticFamily):
         return np.asarray(rng.binomial(np.asarray(trials, np.int64), mean / trials), dtype=float)
 
     def _log_pmf(self, y: Values, mean: Values, trials: Values) -> Any:
-
         outcomes = special.xlogy(y, mean / trials) + special.xlog1py(trials - y, -mean / trials)
         return _log_ways(y, trials) + outcomes
 

@@ -46,7 +46,7 @@ class NegativeBinomial(QuadraticFamily):
     def variance(self, mean: Values, trials: Values = 1) -> Array:
         return np.asarray(mean + mean * mean / self.theta)
 
-    def variance_bend(self, trials: Values = 1) -> Values:
+    def quadratic_term(self, trials: Values = 1) -> Values:
         return 1 / self.theta
 
     def mean_with_cdf(self, q: Values, y: Values, trials: Values = 1) -> Array:
@@ -89,6 +89,8 @@ class NegativeBinomial(QuadraticFamily):
 
 
 class _NegativeBinomialLikelihood(Likelihood):
+    """log_rising(y, theta) + y eta - (y + theta) log(1 + mean / theta)."""
+
     is_concave = True
 
     def __init__(self, y: Array, eta: Array, theta: Values, expected: bool) -> None:
@@ -150,7 +152,7 @@ class NegativeBinomial1(Family):
     extras = (ExtraParameter("phi", 1, "variance = mean × (1 + phi)"),)
     limit = Poisson
 
-    def _at(self, mean: Values) -> NegativeBinomial:
+    def _as_nbinom2(self, mean: Values) -> NegativeBinomial:
         return NegativeBinomial(mean / self.phi)
 
     def variance(self, mean: Values, trials: Values = 1) -> Array:
@@ -165,18 +167,18 @@ class NegativeBinomial1(Family):
         return np.asarray(-mean * np.log1p(self.phi) / self.phi)
 
     def _cdf(self, y: Values, mean: Values, trials: Values) -> Any:
-        return self._at(mean).cdf(y, mean)
+        return self._as_nbinom2(mean).cdf(y, mean)
 
     def _sf(self, y: Values, mean: Values, trials: Values) -> Any:
-        return self._at(mean).sf(y, mean)
+        return self._as_nbinom2(mean).sf(y, mean)
 
     def cdf_step(
         self, y: Array, mean: Array, trials: Values = 1, rough: bool = False
     ) -> tuple[Array, Array]:
-        return self._at(mean).cdf_step(y, mean, trials, rough)
+        return self._as_nbinom2(mean).cdf_step(y, mean, trials, rough)
 
     def sample(self, rng: np.random.Generator, mean: Values, trials: Values = 1) -> Array:
-        return self._at(mean).sample(rng, mean)
+        return self._as_nbinom2(mean).sample(rng, mean)
 
     def likelihood(
         self, y: Array, trials: Array, eta: Array, link: Link, expected: bool = False

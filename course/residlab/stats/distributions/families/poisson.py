@@ -29,7 +29,7 @@ class Poisson(QuadraticFamily):
     def variance(self, mean: Values, trials: Values = 1) -> Array:
         return np.asarray(mean, dtype=float)
 
-    def variance_bend(self, trials: Values = 1) -> Values:
+    def quadratic_term(self, trials: Values = 1) -> Values:
         return 0.0
 
     def mean_with_cdf(self, q: Values, y: Values, trials: Values = 1) -> Array:

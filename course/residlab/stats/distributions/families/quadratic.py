@@ -19,7 +19,7 @@ class QuadraticFamily(Family):
     is_quadratic = True
 
     @abstractmethod
-    def variance_bend(self, trials: Values = 1) -> Values:
+    def quadratic_term(self, trials: Values = 1) -> Values:
         """The c in variance = mean + c mean^2."""
 
     @abstractmethod
@@ -27,27 +27,28 @@ class QuadraticFamily(Family):
         """The mean at which P(Y <= y) is `q`."""
 
     def log_zero(self, mean: Values, trials: Values = 1) -> Array:
-        bend = self.variance_bend(trials)
+        c = self.quadratic_term(trials)
         with np.errstate(divide="ignore"):
-            return np.asarray(-np.log1p(bend * mean) / bend if np.any(bend) else -mean)
+            return np.asarray(-np.log1p(c * mean) / c if np.any(c) else -mean)
 
     def cdf_step(
         self, y: Array, mean: Array, trials: Values = 1, rough: bool = False
     ) -> tuple[Array, Array]:
         """By the recursion, for counts below 256. `rough` allows errors of 0.001."""
-        bend, zero = self.variance_bend(trials), self.zero_probability(mean, trials)
+        c, zero = self.quadratic_term(trials), self.zero_probability(mean, trials)
         large = (y > 255) | (y < 0) | (zero < UNDERFLOW)
         smooth = np.zeros(y.shape, bool)
         if rough and y.max() >= 40:
             smooth = (y >= 40) & (self.variance(mean, trials) >= 25)
-        rate = mean / np.maximum(1 + bend * mean, 1e-17)
+        rate = mean / np.maximum(1 + c * mean, 1e-17)
         small, zero, rate = (
             np.broadcast_to(part, y.shape).ravel()
             for part in (np.where(large | smooth, 0, y), zero, rate)
         )
-        bend = np.broadcast_to(bend, y.shape).ravel() if np.ndim(bend) else bend
-        sums = running_sums(small, zero, rate, bend)
+        c = np.broadcast_to(c, y.shape).ravel() if np.ndim(c) else c
+        sums = running_sums(small, zero, rate, c)
         below, at = (part.reshape(y.shape) for part in sums)
+        # The recursion has passed over large counts, which get an exact or an approximate cdf.
         for cdf, chosen in ((Family.cdf, large & ~smooth), (type(self)._rough_cdf, smooth)):
             if chosen.any():
                 index = ... if chosen.all() else chosen  # which spares copying
@@ -58,12 +59,12 @@ class QuadraticFamily(Family):
         return np.minimum(below, 1), np.minimum(below + at, 1)
 
     def _rough_cdf(self, y: Array, mean: Array, trials: Array) -> Array:
-        """The saddlepoint approximation r*, whose cost does not grow with y."""
-        edge, bend = y + 0.5, self.variance_bend(trials)
+        """Barndorff-Nielsen's saddlepoint approximation r*, whose cost does not grow with y."""
+        edge, c = y + 0.5, self.quadratic_term(trials)
         root = np.sign(edge - mean) * np.sqrt(self.deviance(edge, mean, trials))
-        tilt = edge / mean * (1 + bend * mean) / (1 + bend * edge)
+        tilt = edge / mean * (1 + c * mean) / (1 + c * edge)
         variance = self.variance(edge, trials)
         with np.errstate(divide="ignore", invalid="ignore"):
             shift = np.log((tilt - 1) * np.sqrt(variance / tilt) / root) / root
-        at_the_mean = (1 + 2 * bend * edge) / (6 * np.sqrt(variance))
+        at_the_mean = (1 + 2 * c * edge) / (6 * np.sqrt(variance))
         return np.asarray(special.ndtr(root + np.where(np.abs(root) > 1e-3, shift, at_the_mean)))

@@ -1,6 +1,6 @@
 """Any family with its zeros removed, or with more of them. A hurdle model does both, in turn.
 
-Their `mean` argument is the mean of the count part. `expected` gives that of the response.
+Their `mean` argument is the mean of the count part. `response_mean` gives that of the response.
 """
 
 from dataclasses import dataclass, replace
@@ -44,15 +44,14 @@ class Truncated(_Modified):
     def _positive(self, mean: Values, trials: Values) -> Array:
         return np.asarray(np.maximum(-np.expm1(self.count.log_zero(mean, trials)), 1e-300))
 
-    def expected(self, mean: Array, trials: Values = 1) -> Array:
-        moved = self.count.expected(mean, trials) / self._positive(mean, trials)
+    def response_mean(self, mean: Array, trials: Values = 1) -> Array:
+        moved = self.count.response_mean(mean, trials) / self._positive(mean, trials)
         return np.asarray(np.clip(moved, 1, self.largest(trials)))
 
     def variance(self, mean: Values, trials: Values = 1) -> Array:
         within = self.count.variance(mean, trials) / self._positive(mean, trials)
-        lost = self.expected(np.asarray(mean), trials) ** 2 * self.count.zero_probability(
-            mean, trials
-        )
+        moved = self.response_mean(np.asarray(mean), trials)
+        lost = moved**2 * self.count.zero_probability(mean, trials)
         return np.asarray(np.maximum(within - lost, 1e-12))
 
     def _log_pmf(self, y: Values, mean: Values, trials: Values) -> Any:
@@ -117,11 +116,11 @@ class ZeroInflated(_Modified):
     def select(self, shape: tuple[int, ...], index: Any) -> Self:
         return replace(super().select(shape, index), log_odds=pick(self.log_odds, shape, index))
 
-    def expected(self, mean: Array, trials: Values = 1) -> Array:
-        return np.asarray(self._rest * self.count.expected(mean, trials))
+    def response_mean(self, mean: Array, trials: Values = 1) -> Array:
+        return np.asarray(self._rest * self.count.response_mean(mean, trials))
 
     def variance(self, mean: Values, trials: Values = 1) -> Array:
-        between = self.pi * self.count.expected(np.asarray(mean), trials) ** 2
+        between = self.pi * self.count.response_mean(np.asarray(mean), trials) ** 2
         return np.asarray(self._rest * (self.count.variance(mean, trials) + between))
 
     def _log_pmf(self, y: Values, mean: Values, trials: Values) -> Any:

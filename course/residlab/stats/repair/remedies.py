@@ -1,21 +1,18 @@
 """`remedies`: which repairs to a model its data support."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
-
-import numpy as np
 
 from residlab.errors import InputError
 from residlab.stats.adapters import as_fit
-from residlab.stats.arrays import Seed, unknown
-from residlab.stats.diagnosis.procedure import Names, column_names
+from residlab.stats.arrays import Names, Seed, column_names, unknown
+from residlab.stats.formulas.design import readable_terms
 from residlab.stats.model import Model
 from residlab.stats.repair.candidates import unused_columns
 from residlab.stats.repair.changes import arguments_of, call_to_fit, dropped_rows
 from residlab.stats.repair.disguises import by_suspicion, disguises, explains_too_much
 from residlab.stats.repair.result import Remedies, Remedy
-from residlab.stats.repair.search import Search, Steps, Trial
+from residlab.stats.repair.search import Refit, Search, Steps
 from residlab.stats.threads import one_thread
 
 
@@ -59,7 +56,8 @@ def remedies(model: Any, *, exclude: Names = None, level: float = 0.05, seed: Se
     """
     if not isinstance(level, float) or not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, not {level!r}.")
-    model, table = _refittable(as_fit(model)), "data"
+    model, table = as_fit(model), "data"
+    readable_terms(model.design)  # remedies rewrite the formula, so we must be able to read it
     if not model.data.index.is_unique:  # a row to leave out needs a label of its own
         model = model.refit(data=model.data.reset_index(drop=True))
         table = "model.data.reset_index(drop=True)"
@@ -73,54 +71,40 @@ def remedies(model: Any, *, exclude: Names = None, level: float = 0.05, seed: Se
         unused = [name for name in unused if name not in disguised]
         search = Search(model, unused, level)
         steps = search.run()
-        if not (suspects := _too_good(steps, unused)):
+        if not (suspects := _too_good_to_be_causes(steps, unused)):
             found = _describe(model, steps, table, seed)
-            return Remedies(found, model, disguised, search.untried, search.unfitted)
+            return Remedies(found, model, disguised, search.untried, len(search.failures))
         disguised.append(by_suspicion(model.data, suspects)[0])
 
 
-def _refittable(model: Model) -> Model:
-    """A statsmodels formula must mean to us what it meant there."""
-    if model.design.response is not None:
-        return model
-    with suppress(InputError):
-        ours = model.refit()
-        if np.array_equal([ours.y, ours.trials], [model.y, model.trials]):
-            return ours
-    raise InputError(
-        f"Remedies rewrite the formula, and {model.formula!r} cannot be read as statsmodels read "
-        "it. Fit the model with rl.fit."
-    )
-
-
-def _too_good(steps: list[list[Trial]], unused: list[str]) -> list[str]:
+def _too_good_to_be_causes(steps: list[list[Refit]], unused: list[str]) -> list[str]:
     """The new columns so far, as soon as a step fits better than counts can."""
     new: list[str] = []
-    for trial, *_ in steps:
+    for refit, *_ in steps:
         # A random term shrinks the residuals in good faith.
-        if trial.model.clusters.keys() == trial.before.clusters.keys():
-            new += [name for name in unused if name in trial.change.columns]
-            if new and explains_too_much(trial.before, trial.model):
+        if refit.model.clusters.keys() == refit.before.clusters.keys():
+            new += [name for name in unused if name in refit.change.columns]
+            if new and explains_too_much(refit.before, refit.model):
                 return new
     return []
 
 
-def _describe(model: Model, steps: list[list[Trial]], table: str, seed: Seed) -> Iterator[Remedy]:
+def _describe(model: Model, steps: list[list[Refit]], table: str, seed: Seed) -> Iterator[Remedy]:
     earlier: Steps = ()
-    for number, trials in enumerate(steps, 1):
-        for trial in trials:
-            change, made = trial.change, (*earlier, trial.change)
-            options = arguments_of(trial.model)
+    for number, refits in enumerate(steps, 1):
+        for refit in refits:
+            change, made = refit.change, (*earlier, refit.change)
+            options = arguments_of(refit.model)
             yield Remedy(
                 cause=change.cause,
                 finding=change.finding,
-                call=call_to_fit(trial.model.formula, table, dropped_rows(made), options),
-                model=trial.model,
-                gain=trial.gain,
+                call=call_to_fit(refit.model.formula, table, dropped_rows(made), options),
+                model=refit.model,
+                gain=refit.gain,
                 step=number,
-                rivals=tuple(other.change.cause for other in trials if other is not trial),
+                rivals=tuple(other.change.cause for other in refits if other is not refit),
                 columns=tuple(sorted(change.columns)),
                 rows=tuple(dropped_rows(made)),
                 seed=seed,
             )
-        earlier += (trials[0].change,)
+        earlier += (refits[0].change,)

@@ -1,5 +1,6 @@
 """What goes on each axis, and the labels, legend and description round a plot."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ _LOG_SCALE_RATIO = 40
 
 
 @dataclass(frozen=True)
-class Horizontal:
+class XAxis:
     """The horizontal axis: a value for each row that has one, or its number among ``levels``."""
 
     values: Array
@@ -32,7 +33,7 @@ class Horizontal:
     def decorate(self, ax: Axes) -> None:
         ax.set_xlabel(self.label, parse_math=False)
         if self.levels is not None:
-            label_levels(ax, self.levels)
+            _label_levels(ax, self.levels)
         elif self.is_date:
             ax.xaxis_date()
             formatter = dates.ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
@@ -54,7 +55,7 @@ class Horizontal:
         return np.exp(values) if self.is_log else values
 
 
-def horizontal(fitted: Fitted, against: Any, data: pd.DataFrame | None = None) -> Horizontal:
+def x_axis(fitted: Fitted, against: Any, data: pd.DataFrame | None = None) -> XAxis:
     """The axis for fitted means (None), for a column's name, or for one value a row."""
     if against is None:
         return _fitted_axis(fitted)
@@ -70,12 +71,12 @@ def horizontal(fitted: Fitted, against: Any, data: pd.DataFrame | None = None) -
         rows = np.asarray(known)
         column, label = column[rows], f"{label} (missing in {np.sum(~rows):,} rows)"
     if is_number:
-        return Horizontal(column.to_numpy(dtype=float), label, rows)
+        return XAxis(column.to_numpy(dtype=float), label, rows)
     if column.dtype.kind == "M":
         days = dates.date2num(column.dt.tz_localize(None).to_numpy())  # type: ignore[no-untyped-call]
-        return Horizontal(days, label, rows, is_date=True)
+        return XAxis(days, label, rows, is_date=True)
     codes, levels = pd.factorize(column, sort=True)
-    return Horizontal(codes, label, rows, [str(level) for level in levels])
+    return XAxis(codes, label, rows, [str(level) for level in levels])
 
 
 def fitted_values(fitted: Fitted) -> Array:
@@ -83,15 +84,16 @@ def fitted_values(fitted: Fitted) -> Array:
     return fitted.mean / fitted.trials if fitted.family.has_trials else fitted.mean
 
 
-def _fitted_axis(fitted: Fitted) -> Horizontal:
-    values, is_binomial = fitted_values(fitted), fitted.family.has_trials
-    # Rounding errors must not split rows that share a mean.
-    values = values if is_binomial else values.astype(np.float32).astype(float)
-    values = values.round(10) if is_binomial else np.maximum(values, 1e-30)
-    is_log = not is_binomial and bool(values.max() > _LOG_SCALE_RATIO * values.min() > 1e-6)
-    label = _with_target(fitted, "fitted probability" if is_binomial else "fitted mean")
-    label += " (log scale)" * is_log
-    return Horizontal(values, label, slice(None), is_fitted=True, is_log=is_log)
+def _fitted_axis(fitted: Fitted) -> XAxis:
+    # The values are rounded, so that rounding errors do not split rows that share a mean.
+    if fitted.family.has_trials:
+        values, is_log, name = fitted_values(fitted).round(10), False, "fitted probability"
+    else:
+        values = np.maximum(fitted.mean.astype(np.float32).astype(float), 1e-30)
+        is_log = bool(values.max() > _LOG_SCALE_RATIO * values.min() > 1e-6)
+        name = "fitted mean (log scale)" if is_log else "fitted mean"
+    label = _with_target(fitted, name)
+    return XAxis(values, label, slice(None), is_fitted=True, is_log=is_log)
 
 
 def _column(against: Any, data: pd.DataFrame | None, size: int) -> "pd.Series[Any]":
@@ -124,12 +126,13 @@ def residual_label(fitted: Fitted, kind: str, *, average: bool = False) -> str:
 
 
 def in_sentence(label: str) -> str:
+    """One of our labels without its capital. A column's name keeps it."""
     own_words = ("Conditional", "Marginal", "Fitted ", "Raw", "Deviance", "Quantile")
     return label[0].lower() + label[1:] if label.startswith(own_words) else label
 
 
-def label_levels(ax: Axes, levels: list[str]) -> None:
-    step = -(-len(levels) // _MOST_TICKS)
+def _label_levels(ax: Axes, levels: list[str]) -> None:
+    step = math.ceil(len(levels) / _MOST_TICKS)
     names = [name if len(name) <= 16 else name[:15] + "…" for name in levels[::step]]
     crowded = len(names) * (max(map(len, names)) + 1) > 50
     look: dict[str, Any] = {"rotation": 90, "fontsize": 7.5} if crowded else {}
@@ -146,7 +149,7 @@ def include(ax: Axes, *heights: float) -> None:
 def finish(ax: Axes, description: str) -> Axes:
     """Add the alternative text, and a legend in headroom where it hides no point."""
     if labels := ax.get_legend_handles_labels()[1]:
-        rows = -(-len(labels) // 2)
+        rows = math.ceil(len(labels) / 2)
         letters = sum(max(map(len, part), default=0) for part in (labels[:rows], labels[rows:]))
         if letters > 16 * (ax.bbox.width / ax.figure.dpi - 0.6):  # too wide for two columns
             rows = len(labels)
@@ -154,7 +157,7 @@ def finish(ax: Axes, description: str) -> Axes:
         include(ax, ax.dataLim.y1 + np.ptp(ax.get_ylim()) * share / (1 - share))
         ax.legend(
             loc="upper center",
-            ncols=-(-len(labels) // rows),
+            ncols=math.ceil(len(labels) / rows),
             fontsize=8.5,
             labelcolor=style.INK,
             facecolor=style.PAPER,

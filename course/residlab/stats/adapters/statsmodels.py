@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,48 +17,18 @@ from residlab.stats.fitter.basis import orthonormal
 from residlab.stats.formulas.design import Design, Predictor, ZeroPart, as_frame, read_response
 from residlab.stats.formulas.encoding import encode
 from residlab.stats.formulas.syntax import parse
-from residlab.stats.formulas.terms import read_formula
+from residlab.stats.formulas.terms import read_predictor
 from residlab.stats.model import Model
-from residlab.stats.simulations import Simulations
 
 _PLAIN = ["GLM", "Poisson", "Logit", "Probit", "NegativeBinomial", "NegativeBinomialP"]
 _INFLATED = ["ZeroInflatedPoisson", "ZeroInflatedNegativeBinomialP"]
-_TRUNCATED = ["TruncatedLFPoisson", "TruncatedLFNegativeBinomialP", "HurdleCountModel"]
+_WITHOUT_ZEROS = ["TruncatedLFPoisson", "TruncatedLFNegativeBinomialP"]
+_HURDLE = "HurdleCountModel"
+_TRUNCATED = [*_WITHOUT_ZEROS, _HURDLE]
 _GLM = {"Poisson": "poisson", "Binomial": "binomial", "NegativeBinomial": "negative_binomial"}
 
 
-@overload
-def as_model(result: Simulations) -> Simulations: ...
-@overload
-def as_model(result: Any) -> Model: ...
-def as_model(result: Any) -> Model | Simulations:
-    """What the plots and `diagnose` make of their first argument.
-
-    Parameters
-    ----------
-    result : Model, Simulations or statsmodels result
-        From statsmodels: GLM, Poisson, Logit, Probit, NegativeBinomial, NegativeBinomialP, the
-        zero-inflated and truncated forms of the count models, or HurdleCountModel.
-
-    Returns
-    -------
-    Model or Simulations
-        A statsmodels result is fitted again from its design matrix. Ours pass through.
-
-    Examples
-    --------
-    >>> import statsmodels.formula.api as smf
-    >>> result = smf.poisson("Days ~ Eth", rl.data.load("quine")).fit(disp=0)
-    >>> rl.stats.as_model(result).description
-    'Poisson GLM, log link, 146 rows'
-    """
-    return result if isinstance(result, Simulations) else as_fit(result)
-
-
-def as_fit(result: Any) -> Model:
-    """`as_model`, for uses that need a likelihood."""
-    if isinstance(result, Model):
-        return result
+def from_statsmodels(result: Any) -> Model:
     source: Any = getattr(result, "model", None)
     if _kind(source) not in _PLAIN + _INFLATED + _TRUNCATED or not hasattr(result, "params"):
         raise InputError(
@@ -107,7 +77,7 @@ def _family(source: Any) -> tuple[FamilyChoice, str]:
     if kind in _INFLATED + _TRUNCATED:
         if getattr(source, "truncation", 0) != 0:
             raise InputError("Only truncation at zero is covered.")
-        return _family(source.model2 if kind == "HurdleCountModel" else source.model_main)
+        return _family(source.model2 if kind == _HURDLE else source.model_main)
     if kind == "Poisson":
         return FAMILIES["poisson"], "log"
     method = source.loglike_method if kind == "NegativeBinomial" else source.parameterization
@@ -118,9 +88,9 @@ def _family(source: Any) -> tuple[FamilyChoice, str]:
     return FAMILIES["negative_binomial_1" if method in (1, "nb1") else "negative_binomial"], "log"
 
 
-def _design(source: Any, has_trials: bool) -> Design:
-    ones = np.ones(len(source.endog))
-    weights = ones * getattr(source, "var_weights", 1)
+def _counts(source: Any, has_trials: bool) -> tuple[Array, Array]:
+    """The responses and their trials."""
+    weights = np.ones(len(source.endog)) * getattr(source, "var_weights", 1)
     if np.any(getattr(source, "freq_weights", 1) != 1) or (not has_trials and np.any(weights != 1)):
         raise InputError(
             "Weighted rows have no distribution to simulate from. Repeat the rows, or use an "
@@ -129,15 +99,23 @@ def _design(source: Any, has_trials: bool) -> Design:
     trials = counts(weights * getattr(source, "n_trials", 1), "The numbers of trials")
     if not trials.all():
         raise InputError("Some rows have no trials; leave them out of the model.")
-    y = counts(np.round(source.endog * trials, 6), "The statsmodels model's counts")
-    parts = (getattr(source, name, None) for name in ("offset", "exposure"))
-    offset = sum((np.asarray(part) for part in parts if part is not None), 0 * ones)
-    matrix: Array = np.asarray(source.exog, dtype=float)
-    first = getattr(source, "k_inflate", 0)
-    names = getattr(source.data.orig_exog, "columns", source.exog_names[first:])
-    if _kind(source) == "HurdleCountModel" and not hasattr(source.data.orig_exog, "columns"):
-        names = names[matrix.shape[1] :]
-    names = [str(name) for name in names[: matrix.shape[1]]]
+    return counts(np.round(source.endog * trials, 6), "The statsmodels model's counts"), trials
+
+
+def _column_names(source: Any) -> list[str]:
+    """The count part's. Without a DataFrame, they follow the zero part's in one list."""
+    width = source.exog.shape[1]
+    if hasattr(source.data.orig_exog, "columns"):
+        return [str(name) for name in source.data.orig_exog.columns[:width]]
+    first = width if _kind(source) == _HURDLE else getattr(source, "k_inflate", 0)
+    return [str(name) for name in source.exog_names[first : first + width]]
+
+
+def _design(source: Any, has_trials: bool) -> Design:
+    y, trials = _counts(source, has_trials)
+    parts = (getattr(source, name, None) for name in ("offset", "exposure"))  # already logged
+    offset = sum((np.asarray(part) for part in parts if part is not None), np.zeros(len(y)))
+    matrix, names = np.asarray(source.exog, dtype=float), _column_names(source)
 
     formula, data = str(getattr(source, "formula", "")), _fitted_rows(source, offset)
     notes: tuple[str, ...] = ()
@@ -187,6 +165,7 @@ def _response(
     theirs: str, data: pd.DataFrame, y: Array, trials: Array, has_trials: bool
 ) -> tuple[pd.DataFrame, str]:
     """A response that `fit` reads as these counts, and the data with any columns that it needs."""
+    # Their binomial response is successes + failures.
     for text in (theirs, f"cbind({theirs.replace(' + ', '+').replace('+', ', ')})"):
         with suppress(InputError):
             if np.array_equal(read_response(parse(text), data, has_trials)[:2], [y, trials]):
@@ -202,7 +181,7 @@ def _zero_part(
     source: Any, formula: str, data: pd.DataFrame, names: list[str], matrix: Array
 ) -> tuple[pd.DataFrame, ZeroPart | None]:
     """The data, with any further columns that the zero part needs, and that part."""
-    if _kind(source) == "HurdleCountModel":
+    if _kind(source) == _HURDLE:
         if source.k_extra1:
             raise InputError('Only the hurdle model with zerodist="poisson" is covered.')
         text, link = formula.partition("~")[2].strip(), "loglog"
@@ -228,13 +207,14 @@ def _sum_of(names: list[str], matrix: Array) -> str:
     """A formula's right-hand side for these columns."""
     varies = np.ptp(matrix, axis=0) > 0
     terms = [name if name.isidentifier() else f"`{name}`" for name in np.array(names)[varies]]
-    return " + ".join(["0"] * bool(varies.all()) + terms) or "1"
+    has_intercept = not varies.all()
+    return " + ".join(terms if has_intercept else ["0", *terms]) or "1"
 
 
 def _with_terms(part: Any, data: pd.DataFrame) -> Any:
     """The predictor with its terms, if we read its formula as statsmodels did."""
     with suppress(InputError):
-        terms = read_formula(f"0 ~ {part.formula.partition('~')[2]}", [])[1]
+        terms = read_predictor(part.formula.partition("~")[2])
         ours = encode(terms, data).matrix
         ranks = (len(orthonormal(m).kept) for m in (ours, part.matrix, np.c_[ours, part.matrix]))
         if len(set(ranks)) == 1:
@@ -256,7 +236,7 @@ def _fitted_rows(source: Any, offset: Array) -> pd.DataFrame | None:
     except Exception:  # whatever the user's own terms raise, now that the data have changed
         return None
     now = pd.concat([response, predictors], axis=1, join="inner")
-    if _kind(source) in _TRUNCATED[:2]:
+    if _kind(source) in _WITHOUT_ZEROS:
         now = now[now.iloc[:, 0] > 0]
     then = np.column_stack([source.data.orig_endog, source.data.orig_exog]).astype(float)
     labels = source.data.orig_exog.index
@@ -272,6 +252,7 @@ def _fitted_rows(source: Any, offset: Array) -> pd.DataFrame | None:
         # The labels are lost. Rows that the model cannot tell apart may then change places.
         order, places = np.lexsort(then.round(9).T), np.empty(len(then), int)
         places[order] = now.index[np.lexsort(now.to_numpy(float).round(9).T)]
+        # That is harmless unless they differ in their offsets, weights or zero part.
         others = np.c_[then, offset, getattr(source, "var_weights", offset)]
         others = np.c_[others, getattr(source, "exog_infl", offset)]
         if len(np.unique(others, axis=0)) > len(np.unique(then, axis=0)):

@@ -1,6 +1,6 @@
 """`diagnose`: simulate from a model, refit, and see where the data rank."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -11,22 +11,27 @@ from numpy.typing import ArrayLike
 
 from residlab.errors import InputError
 from residlab.stats.adapters import as_model
-from residlab.stats.arrays import Array, Seed, generator, whole_number
+from residlab.stats.adapters.simulations import FEWEST_SIMULATIONS, Simulations
+from residlab.stats.arrays import Array, Names, Seed, column_names, generator, whole_number
+from residlab.stats.diagnosis.batches import TestedModel
 from residlab.stats.diagnosis.calibration import Alignment, combine
-from residlab.stats.diagnosis.checks import Probe, skipped
+from residlab.stats.diagnosis.checks import Check, ResidualTest
 from residlab.stats.diagnosis.dependence import Grouping, Ordering
-from residlab.stats.diagnosis.distribution import Dispersion, Outliers, Own, Uniformity, Zeros
-from residlab.stats.diagnosis.evidence import Subject
+from residlab.stats.diagnosis.distribution import (
+    Dispersion,
+    Outliers,
+    Uniformity,
+    UserStatistic,
+    Zeros,
+)
 from residlab.stats.diagnosis.reading import read, verdict
 from residlab.stats.diagnosis.result import Diagnosis
 from residlab.stats.diagnosis.trend import Trend
 from residlab.stats.formulas.variables import Variable, column, factor
 from residlab.stats.model import MAX_REPLICATES
-from residlab.stats.simulations import FEWEST_SIMULATIONS, Simulations
 from residlab.stats.threads import one_thread
 from residlab.tables.dates import to_dates
 
-Names = str | Iterable[str] | None
 Progress = Callable[[int, int], object]
 
 
@@ -93,65 +98,59 @@ def diagnose(
     """
     if simulations is not None:
         model = Simulations(model, simulations)
-    subject = Subject(as_model(model))
+    tested = TestedModel(as_model(model))
     count = whole_number(refits, "refits", FEWEST_SIMULATIONS, MAX_REPLICATES)
     count = len(model.simulated) if isinstance(model, Simulations) else count
     if not isinstance(level, float) or not 1 / (count + 1) <= level < 1:
         raise InputError(
             f"With {count} simulations, level must be from {1 / (count + 1):.3g} to 1."
         )
-    if subject.df < 1:
+    if tested.df < 1:
         raise InputError("The model has a parameter for every row, which leaves nothing to test.")
 
-    trend = Trend(subject, column_names(covariates, "covariates"))
-    probes = [Dispersion(subject), Zeros(subject), trend, Uniformity(), Outliers(subject)]
-    probes += _dependence(subject, column_names(groups, "groups"), column_names(order, "order"))
-    probes += _own(statistics, [probe.name for probe in probes])
+    trend = Trend(tested, column_names(covariates, "covariates"))
+    tests = [Dispersion(tested), Zeros(tested), trend, Uniformity(), Outliers(tested)]
+    tests += _dependence(tested, column_names(groups, "groups"), column_names(order, "order"))
+    tests += _user_tests(statistics, [test.name for test in tests])
     rng = generator(seed, "diagnosis")
-    measured, features = _measure(subject, probes, count, rng, progress)
-    align, kept = Alignment(features), len(features) - 1
+    measured, fit_summaries = _measure(tested, tests, count, rng, progress)
+    align, kept = Alignment(fit_summaries), len(fit_summaries) - 1
 
     checks, rankings = {}, {}
-    for probe in probes:
-        if probe.skipped:
-            checks[probe.name] = skipped(probe.name, probe.skipped)
+    for test in tests:
+        if test.skipped:
+            checks[test.name] = Check.not_run(test.name, test.skipped)
             continue
-        checks[probe.name], ranking = probe.judge(measured[probe.name], align)
+        checks[test.name], ranking = test.judge(measured[test.name], align)
         if ranking:
-            rankings[probe.name] = ranking
+            rankings[test.name] = ranking
     for name, adjusted in zip(rankings, combine(list(rankings.values()))[1], strict=True):
         checks[name] = replace(checks[name], adjusted_p_value=float(adjusted))
     overall = min(checks[name].adjusted_p_value for name in rankings)
     flagged = tuple(name for name in rankings if checks[name].adjusted_p_value <= level)
-    lost = f"{count - kept} of the {count} refits did not converge and were left out."
+    notes = tested.notes
+    if kept < count:
+        notes += (f"{count - kept} of the {count} refits did not converge and were left out.",)
     return Diagnosis(
-        title=subject.title,
+        title=tested.title,
         tests=checks,
         trends=trend.table,
         p_value=overall,
         flagged=flagged,
-        verdict=verdict(subject, flagged, len(rankings), overall),
-        reading=read(subject, checks, level),
-        notes=subject.notes + (lost,) * (kept < count),
+        verdict=verdict(tested, flagged, len(rankings), overall),
+        reading=read(tested, tests, checks, level),
+        notes=notes,
         refits=kept,
         level=level,
     )
 
 
-def column_names(given: Names, argument: str) -> list[str]:
-    if given is None or isinstance(given, str):
-        return [] if given is None else [given]
-    if not isinstance(given, list | tuple) or not all(isinstance(name, str) for name in given):
-        raise InputError(f"{argument} takes the name of a column of the data, or a list of names.")
-    return list(dict.fromkeys(given))
-
-
-def _dependence(subject: Subject, groups: list[str], order: list[str]) -> list[Probe]:
-    known = subject.clusters
-    labels = {n: known[n] if n in known else factor(column(subject.data, n)) for n in groups}
+def _dependence(tested: TestedModel, groups: list[str], order: list[str]) -> list[ResidualTest]:
+    known = tested.clusters
+    labels = {n: known[n] if n in known else factor(column(tested.data, n)) for n in groups}
     return [
         *(Grouping(name, labels[name], name in known) for name in groups),
-        *(Ordering(name, _times(subject.data, name), subject, labels) for name in order),
+        *(Ordering(name, _times(tested.data, name), tested, labels) for name in order),
     ]
 
 
@@ -170,34 +169,38 @@ def _times(data: pd.DataFrame, name: str) -> Variable:
     return dates.reindex(values.codes)
 
 
-def _own(statistics: Mapping[str, Callable[..., Any]] | None, taken: list[str]) -> list[Probe]:
+def _user_tests(
+    statistics: Mapping[str, Callable[..., Any]] | None, taken: list[str]
+) -> list[ResidualTest]:
     if not isinstance(statistics, Mapping | None):
         raise InputError('statistics maps names to functions, as in {"largest": np.max}.')
-    probes: list[Probe] = [Own(str(name), rule) for name, rule in (statistics or {}).items()]
-    for probe in probes:
-        if probe.name in taken:
-            raise InputError(f"'{probe.name}' is a built-in test; give yours another name.")
-    return probes
+    tests: list[ResidualTest] = [
+        UserStatistic(str(name), rule) for name, rule in (statistics or {}).items()
+    ]
+    for test in tests:
+        if test.name in taken:
+            raise InputError(f"'{test.name}' is a built-in test; give yours another name.")
+    return tests
 
 
 @one_thread()
 def _measure(
-    subject: Subject,
-    probes: list[Probe],
+    tested: TestedModel,
+    tests: list[ResidualTest],
     count: int,
     rng: np.random.Generator,
     progress: Progress | None,
 ) -> tuple[dict[str, Array], Array]:
-    """Every test's measurements, and every fit's features, with the data's first."""
-    running = [probe for probe in probes if not probe.skipped]
-    parts: dict[str, list[Array]] = {probe.name: [] for probe in running}
-    features, done, kept = [], -1, -1
+    """Every test's measurements, and every fit's summaries, with the data's first."""
+    running = [test for test in tests if not test.skipped]
+    parts: dict[str, list[Array]] = {test.name: [] for test in running}
+    fit_summaries, done, kept = [], -1, -1  # the data are no simulation
     # Closed here, so that no refit is still running when the thread limit is lifted.
-    with closing(subject.evidence(count, rng)) as batches:
-        for evidence, converged in batches:
-            for probe in running:
-                parts[probe.name].append(probe.measure(evidence)[converged])
-            features.append(evidence.features[converged])
+    with closing(tested.batches(count, rng)) as batches:
+        for batch, converged in batches:
+            for test in running:
+                parts[test.name].append(test.measure(batch)[converged])
+            fit_summaries.append(batch.fit_summaries[converged])
             done, kept = done + len(converged), kept + int(converged.sum())
             if progress:
                 progress(done, count)
@@ -205,4 +208,4 @@ def _measure(
         raise InputError(
             f"Only {kept} of {count} refits converged, too few to judge by. Simplify the model."
         )
-    return {name: np.vstack(arrays) for name, arrays in parts.items()}, np.vstack(features)
+    return {name: np.vstack(arrays) for name, arrays in parts.items()}, np.vstack(fit_summaries)

@@ -1,6 +1,7 @@
 """A mixed model's random effects, in the user's own units."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from residlab.stats.arrays import Array
 from residlab.stats.fitter.structure import Structure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RandomEffect:
     """One grouping's random effects, on the scale of the linear predictor.
 
@@ -33,6 +34,17 @@ class RandomEffect:
     correlation: pd.DataFrame
     modes: pd.DataFrame
     conditional_sd: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<RandomEffect of {len(self.modes):,} levels: {self.in_words()}>"
+
+    def in_words(self) -> str:
+        """The standard deviations, and the correlations that were estimated."""
+        parts = [f"SD of {term} {sd:.4g}" for term, sd in self.sd.round(10).items()]
+        for first, second in combinations(self.sd.index, 2):
+            if correlation := self.correlation.loc[first, second]:
+                parts.append(f"correlation of {first} and {second} {correlation:.2f}")
+        return ", ".join(parts)
 
 
 def describe_effects(

@@ -153,7 +153,7 @@ def test_an_ordering_in_text_must_be_unambiguous():
     model = rl.fit("y ~ x", data)
     found = rl.diagnose(model, order=["day", "iso", "local"]).tests
     assert len({found[f"order: {name}"].statistic for name in ("day", "iso", "local")}) == 1
-    with pytest.raises(rl.InputError, match="'01/01/2020', whose order is unclear"):
+    with pytest.raises(rl.InputError, match="'02/01/2020', whose order is unclear"):
         rl.diagnose(rl.fit("y ~ x", data[:12]), order="local")
 
 
@@ -260,6 +260,6 @@ def test_the_number_of_cores_changes_no_result(monkeypatch):
 def test_large_counts_in_many_rows_get_nearly_the_exact_statistic(monkeypatch, theta):
     model = fitted(12_000, "negative_binomial", intercept=6, theta=theta)
     rough = rl.diagnose(model, refits=19).tests["uniformity"].statistic
-    monkeypatch.setattr("residlab.stats.diagnosis.evidence.MOST_EXACT_ROWS", 10**6)
+    monkeypatch.setattr("residlab.stats.diagnosis.batches.MOST_EXACT_ROWS", 10**6)
     exact = rl.diagnose(model, refits=19).tests["uniformity"].statistic
     assert 0 < abs(rough - exact) < 1e-3

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from residlab.plots import summaries
-from residlab.plots.frames import Horizontal, fitted_values
+from residlab.plots.layout import XAxis, fitted_values
 from residlab.stats import Fitted, Model, Simulations
 from residlab.stats.arrays import Array, generator
 
@@ -31,7 +31,7 @@ def refits(model: Model | Simulations, target: str, seed: int) -> tuple[Fitted, 
 
 
 def refitted_pearson(
-    model: Model | Simulations, fitted: Fitted, axis: Horizontal, seed: int
+    model: Model | Simulations, fitted: Fitted, axis: XAxis, seed: int
 ) -> Iterator[Array]:
     """Chunks of refitted Pearson residuals, each in the row where the axis would put it."""
     for chunk in refits(model, fitted.target, seed):

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import residlab as rl
-from support.reference import REMEDIES, remedy_fit, simulated_data
+from support.reference import FOLDER, REMEDIES, remedy_fit, simulated_data
 
 pytestmark = pytest.mark.filterwarnings("error")
 DATA = simulated_data()
@@ -156,3 +156,14 @@ def test_fits_converge_where_a_mode_flattens_out():
     refits = model.refitter.refit(*next(model.refitter.draws(60, np.random.default_rng(0))))
     assert model.converged and refits.converged.all()
     assert np.abs(refits.parameters - model.estimates.parameters).max() < 1
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "zeros", "glmmtmb"),
+    [("dispersion", "nbinom1", "~ 1", -133.8673), ("modes", "poisson", "~ z", -451.7027)],
+)
+def test_tiny_clusters_reach_the_highest_maximum(name, family, zeros, glmmtmb):
+    """From the GLM's estimates, the nearest maxima are 9.8 and 1.2 lower."""
+    data = pd.read_csv(FOLDER / "tiny_clusters.csv").query("set == @name")
+    model = rl.fit("y ~ x + (1 | g)", data, family, zero_inflation=zeros)
+    assert model.loglik == pytest.approx(glmmtmb, abs=1e-3)

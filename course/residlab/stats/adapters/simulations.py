@@ -23,7 +23,9 @@ FEWEST_SIMULATIONS = 19
 class Empirical(Family):
     """Each row's distribution is that of its pool of counts, whatever the mean."""
 
-    keys: Array  # row + count i, for every count in every pool, in order
+    # Every count of every pool, in order, as the complex number row + count i. NumPy sorts those by
+    # row and then by count, so one search serves all rows.
+    keys: Array
     variances: Array
     row: Array
     name = "simulated"
@@ -162,7 +164,7 @@ class Simulations:
         """The same simulations in chunks, each standing in for the data. None is refitted."""
         chosen, size = self.simulate(count, seed=seed), max(1, CHUNK_ENTRIES // len(self.y))
         for start in range(0, len(chosen), size):
-            yield self._fitted.at(chosen[start : start + size])._select(...)
+            yield self._fitted.at(chosen[start : start + size]).select(...)
 
 
 def from_simulations(
