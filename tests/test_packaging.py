@@ -9,6 +9,7 @@ import sysconfig
 import tomllib
 import venv
 import zipfile
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -93,26 +94,39 @@ def test_the_light_wheel_changes_no_version_of_colabs(light):
     assert {need.name for need in needs(light)} - set(colab) == {"latex2mathml", "python-calamine"}
 
 
+@cache
+def imported_by(code):
+    modules = set()
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Import):
+            modules.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            modules.add(node.module)
+    return {module.partition(".")[0] for module in modules}
+
+
+@pytest.fixture(scope="module")
+def providers():
+    found = metadata.packages_distributions()
+    return {module: set(map(canonicalize_name, names)) for module, names in found.items()}
+
+
 @pytest.mark.parametrize(
-    ("wheel", "optional"),
-    [("light", {"jupyterlab", "patsy"}), ("whole", {"distributed", "patsy", "pyseccomp"})],
+    ("wheel", "optional", "indirect"),
+    [
+        ("light", {"jupyterlab", "patsy"}, {"ipykernel", "tzdata"}),
+        ("whole", {"distributed", "patsy", "pyseccomp"}, {"pyseccomp", "tzdata"}),
+    ],
 )
-def test_each_wheel_declares_what_it_imports(request, wheel, optional):
-    wheel, imported = request.getfixturevalue(wheel), set()
+def test_each_wheel_declares_just_what_it_imports(request, providers, wheel, optional, indirect):
+    wheel, libraries = request.getfixturevalue(wheel), set()
     for name, code in contents(wheel).items():
-        for node in (
-            ast.walk(ast.parse(code)) if name.endswith(".py") and "bundled" not in name else ()
-        ):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [node.module] if hasattr(node, "module") else [n.name for n in node.names]
-                imported |= {name.partition(".")[0] for name in names}
-    libraries = imported - sys.stdlib_module_names - optional
-    libraries -= {"residlab", "residlab_course", "residgrade"}
-    declared, providers = {need.name for need in needs(wheel)}, metadata.packages_distributions()
-    assert len(libraries) > 20
-    assert {
-        name for name in libraries if declared.isdisjoint(map(canonicalize_name, providers[name]))
-    } == set()
+        if name.endswith(".py") and "bundled" not in name:
+            libraries |= imported_by(code)
+    libraries -= {*sys.stdlib_module_names, *optional, "residlab", "residlab_course", "residgrade"}
+    declared = {need.name for need in needs(wheel)}
+    assert {name for name in libraries if declared.isdisjoint(providers[name])} == set()
+    assert declared.difference(*(providers[name] for name in libraries)) == indirect
 
 
 def test_the_wheels_share_no_file_and_no_command(whole, light):
