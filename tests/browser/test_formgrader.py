@@ -39,16 +39,27 @@ def test_grade_mark_and_give_feedback(new_course, start_lab):
     expect(page.locator("#notebook").first).to_contain_text("I think")
     assert active_parts(page.locator("#notebook").first.inner_html()) == []
     assert page.evaluate("window.ran") is None
-    for field, text in [("#essay", "1.5"), ("#essay-comment", "Too many scripts.")]:
+
+    def enter(field, text):
         with page.expect_response(lambda response: response.request.method == "PUT"):
             page.locator(field).fill(text)
             page.locator(field).blur()
+
+    enter("#essay", "1.5")
+    enter("#essay-comment", "Too many scripts.")
     assert results(course)["ada"].score == 11.5
+    with course.gradebook() as gradebook:  # as when the answer is rewritten after it was marked
+        gradebook.find_grade("essay", "hw", "hw", "ada").needs_manual_grade = True
+        gradebook.db.commit()
+    enter("#essay_extra_credit", "0.25")
+    assert results(course)["ada"].score == 11.75
     with course.gradebook() as gradebook:
         logged = history(gradebook.db, "hw", "ada", "ada")
     assert [(one.subject, one.before, one.after) for one in logged] == [
         ("mark on essay", "no mark", "1.5"),
         ("comment on essay", "no comment", "“Too many scripts.”"),
+        ("mark on essay", "1.5", "1.5"),  # any save lets the earlier mark stand
+        ("extra credit on essay", "no extra credit", "0.25"),
     ]
     assert {(one.who, one.why) for one in logged} == {(getpass.getuser(), "in Formgrader")}
 
