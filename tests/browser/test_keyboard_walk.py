@@ -1,7 +1,10 @@
 """A student does personal homework, from fetching to feedback, without a mouse."""
 
 import getpass
+import re
 
+import pytest
+from nbgrader.apps.api import NbGraderAPI
 from playwright.sync_api import expect
 
 from residgrade.course import scaffold
@@ -10,7 +13,7 @@ from residgrade.feedback import write_feedback
 from residgrade.grading import grade
 from residgrade.release import Options, release
 from residlab.locations import ROOT
-from support.notebooks import results, run
+from support.notebooks import results
 
 expect.set_options(timeout=60_000)
 NAME = "hw1-bands"
@@ -39,21 +42,24 @@ def from_the_palette(page, command):
     page.keyboard.press("Enter")
 
 
+@pytest.mark.filterwarnings("ignore:.*authentictor")  # a misspelling inside nbgrader
 def test_personal_homework_by_keyboard_alone(tmp_path, start_lab):
     course, student = scaffold.init(tmp_path / "course", ROOT), getpass.getuser()
+    keys = course.root / "keys" / f"{NAME}.py"  # a class of one needs few cases
+    few = re.sub(r"size=\d+|balanced=True", "size=3", keys.read_text(encoding="utf-8"))
+    keys.write_text(few, encoding="utf-8")
     release(course, NAME, Options(prove=False))
-    run(course.root, "nbgrader", "release_assignment", NAME)
+    # The other walk gives nbgrader's commands. These are what Formgrader's buttons call.
+    exchange = NbGraderAPI(course.directory, config=course.config)
+    assert exchange.release_assignment(NAME)["success"]
     (home := tmp_path / "home").mkdir()
     (home / "nbgrader_config.py").write_text(f"c.Exchange.root = {str(course.root / 'exchange')!r}")
     lab = start_lab(home)
     page = lab.page
 
-    def open_assignment_list():
-        lab.visit("lab?reset")
-        expect(page.locator(".jp-Launcher")).to_be_visible()
-        from_the_palette(page, "Assignment List")
-
-    open_assignment_list()
+    lab.visit("lab?reset")
+    expect(page.locator(".jp-Launcher")).to_be_visible()
+    from_the_palette(page, "Assignment List")
     activate(page, page.get_by_role("button", name="Fetch", exact=True))
     expect(page.get_by_role("button", name="Submit")).to_be_visible()
     activate(page, page.get_by_role("button", name=NAME))
@@ -78,14 +84,14 @@ def test_personal_homework_by_keyboard_alone(tmp_path, start_lab):
     with page.expect_response(lambda response: response.request.method == "PUT" and ".ipynb" in response.url):  # fmt: skip
         page.keyboard.press("ControlOrMeta+s")
 
-    open_assignment_list()
+    from_the_palette(page, "Assignment List")
     activate(page, page.get_by_role("button", name="Submit"))
     expect(page.get_by_role("button", name="Fetch Feedback")).to_be_visible()
 
-    run(course.root, "nbgrader", "collect", NAME)
+    assert exchange.collect(NAME)["success"]
     grade(course, NAME)
     write_feedback(course, NAME)
-    run(course.root, "nbgrader", "release_feedback", NAME)
+    assert exchange.release_feedback(NAME)["success"]
     marked = results(course, NAME)[student].questions[0]
     assert marked.score == marked.points
 

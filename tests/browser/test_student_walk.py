@@ -1,5 +1,8 @@
 """A student fetches, answers, validates, submits and reads the feedback, all in JupyterLab."""
 
+import subprocess
+
+import nbformat
 from playwright.sync_api import expect
 
 from residgrade.course import scaffold
@@ -7,15 +10,27 @@ from residgrade.feedback import write_feedback
 from residgrade.grading import grade
 from residgrade.release import Options, release
 from residlab.start import copy_course
-from support.notebooks import run
+from support.jupyterlab import quick_module
 
 expect.set_options(timeout=60_000)
 
 
+def nbgrader(course, *arguments):
+    command = [*quick_module("nbgrader"), *arguments]
+    done = subprocess.run(command, cwd=course.root, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+
+
 def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
     course = scaffold.init(tmp_path / "course")
+    # Two questions will do here. test_masters.py runs all of them, blank and solved.
+    path = course.source("counts") / "counts.ipynb"
+    master = nbformat.read(path, 4)
+    kept = ("title", "setup", "four-pearson", "zero-raw")
+    master.cells = [cell for cell in master.cells if cell.id.endswith(kept)]
+    nbformat.write(master, path)
     release(course, "counts", Options(prove=False))
-    run(course.root, "nbgrader", "release_assignment", "counts")
+    nbgrader(course, "release_assignment", "counts")
     home = tmp_path / "home"
     home.mkdir()
     (home / "nbgrader_config.py").write_text(f"c.Exchange.root = {str(course.root / 'exchange')!r}")
@@ -24,16 +39,16 @@ def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
     page = lab.page
 
     def open_assignment_list():
-        lab.visit("lab?reset")
         page.get_by_role("menuitem", name="Nbgrader").click()
         page.get_by_role("menuitem", name="Assignment List").click()
 
+    lab.visit("lab?reset")
     open_assignment_list()
     page.get_by_role("button", name="Fetch", exact=True).click()
     expect(page.get_by_role("button", name="Submit")).to_be_visible()
     assert list(home.rglob("counts.ipynb")) == [home / "counts" / "counts.ipynb"]
 
-    lab.open("counts/counts.ipynb")
+    lab.open_beside("counts/counts.ipynb")
     lab.run_all()
     expect(page.locator(".jp-OutputArea-output[data-mime-type*=stderr]")).to_have_count(0)
 
@@ -51,7 +66,6 @@ def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
     expect(diagnosis).to_contain_text("deviance residual")
 
     # After a restart, a check that is run before its answer says so calmly, and twice is no worse.
-    lab.command("apputils:change-theme", theme="JupyterLab Dark")
     page.evaluate("() => window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     check = page.locator(".jp-CodeCell", has_text='rl.check("four_pearson"')
     for count in (1, 2):
@@ -64,15 +78,16 @@ def test_from_the_assignment_list_to_the_feedback(tmp_path, start_lab):
     lab.command("docmanager:save")
     page.locator(".jp-NotebookPanel-toolbar").get_by_text("Validate").click()
     expect(page.locator(".jp-Dialog")).to_contain_text("You gave -1.108")
+    page.locator(".jp-Dialog").get_by_role("button", name="OK").click()
 
     open_assignment_list()
     page.get_by_role("button", name="Submit").click()
     expect(page.get_by_role("button", name="Fetch Feedback")).to_be_visible()
 
-    run(course.root, "nbgrader", "collect", "counts")
+    nbgrader(course, "collect", "counts")
     grade(course, "counts")
     write_feedback(course, "counts")
-    run(course.root, "nbgrader", "release_feedback", "counts")
+    nbgrader(course, "release_feedback", "counts")
 
     page.get_by_role("button", name="Fetch Feedback").click()
     page.get_by_text("view feedback").click()

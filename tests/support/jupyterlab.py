@@ -29,6 +29,12 @@ SETTINGS = {
 }
 
 
+def quick_module(name):
+    """As `python -m NAME`, less the 1.4 s in which jsonschema builds a grammar that is never used."""
+    code = "import sys, runpy; sys.modules['rfc3987_syntax'] = None"
+    return [sys.executable, "-c", f"{code}; runpy.run_module({name!r}, run_name='__main__')"]
+
+
 class NoBrowser(Exception):
     pass
 
@@ -57,6 +63,11 @@ class Lab:
     def open(self, notebook):
         """Open a notebook alone, and wait for its kernel."""
         self.visit(f"lab/tree/{notebook}?reset")
+        self.wait_for(notebook)
+
+    def open_beside(self, notebook):
+        """The same in the page that is already open, which is much quicker than a new visit."""
+        self.command("docmanager:open", path=notebook)
         self.wait_for(notebook)
 
     def wait_for(self, notebook):
@@ -109,7 +120,7 @@ def jupyterlab(page, folder, environment=None):
         ]
         with (home / "log").open("w") as log:
             server = subprocess.Popen(
-                [sys.executable, "-m", "jupyterlab", *options],
+                [*quick_module("jupyterlab"), *options],
                 cwd=folder,
                 env=os.environ | variables | (environment or {}),
                 stdin=subprocess.DEVNULL,

@@ -1,12 +1,18 @@
+"""Explorers, practice and the trainer, worked in JupyterLab."""
+
 import base64
+import re
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 import residlab as rl
+from support.jupyterlab import jupyterlab
 
-CELLS = [
+expect.set_options(timeout=60_000)
+EXERCISES = ["import residlab as rl", "rl.practice('spacing', seed=0)", "rl.train(seed=1)"]
+EXPLORERS = [
     "import time\nimport residlab as rl",
     "rl.explore.bands()",
     """\
@@ -43,28 +49,55 @@ def drag_to_right_end(page, explorer):
     page.mouse.move(track["x"] + track["width"] + 5, track["y"], steps=40)
 
 
-@pytest.fixture
-def lab(start_lab, tmp_path):
-    cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("widgets")
     kernel = {"name": "python3", "display_name": "Python 3"}
-    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
-    nbformat.write(notebook, tmp_path / "explore.ipynb")
-    lab = start_lab(tmp_path)
-    lab.open("explore.ipynb")
+    for name, sources in {"explore": EXPLORERS, "exercises": EXERCISES}.items():
+        cells = [nbformat.v4.new_code_cell(source) for source in sources]
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+        nbformat.write(notebook, folder / f"{name}.ipynb")
+    with (
+        browser.new_context(viewport={"width": 1280, "height": 1000}) as context,
+        jupyterlab(context.new_page(), folder) as lab,
+    ):
+        lab.visit("lab?reset")
+        expect(lab.page.locator(".jp-Launcher")).to_be_visible()
+        yield lab
+
+
+def test_a_student_practises_and_plays_a_round(lab):
+    lab.open_beside("exercises.ipynb")
     lab.run_all()
-    return lab
+    panel = lab.page.locator(".residlab-practice")
+    panel.get_by_label("Spacing").fill("1")
+    panel.get_by_label("Spacing").press("Enter")
+    expect(panel.get_by_role("status")).to_contain_text("raw residual")
+
+    panel.get_by_label("Spacing").fill(f"1/√{panel.locator('mn').text_content()}")
+    panel.get_by_role("button", name="Check").click()
+    expect(panel.get_by_role("status")).to_contain_text("Solved")
+
+    panel.get_by_role("button", name="Hint").click()
+    expect(panel).to_contain_text("Hints (1 of 2)")
+    panel.get_by_role("button", name="New numbers").click()
+    expect(panel).to_contain_text("Problem 2")
+    expect(panel).not_to_contain_text(re.compile(r"\$|Hints"))
+
+    trainer = lab.page.locator(".residlab-trainer")
+    trainer.get_by_role("button", name=rl.train(seed=1).round.answer).press("Enter")
+    expect(trainer.get_by_role("status")).to_contain_text("1 of 1. Right.")
+    assert "average residuals" in trainer.locator("img").get_attribute("alt")
+    trainer.get_by_role("button", name="Next plot").press("Enter")
+    expect(trainer.get_by_role("status")).to_have_text("Score: 1 of 1.")
 
 
-@pytest.fixture
-def explorers(lab, page):
-    expect.set_options(timeout=30_000)
-    found = page.locator(".residlab-explorer")
-    expect(found).to_have_count(2)
-    return found.all()
-
-
-def test_a_student_moves_a_slider_by_mouse_and_keyboard(lab, explorers, page):
-    bands, slow = explorers
+def test_a_student_moves_a_slider_by_mouse_and_keyboard(lab):
+    page = lab.page
+    lab.open_beside("explore.ipynb")
+    lab.run_all()
+    expect(page.locator(".residlab-explorer")).to_have_count(2)
+    bands, slow = page.locator(".residlab-explorer").all()
     caption, image = bands.get_by_role("status"), bands.locator("img")
     expect(bands.get_by_role("img", name="Left: one horizontal bar")).to_have_count(1)
     expect(caption).to_contain_text("At mean 2 the bands are 0.707 apart")
