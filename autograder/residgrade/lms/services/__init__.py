@@ -1,20 +1,12 @@
-"""One module for each LMS. A module here that defines a ``Service`` is all that one needs."""
+"""One module for each LMS. A module here with a subclass of ``Service`` is all that one needs."""
 
 import importlib
-import inspect
 import pkgutil
-from collections.abc import Iterator
 
 from residgrade.lms.services.base import Service
 
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
 
-def _defined() -> Iterator[Service]:
-    for found in pkgutil.iter_modules(__path__):
-        module = importlib.import_module(f"{__name__}.{found.name}")
-        for _, kind in inspect.getmembers(module, inspect.isclass):
-            if issubclass(kind, Service) and "name" in vars(kind):
-                yield kind()
-
-
-SERVICES = {service.name: service for service in _defined()}
+SERVICES: dict[str, Service] = {service.name: service() for service in Service.__subclasses__()}
 FOLDER = SERVICES.pop("folder")

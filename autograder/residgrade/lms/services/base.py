@@ -3,14 +3,9 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
-
-class Readable(Protocol):
-    """A file in a download."""
-
-    @property
-    def read(self) -> Callable[[], bytes]: ...
+from residgrade.lms.inbound.archive import Entry
 
 
 @dataclass(frozen=True)
@@ -92,7 +87,7 @@ class Service:
     correction_help: ClassVar[str] = ""  # and of one that corrects grades, on the same sheet
     groups_help: ClassVar[str] = ""  # where to get the members, if only groups' names are given
 
-    def parse_names(self, entries: Mapping[str, Readable], clues: Clues) -> dict[str, ParsedName]:
+    def parse_names(self, entries: Mapping[str, Entry], clues: Clues) -> dict[str, ParsedName]:
         """The paths that have this LMS's form."""
         matches = ((path, self.pattern.match(path)) for path in entries)
         return {path: self.parse_name(match) for path, match in matches if match}

@@ -5,14 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
-from residgrade.lms.services.base import (
-    Clues,
-    GradeColumn,
-    ParsedName,
-    Readable,
-    Service,
-    SheetCells,
-)
+from residgrade.lms.inbound.archive import Entry
+from residgrade.lms.services.base import Clues, GradeColumn, ParsedName, Service, SheetCells
 
 _RECEIPT = re.compile(r"\ufeff?[^:\n]{1,20}: *([^\n]{0,200})\(([^()\n]+)\)\s*\n")
 _COLUMN = re.compile(r"(.*) \[[^\[\]:]+: *(.*?)\] *\|(\d+)", re.DOTALL)
@@ -37,7 +31,7 @@ class BlackboardService(Service):
     upload_help = "Grade Center > Work Offline > Upload"
     excuse_help = "the cell's menu in the Grade Center > Exempt Grade"
 
-    def parse_names(self, entries: Mapping[str, Readable], clues: Clues) -> dict[str, ParsedName]:
+    def parse_names(self, entries: Mapping[str, Entry], clues: Clues) -> dict[str, ParsedName]:
         matches = {path: match for path in entries if (match := self.pattern.match(path))}
         receipts = {}  # title_username -> name, username
         for path, match in matches.items():

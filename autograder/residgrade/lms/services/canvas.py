@@ -5,14 +5,8 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from residgrade.course.names import words
-from residgrade.lms.services.base import (
-    Clues,
-    GradeColumn,
-    ParsedName,
-    Readable,
-    Service,
-    SheetCells,
-)
+from residgrade.lms.inbound.archive import Entry
+from residgrade.lms.services.base import Clues, GradeColumn, ParsedName, Service, SheetCells
 
 _NAME_OF_FILE = r"""(?x)
     (?P<prefix>
@@ -55,7 +49,7 @@ class CanvasService(Service):
     )
     groups_help = "People > the group set > Import > Download Course Roster CSV"
 
-    def parse_names(self, entries: Mapping[str, Readable], clues: Clues) -> dict[str, ParsedName]:
+    def parse_names(self, entries: Mapping[str, Entry], clues: Clues) -> dict[str, ParsedName]:
         parsed = super().parse_names(entries, clues)
         for path, usual in parsed.items():
             if not usual.anonymous and (match := _NAME_ENDS_IN_NUMBER.match(path)):

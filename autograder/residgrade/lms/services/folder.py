@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import ClassVar
 
-from residgrade.lms.services.base import Clues, ParsedName, Readable, Service
+from residgrade.lms.inbound.archive import Entry
+from residgrade.lms.services.base import Clues, ParsedName, Service
 
 
 class FolderService(Service):
@@ -20,7 +21,7 @@ class FolderService(Service):
         "section": ("Section", "Sections", "Lab section", "Tutorial"),
     }
 
-    def parse_names(self, entries: Mapping[str, Readable], clues: Clues) -> dict[str, ParsedName]:
+    def parse_names(self, entries: Mapping[str, Entry], clues: Clues) -> dict[str, ParsedName]:
         parsed = {}
         for path in entries:
             owner, _, file = path.partition("/")
@@ -38,7 +39,7 @@ class GroupList(FolderService):
     No roster is read as one, since its "Group" is as likely a tutorial's.
     """
 
-    title = "Canvas"
+    title = "Canvas"  # whose numbers its "key" column has
     headers: ClassVar = {
         "key": ("canvas_user_id",),
         "login": ("login_id", *FolderService.headers["login"], "Student"),
