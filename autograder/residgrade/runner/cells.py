@@ -1,6 +1,7 @@
 """Run one notebook's cells under the limits, so that a bad cell loses only its own work."""
 
 import copy
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from residgrade.runner.model import MB, CellRun, Limits, RunFailure
 from residgrade.runner.outputs import Transcript
 from residgrade.runner.usage import Meter, too_much_memory
 
-TICK = 0.05
+TICK = 0.05 if sys.platform == "linux" else 0.5  # elsewhere, each reading scans every process
 _TOO_QUICK_TO_MEASURE = 0.003
 _GRACE_SECONDS = 1.0  # to obey an interrupt
 _MOST_RESTARTS = 20
