@@ -52,11 +52,11 @@ def run_master(
 ) -> None:
     """Fill in the outputs as a student's would be. ``edited`` are files that hold solutions."""
     preprocessors.apply(preprocessors.before, notebooks, INSTRUCTOR)
-    execute(notebooks, master_files(spec, notebooks) | edited, run)
+    execute(notebooks, _working_files(spec, notebooks) | edited, run)
     preprocessors.apply(preprocessors.after, notebooks, INSTRUCTOR)
 
 
-def master_files(spec: AssignmentSpec, notebooks: Sequence[Rebuilt]) -> dict[str, bytes]:
+def _working_files(spec: AssignmentSpec, notebooks: Sequence[Rebuilt]) -> dict[str, bytes]:
     """The working folder of a master, in which one notebook may run another."""
     return spec.all_files | {
         f"{notebook.original.name}.ipynb": notebook_text(
@@ -96,7 +96,7 @@ class MasterCheck:
         ]
         try:
             # Not through the course's preprocessors, which may work only for a student.
-            execute(notebooks, master_files(spec, notebooks) | spec.solved_files, self.run)
+            execute(notebooks, _working_files(spec, notebooks) | spec.solved_files, self.run)
         except Held as held:
             return f"The master cannot be graded here: {held}. Nothing was graded."
         obstacles = (_obstacle_in(notebook, spec) for notebook in notebooks)

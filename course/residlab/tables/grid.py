@@ -18,6 +18,7 @@ MAX_BYTES = 100_000_000
 _SAMPLE_ROWS = 200
 _SEPARATORS = ("\t", ";", ",", "|")  # a tie goes to the first: commas also stand inside numbers
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\n|\r)', re.IGNORECASE)
+_NO_CELLS = re.compile(r"|```\w*")  # nothing, or the fence around a table that was pasted
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 Line = tuple[int, list[str]]
@@ -130,7 +131,7 @@ def _lines(text: str, separator: str) -> Iterator[Line]:
 def _grid(lines: Iterator[Line], dialect: Dialect) -> Grid:
     numbers, rows = [], []
     for number, row in lines:
-        if "".join(row).strip():
+        if not _NO_CELLS.fullmatch("".join(row).strip()):
             numbers.append(number)
             rows.append(row)
     if not rows:

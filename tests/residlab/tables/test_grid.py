@@ -129,3 +129,9 @@ def test_a_workbooks_dates_errors_and_stray_cells(tmp_path):
     book.save(path)
     with pytest.raises(InputError, match="cells"):
         read_grid(path)
+
+
+def test_the_fence_around_a_pasted_table_is_no_row(tmp_path):
+    (path := tmp_path / "class.csv").write_text("```csv\nid,name\nada,Ada Quill\n```\n")
+    grid = read_grid(path)
+    assert (grid.header, grid.rows) == (["id", "name"], [["ada", "Ada Quill"]])
