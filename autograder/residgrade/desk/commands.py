@@ -57,9 +57,6 @@ class Command:
         self.scratch = TemporaryDirectory(prefix="residgrade-desk-")
         self._progress = Path(self.scratch.name, "progress")
 
-    def start(self, arguments: Sequence[str]) -> None:
-        threading.Thread(target=self._run, args=[arguments], daemon=True).start()
-
     @property
     def is_outdated(self) -> bool:
         """Whether what it printed and wrote may no longer hold today's scores."""
@@ -69,7 +66,7 @@ class Command:
     def _times(self) -> list[int]:
         return [path.stat().st_mtime_ns if path.exists() else 0 for path in self._score_files]
 
-    def _run(self, arguments: Sequence[str]) -> None:
+    def run(self, arguments: Sequence[str]) -> None:
         variables = {
             "RESIDLAB_PROGRESS": str(self._progress),
             "RESIDGRADE_NO_NEXT_STEP": "1",  # the page shows it as a button
@@ -123,17 +120,17 @@ def start(visit: Visit) -> dict[str, str]:
         arguments += ["--", assignment]
     if name == "import":
         arguments.append(str(_keep(visit, "zip", command)))
-    run(visit, assignment, command, arguments)
+    launch(visit, assignment, command, arguments)
     return {}
 
 
-def run(visit: Visit, assignment: str, command: Command, arguments: Sequence[str]) -> None:
+def launch(visit: Visit, assignment: str, command: Command, arguments: Sequence[str]) -> None:
     with _STARTING:
         last = visit.memory.commands.get(assignment)
         if last and last.status is None:
             raise InputError(f"Wait for {last.name} to finish.")
         visit.memory.commands[assignment] = command
-    command.start(arguments)
+    threading.Thread(target=command.run, args=[arguments], daemon=True).start()
 
 
 def progress(visit: Visit) -> dict[str, Any]:

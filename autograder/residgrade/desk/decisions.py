@@ -38,16 +38,16 @@ def decide(visit: Visit) -> dict[str, str]:
 def identify(visit: Visit) -> dict[str, str]:
     course, assignment, action = visit.course, visit.assignment, visit["action"]
     if action == "match":
-        match(course, assignment, visit["key"], visit["student"])
+        match(course, assignment, visit["key"], visit["student"], who=visit.who)
     elif action == "keep":
-        keep_submission(course, assignment, visit["student"])
+        keep_submission(course, assignment, visit["student"], who=visit.who)
     elif action == "group":
         members = visit["members"].replace(",", " ").split()
         if visit.get("student"):
             members.insert(0, visit["student"])
-        name_group(course, assignment, members, work=visit.get("work") or None)
+        name_group(course, assignment, members, work=visit.get("work") or None, who=visit.who)
     elif action == "dissolve":
-        dissolve_groups(course, assignment, [visit["student"]])
+        dissolve_groups(course, assignment, [visit["student"]], who=visit.who)
     else:
         raise InputError(f"The desk cannot {action!r}.")
     _grade(visit)
@@ -59,4 +59,4 @@ def _grade(visit: Visit) -> None:
     last = visit.memory.commands.get(visit.assignment)
     if last is None or last.status is not None:
         grade = commands.Command("grade", visit)
-        commands.run(visit, visit.assignment, grade, ["--", visit.assignment])
+        commands.launch(visit, visit.assignment, grade, ["--", visit.assignment])

@@ -10,6 +10,7 @@ from residgrade.course import Course
 from residgrade.course.assignment.spec import load_spec
 from residgrade.course.submissions import read_receipts
 from residgrade.gradebook.ledger import iter_results
+from residgrade.gradebook.migrations import earlier_fingerprint
 from residgrade.gradebook.mirror import update_mirror
 from residgrade.gradebook.results import Status, StudentResult
 from residlab.terminal import Progress
@@ -76,8 +77,9 @@ def is_current(course: Course, assignment: str, result: StudentResult) -> bool:
 
     def shows_result(page: os.DirEntry[str]) -> bool:
         with open(page, "rb", buffering=0) as file:  # noqa: PTH123
-            if fingerprint not in file.read(1000):
-                return False
+            head = file.read(1000)
+        if fingerprint not in head and earlier_fingerprint(result).encode() not in head:
+            return False
         notebook = f"{graded}/{page.name.removesuffix('.html')}.ipynb"
         return not result.graded or os.stat(notebook).st_mtime <= page.stat().st_mtime  # noqa: PTH116
 

@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
+from residgrade.common.files import digest
 from residgrade.common.reasons import Reason
 from residgrade.common.wording import read_number
-from residgrade.gradebook.results import Status
+from residgrade.gradebook.results import Status, StudentResult
 
 # Format 1 kept only the sentence. Those that start with a student's file name come last.
 _SENTENCES = {
@@ -47,3 +48,8 @@ def mark_edit_from_words(row: Any) -> dict[str, Any]:
         "value": row.after[1:-1] if is_comment else read_number(row.after),
         "sheet_row": row.work if row.work.startswith("k") else "",
     }
+
+
+def earlier_fingerprint(result: StudentResult) -> str:
+    """The one in the feedback pages of 0.2.0."""
+    return digest(repr(result))[:24]

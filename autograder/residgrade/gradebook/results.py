@@ -1,8 +1,10 @@
 """What grading found, as plain data for summaries, feedback, exports and insights."""
 
-from dataclasses import dataclass, field
+import marshal
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 
 from residgrade.common.files import digest
 from residgrade.common.reasons import Reason
@@ -51,6 +53,9 @@ class QuestionResult:
         return [item for item in self.rubric if (item.points > 0) != (item.id in self.ticked)]
 
 
+_ALL_BUT_RUBRIC = attrgetter(*(one.name for one in fields(QuestionResult) if one.name != "rubric"))
+
+
 @dataclass(frozen=True)
 class Override:
     score: float | None  # None when the student is excused
@@ -85,7 +90,11 @@ class StudentResult:
     @property
     def fingerprint(self) -> str:
         """By this a feedback page shows which result it was written for."""
-        return digest(repr(self))[:24]
+        about_student = repr(replace(self, questions=()))
+        rubrics = repr([(one.name, one.rubric) for one in self.questions if one.rubric])
+        # Far quicker than repr. In version 2, the bytes depend on nothing but the values.
+        questions = marshal.dumps(list(map(_ALL_BUT_RUBRIC, self.questions)), 2)
+        return digest(about_student, rubrics, questions)[:24]
 
     @property
     def graded(self) -> bool:

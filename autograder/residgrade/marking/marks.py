@@ -33,10 +33,6 @@ LONGEST_ITEM = 500
 MOST_ITEMS = 50
 
 
-class Conflict(InputError):
-    """Someone else's change came first."""
-
-
 @dataclass(frozen=True)
 class MarkedAnswer:
     grade: str  # nbgrader's ids
@@ -136,7 +132,9 @@ class Markbook:
         same_question = sql.update(cells).filter_by(id=self.question.grade_cell, max_score=points)
         try:
             if not self.session.execute(same_question.values(max_score=points)).rowcount:
-                raise Conflict("The question was released again, with other points. Start afresh.")
+                raise InputError(
+                    "The question was released again, with other points. Start afresh."
+                )
             yield
             self.session.commit()
         finally:
@@ -190,7 +188,7 @@ class Markbook:
         """Add, change or remove an item, within `changing`. Gives how many marks that changed."""
         rubric, cell = self._store_rubric(), self.question.grade_cell
         if old and old not in rubric:
-            raise Conflict("Someone else has just changed that item.")
+            raise InputError("Someone else has just changed that item.")
         if new and not (new.text.strip() and len(new.text) <= LONGEST_ITEM):
             raise InputError(f"An item needs a text, of at most {LONGEST_ITEM} characters.")
         if new and not abs(new.points) <= self.question.points:

@@ -1,4 +1,6 @@
+import hashlib
 import html
+import json
 import re
 from dataclasses import replace
 
@@ -162,6 +164,13 @@ def test_held_work_gets_a_page_that_says_why_and_what_to_do(course):
     assert "hand it in again" in said
     assert (course.feedback("held", "hw") / "submission_secret.txt").read_text() == "s"
     assert is_current(course, "hw", results(course)["held"])
+
+
+def test_a_page_from_0_2_0_is_still_current(course):
+    result, path = results(course)["held"], course.feedback("held", "hw") / "hw.html"
+    then = hashlib.sha256(json.dumps([repr(result)]).encode()).hexdigest()[:24]
+    path.write_bytes(path.read_bytes().replace(result.fingerprint.encode(), then.encode()))
+    assert then.encode() in path.read_bytes() and is_current(course, "hw", result)
 
 
 def test_a_new_mark_outdates_a_page(course):

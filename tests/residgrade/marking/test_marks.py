@@ -12,9 +12,10 @@ from residgrade.gradebook.ledger import load_results, open_ledger
 from residgrade.gradebook.results import RubricItem
 from residgrade.gradebook.rubrics import Ticks
 from residgrade.gradebook.tables import DECISIONS
-from residgrade.marking.marks import Conflict, Markbook, NewMark
+from residgrade.marking.marks import Markbook, NewMark
 from residgrade.marking.questions import written_questions
 from residgrade.marking.queue import Nearness, Queue
+from residlab.errors import InputError
 from support.notebooks import Work, give_mark, results
 
 
@@ -54,7 +55,7 @@ def test_editing_an_item_rescores_those_who_have_it(course, book):
     with book.changing():
         assert book.edit_rubric(blame, replace(blame, points=-0.125), "tester") == 2
     assert essays(course) == {"ada": 1.375, "bo": 0.125, "cy": 1.75}
-    with pytest.raises(Conflict), book.changing():
+    with pytest.raises(InputError, match="Someone else"), book.changing():
         book.edit_rubric(blame, None, "slower")
     with book.changing():
         book.edit_rubric(book.rubric()[2], None, "tester")

@@ -25,15 +25,6 @@ from residgrade.marking.likeness.tokens import WrittenCell
 from residlab.locations import LESSONS
 from residlab.terminal import Progress
 
-__all__ = [
-    "Borrowed",
-    "Excerpt",
-    "Likeness",
-    "Pair",
-    "SharedCells",
-    "find_likeness",
-    "stored_likeness",
-]
 _FORMAT = 1  # of the stored result, which is safe to delete
 
 
