@@ -3,10 +3,9 @@
 import os
 import re
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -52,12 +51,12 @@ def write_offline_copy(destination: Path, progress: Progress | None = None) -> P
         {"link": page.name, **_summary(nbformat.read(lesson, 4))}
         for lesson, page in zip(lessons, pages, strict=True)
     ]
-    # The last lessons are the longest, so they go first.
-    waiting, written = deque(enumerate(lessons)), []
+    places, written = list(enumerate(lessons)), []
+    waiting = reversed(places)  # shared by the kernels. The last lessons take longest.
 
     def write_pages() -> None:
         with lesson_kernel(RESIDLAB_STATIC="1") as run:
-            for position, lesson in _taken_from(waiting):
+            for position, lesson in waiting:
                 page = _page(contents, position, render_lesson(run(lesson)))
                 pages[position].write_text(page, encoding="utf-8")
                 written.append(lesson)
@@ -70,15 +69,9 @@ def write_offline_copy(destination: Path, progress: Progress | None = None) -> P
             for worker in as_completed([pool.submit(write_pages) for _ in range(kernels)]):
                 worker.result()
         finally:
-            waiting.clear()  # after an error or Ctrl-C, start no further lesson
+            places.clear()  # after an error or Ctrl-C, start no further lesson
     index.write_text(_page(contents), encoding="utf-8")
     return index
-
-
-def _taken_from(waiting: deque[tuple[int, Path]]) -> Iterator[tuple[int, Path]]:
-    with suppress(IndexError):
-        while True:
-            yield waiting.pop()
 
 
 @contextmanager

@@ -78,7 +78,7 @@ def first_remedy(case, formula):
 
 
 def verdicts_of_the_search(name, mine):
-    """The answers that can be copied from `rl.remedies` or `rl.diagnose`, by question."""
+    """The answers that can be copied from `rl.remedies`, by question."""
     if name == "hw1-bands":
         cause, _ = first_remedy(mine.ponds, "newts ~ shade")
         return {"zeros_verdict": "as expected" if cause == "none" else "too many"}
@@ -94,7 +94,8 @@ def verdicts_of_the_search(name, mine):
             "study_finding": first_remedy(mine.study, STUDY)[0],
         }
     models = {"none": "poisson", "overdispersion": "negative binomial", "excess zeros": "hurdle"}
-    return {"chosen_model": models.get(first_remedy(mine.library, "books ~ age + distance")[0])}
+    cause, _ = first_remedy(mine.library, "books ~ age + distance")
+    return {"chosen_model": models[cause]} if cause in models else {}
 
 
 def copying_the_search(homework, students, rounds=10):

@@ -1,4 +1,3 @@
-from .sections import practice_line as practice_line
 from .session import Practice as Practice
 from .session import practice as practice
 from .topics import TOPICS as TOPICS

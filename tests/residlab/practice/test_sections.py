@@ -3,8 +3,8 @@ import pytest
 
 import residlab as rl
 from residlab.locations import LESSONS
-from residlab.practice import practice, practice_line
-from residlab.practice.sections import LINES
+from residlab.practice import practice
+from residlab.practice.sections import LINES, practice_line
 
 
 @pytest.mark.parametrize("path", sorted(LESSONS.glob("*.ipynb")), ids=lambda path: path.stem)

@@ -1,7 +1,10 @@
 """Choices, expressions, functions and plots."""
 
+import dataclasses
 import math
+import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +12,8 @@ import sympy as sp
 from matplotlib.figure import Figure
 
 import residlab as rl
-from residlab.questions import Choice, Expression, Function, Plot
+from residlab.questions import Choice, Expression, Function, Plot, check
+from residlab.questions.kinds import FORMS
 from residlab.questions.open import find
 
 mu, p, y = sp.symbols("mu p y", positive=True)
@@ -270,3 +274,16 @@ def test_labels_on_empty_axes_earn_nothing():
 def test_a_key_that_could_not_work_is_refused(make):
     with pytest.raises(rl.InputError):
         make()
+
+
+def test_the_guides_new_kind_needs_no_other_edit(monkeypatch, capsys, session):
+    guide = (Path(__file__).parents[3] / "docs/authoring.md").read_text(encoding="utf-8")
+    source = re.search(r"```python\n# course/.*?/ranking.py\n(.*?)```", guide, re.DOTALL)[1]
+    monkeypatch.setitem(FORMS, "ranking", None)  # so that it is removed afterwards
+    exec(source, module := {})
+    key = module["Ranking"](["mean", "variance"])
+    exec(key.solution("order"), notebook := {})
+    assert [key.mark(answer).score for answer in (notebook["order"], ["variance"], 3)] == [1, 0, 0]
+    assert dataclasses.fields(key.form) == ()
+    check("order", notebook["order"], form="ranking")
+    assert "has the right form" in capsys.readouterr().out
