@@ -9,6 +9,7 @@ dependencies:
   - ipywidgets
   - jupyterlab
   - matplotlib-base
+  - notebook  # which nbgrader needs, and which must match jupyterlab
   - numpy
   - pandas
   - scipy
