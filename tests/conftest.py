@@ -14,6 +14,9 @@ os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ[
 # Tests run on every core already.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+# As the commands do: jsonschema would spend a second on a grammar that no notebook uses.
+sys.modules.setdefault("rfc3987_syntax", None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("support")
