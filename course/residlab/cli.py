@@ -118,27 +118,28 @@ def report(
       residlab report ticks.csv "y ~ x + (1 | site)" --family poisson
       residlab report trial.xlsx "cbind(dead, n - dead) ~ log(dose)" --family binomial
     """
-    from residlab import report
+    from residlab.report.analysis import analyse, read_data
+    from residlab.report.output import check_destination, to_html, to_json
 
     as_json = as_json or (output is not None and output.suffix.lower() == ".json")
     if output is None and not as_json:
         output = Path(f"{data.stem}-report.html")
     if output:
-        report.check_destination(output)
+        check_destination(output)
     also = [*options["covariates"], *filter(None, [options["order"]])]
     zero_terms = (options["zero_inflation"] or options["hurdle"] or "").rpartition("~")[2].strip()
     # A zero part's dot repeats the formula's terms, and so needs no further column.
     every_term = formula if zero_terms in ("", ".") else f"{formula} + {zero_terms}"
     reading = {"sheet": sheet, "decimal": decimal}
     with terminal.progress_bar("Reading"):
-        table = report.read_data(data, every_term, also, options["groups"], **reading)
+        table = read_data(data, every_term, also, options["groups"], **reading)
     arguments = [str(data), *(f"--{name}={value}" for name, value in reading.items() if value)]
     with terminal.progress_bar("Fitting, refitting and trying remedies") as progress:
-        analysis = report.analyse(
+        analysis = analyse(
             table, formula, source=data.name, file_arguments=arguments, progress=progress, **options
         )
     with terminal.progress_bar("Drawing") as progress:
-        text = report.to_json(analysis) if as_json else report.to_html(analysis, progress)
+        text = to_json(analysis) if as_json else to_html(analysis, progress)
     for note in analysis.model.notes:
         click.echo(f"Note: {note}", err=True)
     if output is None:

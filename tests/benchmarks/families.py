@@ -51,8 +51,9 @@ for (i in seq_len(nrow(jobs))) {
     family = jobs$family[i], ziformula = as.formula(jobs$zero[i])))
   if (i == 1) try(once(), TRUE)
   seconds <- sum(system.time(fit <- try(once(), TRUE), FALSE)[1:2])
-  if (inherits(fit, "try-error") || fit$fit$convergence != 0) cat(seconds, "NA NA NA\\n") else
-  cat(seconds, -fit$fit$objective, fixef(fit)$cond[["x"]], sqrt(vcov(fit)$cond["x", "x"]), "\\n")
+  if (inherits(fit, "try-error")) cat(seconds, "1 NA NA NA\\n") else
+  cat(seconds, fit$fit$convergence, -fit$fit$objective, fixef(fit)$cond[["x"]],
+    sqrt(vcov(fit)$cond["x", "x"]), "\\n")
 }
 """
 
@@ -95,7 +96,7 @@ def seconds(work):
 
 
 def beside_glmmtmb(cases):
-    """Both fitters on each (name, data, random terms). Where glmmTMB fails, its part is NaN."""
+    """Both fitters' results on each (name, data, random terms)."""
     spelling = {"negative_binomial": "nbinom2", "negative_binomial_1": "nbinom1"}
     jobs = []
     with tempfile.TemporaryDirectory() as folder:
@@ -114,10 +115,10 @@ def beside_glmmtmb(cases):
         jobs.to_csv(Path(folder, "jobs.csv"))
         Path(folder, "fit.R").write_text(GLMMTMB)
         printed = subprocess.check_output(["Rscript", Path(folder, "fit.R"), folder], text=True)
-    cost, loglik, slope, error = (
-        np.array(printed.replace("NA", "nan").split(), float).reshape(-1, 4).T
+    cost, failed, loglik, slope, error = (
+        np.array(printed.replace("NA", "nan").split(), float).reshape(-1, 5).T
     )
-    jobs = jobs.assign(ratio=cost / jobs.ours, gain=jobs.loglik - loglik)
+    jobs = jobs.assign(ratio=cost / jobs.ours, gain=jobs.loglik - loglik, failed=failed)
     jobs["slope"] = abs(jobs.estimate - slope) / error
     jobs["error"] = abs(jobs.standard_error / error - 1)
     return jobs
@@ -151,7 +152,7 @@ def tiny(count=120):
         sd, size, level = rng.uniform(1, 2), rng.choice([2, 3, 5]), rng.uniform(0, 3)
         cases.append((name, draw(name, rng, rows, sd, rows // size, level), " + (1 | g)"))
     jobs = beside_glmmtmb(cases)
-    both = jobs.dropna(subset="gain")
+    both = jobs[jobs.failed == 0]
     lower, higher = both.gain < -1e-3, both.gain > 1e-3
     print(f"Of {count} fits, ours converge in {jobs.converged.sum()} and glmmTMB in {len(both)}.")
     print(f"Of the latter, ours end higher in {higher.sum()} and lower in {lower.sum()}:")

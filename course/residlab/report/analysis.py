@@ -4,7 +4,7 @@ import re
 import shlex
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from residlab.stats.formulas.syntax import Node, parse
 from residlab.stats.formulas.terms import read_formula
 from residlab.stats.repair.changes import arguments_of
 from residlab.stats.repair.result import account
+from residlab.terminal import Progress
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Analysis:
 
 
 def read_data(
-    path: Path, formula: str, also: Sequence[str] = (), groups: Sequence[str] = (), **options: Any
+    path: Path, formula: str, also: Sequence[str], groups: Sequence[str], **options: Any
 ) -> pd.DataFrame:
     """The file's table, in which the formula's columns, ``also`` and ``groups`` must be clear."""
     response, terms = read_formula(formula, ())
@@ -88,18 +89,18 @@ def analyse(
     data: pd.DataFrame,
     formula: str,
     family: str,
-    link: str | None = None,
+    link: str | None,
     *,
-    source: str = "data",
-    file_arguments: Sequence[str] = ("DATA",),
-    drop: Sequence[int] = (),
-    exclude: Sequence[str] = (),
-    covariates: Sequence[str] = (),
-    groups: Sequence[str] = (),
-    order: str | None = None,
-    refits: int = 249,
-    seed: int = 0,
-    progress: Callable[[int, int], None] | None = None,
+    source: str,
+    file_arguments: Sequence[str],
+    drop: Sequence[int],
+    exclude: Sequence[str],
+    covariates: Sequence[str],
+    groups: Sequence[str],
+    order: str | None,
+    refits: int,
+    seed: int,
+    progress: Progress,
     **zero_part: Any,
 ) -> Analysis:
     """Fit, diagnose, and search for remedies. ``file_arguments`` start the commands proposed."""
@@ -111,15 +112,15 @@ def analyse(
         model.notes += (f"Left out by --drop: line {', '.join(map(str, drop))}.",)
     diagnose = partial(
         stats.diagnose,
-        covariates=list(covariates),
-        groups=list(groups),
+        covariates=covariates,
+        groups=groups,
         order=order,
         seed=seed,
         refits=refits,
         progress=progress,
     )
     diagnosis = diagnose(model)
-    remedies = stats.remedies(model, exclude=list(exclude), seed=seed)
+    remedies = stats.remedies(model, exclude=exclude, seed=seed)
     # A proposed command keeps the user's own choices of rows, columns and tests.
     repeated = {"drop": drop, "exclude": exclude, "covariate": covariates, "group": groups}
     kept = [f"--{name}={value}" for name, values in repeated.items() for value in values]

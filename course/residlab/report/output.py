@@ -1,16 +1,13 @@
 """An analysis as one self-contained page, or as JSON."""
 
 import json
-import math
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from residlab.errors import InputError
 from residlab.report.analysis import Analysis
+from residlab.stats.display import for_json
 from residlab.stats.repair.result import NOTHING
+from residlab.terminal import Progress
 from residlab.version import VERSION
 
 FORMAT_VERSION = 2
@@ -31,11 +28,7 @@ def check_destination(path: Path) -> None:
 def to_json(analysis: Analysis) -> str:
     model = analysis.model
     effects = {
-        name: {
-            "levels": len(effect.modes),
-            "sd": _plain(effect.sd),
-            "correlation": _plain(effect.correlation),
-        }
+        name: {"levels": len(effect.modes), "sd": effect.sd, "correlation": effect.correlation}
         for name, effect in model.random_effects.items()
     }
     content = {
@@ -54,11 +47,13 @@ def to_json(analysis: Analysis) -> str:
             "rows": len(model.y),
             "converged": model.converged,
             "notes": model.notes,
-            "coefficients": _plain(model.table()),
-            "zero_coefficients": _plain(model.table(part="zero")),
-            "family_parameters": _plain(pd.Series(model.family.parameters)),
+            "coefficients": model.table(),
+            "zero_coefficients": model.table(part="zero"),
+            "family_parameters": model.family.parameters,
             "random_effects": effects,
-            **_plain(pd.Series({"theta": model.theta, "loglik": model.loglik, "aic": model.aic})),
+            "theta": model.theta,
+            "loglik": model.loglik,
+            "aic": model.aic,
         },
         "diagnosis": analysis.diagnosis.to_dict(),
         "remedies": [
@@ -77,17 +72,10 @@ def to_json(analysis: Analysis) -> str:
         ],
         "remedy_notes": analysis.remedies.notes,
     }
-    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+    return json.dumps(for_json(content), indent=2, allow_nan=False) + "\n"
 
 
-def _plain(table: "pd.DataFrame | pd.Series[Any]") -> Any:
-    """Nested dictionaries, with null for what is not finite."""
-    if isinstance(table, pd.DataFrame):
-        return {name: _plain(row) for name, row in table.iterrows()}
-    return {name: x if math.isfinite(x) else None for name, x in table.astype(float).items()}
-
-
-def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = None) -> str:
+def to_html(analysis: Analysis, progress: Progress) -> str:
     import jinja2
 
     from residlab.report import figures
@@ -99,8 +87,7 @@ def to_html(analysis: Analysis, progress: Callable[[int, int], None] | None = No
     pictures = {}
     for done, panel in enumerate(panels, 1):
         pictures[panel] = figures.draw(panel)
-        if progress:
-            progress(done, len(panels))
+        progress(done, len(panels))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("residlab.report", "."),
         autoescape=True,

@@ -73,3 +73,14 @@ def rows_in_words(count: int) -> str:
 def listed(names: Sequence[str], most: int = 10) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def for_json(value: Any) -> Any:
+    """Tables as nested dictionaries, row by row, and None for any number that is not finite."""
+    if isinstance(value, pd.DataFrame):
+        value = dict(value.iterrows())
+    if isinstance(value, dict | pd.Series):
+        return {name: for_json(part) for name, part in value.items()}
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value

@@ -1,6 +1,5 @@
 """A diagnosis, and how it shows in a notebook, a terminal and JSON."""
 
-import math
 from dataclasses import dataclass, fields
 from html import escape
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from residlab.stats.diagnosis.checks import Check
-from residlab.stats.display import notebook_block, notes_as_html, number, p_text, wrap
+from residlab.stats.display import for_json, notebook_block, notes_as_html, number, p_text, wrap
 
 FORMAT_VERSION = 1
 _LEFT = 'style="text-align:left;padding:.25em .7em"'
@@ -62,14 +61,9 @@ class Diagnosis:
     def to_dict(self) -> dict[str, Any]:
         """Plain data for JSON, with null in place of NaN."""
         keys = [field.name for field in fields(Check) if field.name not in ("name", "simulated")]
-        tests = {
-            name: {key: _plain(getattr(test, key)) for key in keys}
-            for name, test in self.tests.items()
-        }
-        trends = {
-            name: {key: _plain(value) for key, value in row.items()}
-            for name, row in self.trends.iterrows()
-        }
+        tests = for_json(
+            {name: {key: getattr(test, key) for key in keys} for name, test in self.tests.items()}
+        )
         return {
             "version": FORMAT_VERSION,
             "model": self.title,
@@ -80,7 +74,7 @@ class Diagnosis:
             "refits": self.refits,
             "p_values": {name: test["p_value"] for name, test in tests.items()},
             "tests": tests,
-            "trends": trends,
+            "trends": for_json(self.trends),
             "reading": self.reading,
             "notes": list(self.notes),
         }
@@ -135,9 +129,3 @@ class Diagnosis:
 
 def _html_row(tag: str, cells: list[str]) -> str:
     return "<tr>" + "".join(f"<{tag} {_LEFT}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return value

@@ -73,7 +73,7 @@ def remedies(model: Any, *, exclude: Names = None, level: float = 0.05, seed: Se
         steps = search.run()
         if not (suspects := _too_good_to_be_causes(steps, unused)):
             found = _describe(model, steps, table, seed)
-            return Remedies(found, model, disguised, search.untried, len(search.failures))
+            return Remedies(found, model, disguised, search.untried, search.unfitted)
         disguised.append(by_suspicion(model.data, suspects)[0])
 
 

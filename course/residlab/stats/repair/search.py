@@ -22,13 +22,11 @@ from residlab.stats.repair.changes import (
     dropped_rows,
 )
 from residlab.stats.repair.screening import Screen
-from residlab.stats.threads import across_cores
 
 MOST_STEPS = 6
 CLOSE = 10  # a difference in BIC below which two changes are not told apart
 _SPENT = 0.8  # of the level; the rest covers chi-squared p-values that run small in few rows
 _SCREENED_CELLS = 20_000_000  # rows times candidates
-_ROWS_FOR_THREADS = 10_000  # with fewer, the time goes to Python, which one thread holds
 
 Steps = tuple[Change, ...]
 
@@ -56,7 +54,7 @@ class Search:
         self.untried = len(listed) - len(self.of_formula)
         everything = [*self.of_formula, *self.candidates.of_distribution(model)]
         self.tried = Counter(change.cause for change in everything)
-        self.failures: set[object] = set()
+        self.unfitted = 0
         self._fitted = cache(self._fit)
 
     def run(self) -> list[list[Refit]]:
@@ -98,9 +96,7 @@ class Search:
         return steps
 
     def _supported(self, steps: Steps, changes: Sequence[Change]) -> list[Refit]:
-        self.fit(steps)  # before any threads, which would each fit it
-        each = across_cores if len(self.model.y) >= _ROWS_FOR_THREADS else map
-        refits = filter(None, each(lambda change: self._try(steps, change), changes))
+        refits = filter(None, (self._try(steps, change) for change in changes))
         return sorted(filter(self._is_supported, refits), key=lambda refit: -refit.score)
 
     def _is_supported(self, refit: Refit) -> bool:
@@ -125,7 +121,7 @@ class Search:
             model = self.model.refit(formula=formula, data=data, **options)
             if model.converged and model.df_residual > 0:
                 return model
-        self.failures.add((formula, rows, *options.items()))
+        self.unfitted += 1
         return None
 
 

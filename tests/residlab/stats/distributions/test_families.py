@@ -240,3 +240,10 @@ def test_rough_steps_stay_within_their_stated_error(share, size, theta):
         y = np.append(truth.ppf(np.linspace(1e-6, 1 - 1e-6, 60)), np.ceil(mean))
         steps = family.cdf_step(y, np.full(y.shape, mean), size, rough=True)
         assert_allclose(steps, [truth.cdf(y - 1), truth.cdf(y)], atol=1e-3)
+
+
+def test_the_score_of_a_vanishing_zero_part_keeps_its_digits():
+    """Without them, a search of many rows stalls on its way to minus infinity."""
+    family, y = ZeroInflated(Poisson(), -40.0), np.array([[0.0, 3.0]])
+    score = family.likelihood(y, np.ones(2), np.zeros((1, 2)), LINKS["log"]).extra_scores()[-1]
+    assert_allclose(score[0], np.exp(-40) * np.array([np.e - 1, -1]))

@@ -190,9 +190,12 @@ class _InflatedLikelihood(_Composed):
 
     def __init__(self, is_zero: Array, count: Likelihood, log_odds: Values) -> None:
         self.is_zero, self.log_odds, self.counted = is_zero, log_odds, count.rows()
-        # The chance that a row came from the count part, given its count
-        share = np.where(is_zero, 1 / (1 + np.exp(log_odds - self.counted)), 1)
-        spread = share * (1 - share)
+        # The chances that a row came from the count part or from the zero part, given its count.
+        # Each keeps its own digits, which 1 minus the other would lose as the zero part vanishes.
+        with np.errstate(divide="ignore", over="ignore"):
+            odds = np.where(is_zero, np.exp(log_odds - self.counted), 0)
+            share, self.extra_share = 1 / (1 + odds), 1 / (1 + 1 / odds)
+        spread = share * self.extra_share
         super().__init__(count, share, spread, spread * (1 - 2 * share))
 
     def rows(self) -> Array:
@@ -200,7 +203,7 @@ class _InflatedLikelihood(_Composed):
         return np.asarray(either - _log_add(self.log_odds, 0))
 
     def extra_scores(self) -> list[Array]:
-        return [*super().extra_scores(), 1 / (1 + np.exp(self.log_odds)) - self.g1]
+        return [*super().extra_scores(), self.extra_share - 1 / (1 + np.exp(-self.log_odds))]
 
     def extra_slopes(self) -> list[tuple[Values, Values]]:
         return [*super().extra_slopes(), self._slopes(-1, 0, 0)]
