@@ -7,7 +7,7 @@ import re
 import socket
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
@@ -72,6 +72,30 @@ def course(tmp_path_factory):
     return course
 
 
+def test_start_serves_the_lessons_with_a_kernel(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    def ask(path, data=None):
+        with suppress(OSError):  # until it listens
+            return fetch(f"http://127.0.0.1:{port}/{path}?token={TOKEN}", data)
+
+    command = [sys.executable, "-m", "residlab", "start", "Łódź", "--no-browser", f"--port={port}"]
+    server = psutil.Popen(command, cwd=tmp_path, env=os.environ | {"JUPYTER_TOKEN": TOKEN})
+    try:
+        assert "jupyterlab-manager" in eventually(lambda: ask("lab"), 300)  # which draws widgets
+        assert json.loads(ask("api/contents/01-bands.ipynb"))["content"]["cells"]
+        kernel = json.loads(ask("api/kernels", b"{}"))["id"]
+        # The server calls on a kernel once a page connects to it.
+        channels = f"ws://127.0.0.1:{port}/api/kernels/{kernel}/channels?token={TOKEN}"
+        with socket.create_connection(("127.0.0.1", port)) as line:
+            websocket.create_connection(channels, socket=line)  # Wine refuses its socket options
+            eventually(lambda: '"idle"' in ask(f"api/kernels/{kernel}"), 300)
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+
+
 def test_every_student_earns_the_automatic_points_and_gets_a_page(course):
     found = results(course, "counts")
     assert len(found) == 4
@@ -132,26 +156,3 @@ def test_the_report_reads_what_excel_saves(tmp_path):
     report = ("residlab", "report", "Łódź.csv", "y ~ größe", "--family", "poisson")
     run(tmp_path, *report)
     assert "größe" in (tmp_path / "Łódź-report.html").read_text("utf-8")
-
-
-def test_start_serves_the_lessons_with_a_kernel(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def ask(path, data=None):
-        with suppress(OSError):  # until it listens
-            return fetch(f"http://127.0.0.1:{port}/{path}?token={TOKEN}", data)
-
-    command = [sys.executable, "-m", "residlab", "start", "Łódź", "--no-browser", f"--port={port}"]
-    server = psutil.Popen(command, cwd=tmp_path, env=os.environ | {"JUPYTER_TOKEN": TOKEN})
-    try:
-        assert "jupyterlab-manager" in eventually(lambda: ask("lab"), 300)  # which draws widgets
-        assert json.loads(ask("api/contents/01-bands.ipynb"))["content"]["cells"]
-        kernel = json.loads(ask("api/kernels", b"{}"))["id"]
-        # The server calls on a kernel once a page connects to it.
-        channels = f"ws://127.0.0.1:{port}/api/kernels/{kernel}/channels?token={TOKEN}"
-        with closing(websocket.create_connection(channels, 300, http_no_proxy=["127.0.0.1"])):
-            eventually(lambda: '"idle"' in ask(f"api/kernels/{kernel}"), 300)
-    finally:
-        for process in [*server.children(recursive=True), server]:
-            process.kill()
