@@ -18,7 +18,7 @@ def folder(new_course):
     spec = load_spec(course, "hw")
     missed = QuestionResult(
         "hw", "test_total", 5, 0, message="That is the gap between raw residuals. " * 3,
-        mistake="raw spacing", lesson="01-bands#Band spacing",
+        title="Question 2", mistake="raw spacing", lesson="01-bands#Band spacing",
     )  # fmt: skip
     result = StudentResult("ada", Status.GRADED, 12, questions=(missed,))
     notebook = read_notebook(course.release("hw") / "hw.ipynb")
