@@ -1,3 +1,3 @@
 """The version of both distributions: the whole product, and the light one that students install."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

@@ -270,7 +270,7 @@ class Batch:
         own_ids = (
             None if Reason.OTHER_ID in attempt.overruled else {student, *self._aliases(student)}
         )
-        marks, whose = self.setup.judge.mark_with_id(attempt.notebooks, student, own_ids)
+        marks, whose = self.setup.judge.mark(attempt.notebooks, student, own_ids)
         attempt.record = replace(attempt.record, worked_under=whose)
         for doubt in doubts(attempt.notebooks, None if self.hands_in_again else marks):
             if doubt.reason not in attempt.overruled:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from residgrade.common.files import digest
 from residgrade.common.notebooks import Json
 from residgrade.common.reasons import Held, Reason
-from residgrade.course.assignment.notebook import ReleasedCell
+from residgrade.grading.answer_cells import neighbours, work_for
 from residgrade.grading.asserts import score_outputs
 from residgrade.grading.submission.repair import Cell, Rebuilt
 from residlab.questions import ANSWER_MIME, Judgement, KeyFailure, Keys, normalise_id
 
+INSTRUCTOR = "instructor"  # the id under which the master works
 WRITES_STDERR = re.compile("stderr|logging|tqdm|unittest|pytest")
 NUMPY_ON_SYMPY = re.compile(r"of type (?:Symbol|Add|Mul|Pow) which has no callable (\w+) method")
 
@@ -32,13 +33,14 @@ class Judge:
     keys: Keys
     secret: bytes | None
 
-    def mark(self, notebooks: Sequence[Rebuilt], student: str, own_ids: set[str] | None) -> Marks:
-        return self.mark_with_id(notebooks, student, own_ids)[0]
+    def mark_master(self, notebooks: Sequence[Rebuilt]) -> Marks:
+        marks, _ = self.mark(notebooks, INSTRUCTOR, None)
+        return marks
 
-    def mark_with_id(
+    def mark(
         self, notebooks: Sequence[Rebuilt], student: str, own_ids: set[str] | None
     ) -> tuple[Marks, str]:
-        """Also gives the id whose cases were judged, if they are personal.
+        """The marks, and the id whose cases were judged, if they are personal.
 
         ``own_ids`` are the ids under which this student may work; None allows any.
         """
@@ -118,47 +120,9 @@ def _outputs_that_count(test: Cell, cells: Sequence[Cell]) -> list[Json]:
     return test.outputs
 
 
-def work_for(cells: Sequence[Cell], index: int) -> list[str]:
-    """The text and pictures that a mark on this cell is about, to tell when they change."""
-    own = cells_for(cells, index)
-    pictures = [digest(cell.attachments) for cell in own if cell.attachments]
-    return [" ".join(cell.source.split()) for cell in own] + pictures
-
-
-def cells_for(cells: Sequence[Cell], index: int) -> list[Cell]:
-    """What the student wrote that a mark on this cell is about."""
-    released = cells[index].origin
-    assert released is not None
-    if not released.is_answer:
-        if released.is_test:
-            near = _neighbours(cells, index, -1, through_answers=True)
-        else:
-            near = list(cells)  # a task may be done anywhere
-    else:
-        near = [*_neighbours(cells, index, -1), cells[index], *_neighbours(cells, index, 1)]
-        if not cells[index].is_own_work:
-            # An answer in a new cell, wherever it is, must reach the marker.
-            strays = [cell for cell in cells if cell.origin is None and cell not in near]
-            near += [cell for cell in strays if cell.cell_type == released.cell_type]
-    return [cell for cell in near if cell.is_own_work]
-
-
-def _neighbours(
-    cells: Sequence[Cell], index: int, step: int, through_answers: bool = False
-) -> list[Cell]:
-    """The cells on one side, up to the next that is the instructor's."""
-    found = []
-    for cell in cells[index + 1 :] if step > 0 else reversed(cells[:index]):
-        origin: ReleasedCell | None = cell.origin
-        if origin and origin.name and not (through_answers and origin.is_answer):
-            break
-        found.append(cell)
-    return found
-
-
 def _unfinished_answer(cells: Sequence[Cell], index: int, has_value: bool) -> dict[str, str]:
     """That an answer's cell did not finish is more use to know than that its test failed."""
-    near = _neighbours(cells, index, -1, through_answers=True)
+    near = neighbours(cells, index, -1, through_answers=True)
     for cell in near:
         if cell.stopped:
             return {"message": f"The cell with your answer was stopped: it {cell.stopped}."}

@@ -14,12 +14,12 @@ from residgrade.course.assignment.notebook import ReleasedCell, ReleasedNotebook
 from residgrade.course.assignment.side_files import side_files
 from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.grading.execute import Run, execute
+from residgrade.grading.judge import INSTRUCTOR
 from residgrade.grading.preprocessors import CoursePreprocessors
 from residgrade.grading.setup import Setup
 from residgrade.grading.submission.repair import Cell, Rebuilt
 from residlab.errors import InputError
 
-INSTRUCTOR = "instructor"  # the id under which the master works
 # Errors that come of where the code runs, and not of what it says.
 SURROUNDINGS = re.compile(r"Permission|NotFound|Import|Memory|^OSError|Connection|URL|gaierror")
 WAYS_FORWARD = (
@@ -108,7 +108,7 @@ class MasterCheck:
         released = side_files(course, course.release(name))
         edited = [file for file, data in spec.files.items() if released.get(file) != data]
         try:
-            marks = self.setup.judge.mark(notebooks, INSTRUCTOR, None)
+            marks = self.setup.judge.mark_master(notebooks)
         except Held as held:
             return f"The master cannot be graded: {held}. Nothing was graded."
         for notebook in notebooks:

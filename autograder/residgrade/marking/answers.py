@@ -9,7 +9,7 @@ from residgrade.course.assignment.notebook import ReleasedNotebook, wording
 from residgrade.course.secret import read_secret
 from residgrade.gradebook import records
 from residgrade.gradebook.ledger import Ledger
-from residgrade.grading.judge import cells_for
+from residgrade.grading.answer_cells import cells_for
 from residgrade.grading.submission.repair import Cell
 from residgrade.marking.questions import WrittenQuestion
 from residlab.questions.keys import Version

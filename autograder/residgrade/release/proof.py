@@ -7,7 +7,7 @@ from residgrade.common.reasons import Held
 from residgrade.common.wording import some
 from residgrade.grading.execute import Run
 from residgrade.grading.judge import Judge, Marks
-from residgrade.grading.master_check import INSTRUCTOR, filled, run_master
+from residgrade.grading.master_check import filled, run_master
 from residgrade.grading.preprocessors import CoursePreprocessors
 from residgrade.grading.submission.repair import Rebuilt
 from residgrade.release.generate import GeneratedAssignment
@@ -33,7 +33,7 @@ def prove(generated: GeneratedAssignment, preprocessors: CoursePreprocessors, ru
     try:
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(run_through, [solved, blank], [spec.solved_files, {}]))
-        solved_marks, blank_marks = (judge.mark(work, INSTRUCTOR, None) for work in (solved, blank))
+        solved_marks, blank_marks = judge.mark_master(solved), judge.mark_master(blank)
     except Held as held:
         return Proof([f"The master could not be graded: {held}."])
     # An editable file that goes out unchanged holds no solution, so some tests have to fail.
