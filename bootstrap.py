@@ -27,7 +27,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent
-DECLARATIONS = ("pyproject.toml", "course/pyproject.toml", "tests/hosts/colab.txt")
+# A change in any of these calls for another install.
+DECLARATIONS = (
+    "pyproject.toml",
+    "course/pyproject.toml",
+    "course/residlab/version.py",
+    "tests/hosts/colab.txt",
+)
 NO_VENV = """\
 This Python cannot make an environment, because it lacks the module venv or ensurepip.
 On Debian, Ubuntu or a Chromebook, run: sudo apt install python{}.{}-venv
