@@ -67,8 +67,16 @@ def python(*arguments):
     with subprocess.Popen(["cat"], stdin=process.stdout):
         try:
             return process.wait()
-        finally:  # a server that a failed test left in this prefix would hold the pipe open
-            subprocess.run(["wineserver", "--kill"], env=os.environ | VARIABLES)
+        finally:
+            end_wine()
+
+
+def end_wine():
+    """A server that a failed test left in this prefix would hold the pipe open for ever."""
+    try:
+        subprocess.run(["wineserver", "--wait"], env=os.environ | VARIABLES, timeout=20)
+    except subprocess.TimeoutExpired:
+        subprocess.run(["wineserver", "--kill"], env=os.environ | VARIABLES)
 
 
 def make_windows():
