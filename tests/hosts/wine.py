@@ -63,20 +63,18 @@ def python(*arguments):
     """Gives the exit status. Under Wine a pipe is a valid standard stream, and a file is not."""
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     command = ["wine", WINDOWS / "python.exe", *arguments]
+    wineserver("--persistent")
     process = subprocess.Popen(command, env=os.environ | VARIABLES, **streams)
     with subprocess.Popen(["cat"], stdin=process.stdout):
         try:
             return process.wait()
-        finally:
-            end_wine()
+        finally:  # a server that a failed test left in this prefix would hold the pipe open
+            wineserver("--kill")
 
 
-def end_wine():
-    """A server that a failed test left in this prefix would hold the pipe open for ever."""
-    try:
-        subprocess.run(["wineserver", "--wait"], env=os.environ | VARIABLES, timeout=20)
-    except subprocess.TimeoutExpired:
-        subprocess.run(["wineserver", "--kill"], env=os.environ | VARIABLES)
+def wineserver(option):
+    """Left to share our output, it would list its own leaks there as it ends."""
+    subprocess.run(["wineserver", option], env=os.environ | VARIABLES, stderr=subprocess.DEVNULL)
 
 
 def make_windows():
