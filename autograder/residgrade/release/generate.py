@@ -23,7 +23,8 @@ from residgrade.course.assignment.notebook import ReleasedNotebook, with_points
 from residgrade.course.assignment.side_files import editable_names, side_files
 from residgrade.course.assignment.spec import AssignmentSpec
 from residgrade.course.secret import released_seal
-from residgrade.grading.judge import INSTRUCTOR, filled
+from residgrade.grading.judge import INSTRUCTOR
+from residgrade.grading.master_check import filled
 from residgrade.grading.submission.repair import Rebuilt
 from residlab.errors import InputError
 from residlab.questions.keys import Keys, Released, load_keys
