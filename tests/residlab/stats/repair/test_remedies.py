@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -194,14 +196,13 @@ def test_a_small_table_is_not_mended_by_discarding_much_of_it():
     assert all(len(remedy.rows) <= 1 for remedy in rl.remedies(model))
 
 
-def test_a_family_that_is_listed_is_tried_and_one_held_fixed_is_written_out(monkeypatch):
+def test_a_family_that_is_listed_is_tried_and_one_held_fixed_is_written_out():
     class Renamed(rl.stats.NegativeBinomial):
         name = "renamed"
 
     data = rl.simulate(200, overdispersion=1, curvature=0.4).data
     fixed = rl.remedies(rl.fit("y ~ x", data, rl.stats.NegativeBinomial(1.0)))[0]
     assert copied(fixed, data).theta == 1
-    for name in ("negative_binomial", "negative_binomial_1"):
-        monkeypatch.delitem(rl.stats.FAMILIES, name)
-    monkeypatch.setitem(rl.stats.FAMILIES, Renamed.name, Renamed)
-    assert rl.remedies(rl.fit("y ~ x + I(x^2)", data)).model.family.name == "renamed"
+    with patch.dict(rl.stats.FAMILIES, renamed=Renamed):  # which also restores the order
+        del rl.stats.FAMILIES["negative_binomial"], rl.stats.FAMILIES["negative_binomial_1"]
+        assert rl.remedies(rl.fit("y ~ x + I(x^2)", data)).model.family.name == "renamed"
