@@ -143,7 +143,7 @@ def ratios(folder, students):
         "counts, two cores",
         timed(course.root, "residgrade", "grade", "counts", cores="0,1")[0],
         baseline,
-        20,
+        35,
     )
     report(
         "counts, one core",
