@@ -1,6 +1,5 @@
 """The ``residlab`` command. Each command imports its own work, which keeps --help quick."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,6 @@ from residlab.version import VERSION
 @click.version_option(VERSION)
 def main() -> None:
     """Learn to read residual plots for count and binary models, and check your own."""
-    # jsonschema would spend over a second on this package's grammar, which no notebook needs.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 
 @main.command()

@@ -32,6 +32,9 @@ class Group(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
+        # jsonschema spends a second building this optional grammar for a format that no notebook
+        # uses. Marked as absent, it is passed over.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         # Python's last search for cycles, through every imported library, takes a quarter second.
         atexit.unregister(gc.freeze)
         atexit.register(gc.freeze)

@@ -1,7 +1,6 @@
 """The ``residgrade`` command."""
 
 import gc
-import sys
 
 import click
 
@@ -15,9 +14,6 @@ PARTS = (authoring, grading, handout, lms, overrides, overview, worker)
 @click.version_option(package_name="residlab")
 def main() -> None:
     """Release, grade and return nbgrader assignments. Run it in your course's folder."""
-    # jsonschema, under nbgrader, spends a second building this optional grammar for a format that
-    # no notebook uses. Marked as absent, it is passed over.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # A large class's results are many small objects and no cycles. Looking for cycles among them
     # as often as Python does would take a third of the time.
     gc.set_threshold(100_000)
