@@ -94,7 +94,7 @@ def to_dates(texts: Sequence[str]) -> "pd.Series[pd.Timestamp]":
     def timestamps(cells: Sequence[Any]) -> "pd.Series[pd.Timestamp]":
         column = pd.Series(cells, dtype=object)
         dates = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
-        return dates.dt.tz_localize(None).dt.as_unit("us")
+        return dates.dt.tz_localize(None).dt.as_unit("us").copy()  # pandas 2 gives a view
 
     dates = timestamps(texts)  # the usual column, read many times faster than cell by cell
     others = [_read_or_none(texts[at]) for at in dates.index[dates.isna()]]
