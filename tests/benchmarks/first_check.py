@@ -10,7 +10,6 @@ from pathlib import Path
 
 import matplotlib
 import nbformat
-from fairness import ASSIGNMENTS
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
@@ -59,7 +58,7 @@ def class_time(assignment, students=300):
     """Seconds to judge a class that gets every answer wrong, once the cases are drawn."""
     keys, secret = load_keys(ROOT, assignment), b"benchmark"
     start = time.process_time()
-    keys.release_files(secret)
+    keys.cases(secret)
     drawn = time.process_time()
     for student in map(str, range(students)):
         answers = {
@@ -80,6 +79,6 @@ if __name__ == "__main__":
         f"Judging a question: median {times[len(times) // 2][0]:.2f} ms, "
         f"slowest {times[-1][0]:.2f} ms ({times[-1][1]}; target 1)"
     )
-    for assignment in ASSIGNMENTS:
+    for assignment in sorted(path.stem for path in ROOT.glob("keys/*.py")):
         drawing, judging = class_time(assignment)
         print(f"{assignment}: {drawing:.1f} s to draw the cases, {judging:.1f} s to judge 300")

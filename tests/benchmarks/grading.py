@@ -1,12 +1,13 @@
 """residgrade beside stock nbgrader, through their commands, start-up included.
 
-python tests/benchmarks/grading.py [ratios] [scale] [--students N]
+python tests/benchmarks/grading.py [counts] [asserts] [scale] [--students N]
 """
 
 import argparse
 import os
 import random
 import shutil
+import statistics
 import sys
 import sysconfig
 import tempfile
@@ -135,26 +136,27 @@ def compare_scores(ours, stock, assignment):
     print(f"  {len(different)} of {len(theirs)} scores differ from stock's {different[:5] or ''}")
 
 
-def ratios(folder, students):
+def median_time(course, assignment, cores):
+    """Runs of a few seconds vary by a tenth, so five are made, each on a fresh copy."""
+    copies = [twin(course, f"{cores}-{run}") for run in range(5)]
+    return statistics.median(
+        timed(copy.root, "residgrade", "grade", assignment, cores=cores)[0] for copy in copies
+    )
+
+
+def counts(folder, students):
     course = counts_course(folder / "counts", students)
-    stock, single = twin(course, "stock", stock=True), twin(course, "single")
+    stock = twin(course, "stock", stock=True)
     baseline, _ = timed(stock.root, "nbgrader", "autograde", "counts")
-    report(
-        "counts, two cores",
-        timed(course.root, "residgrade", "grade", "counts", cores="0,1")[0],
-        baseline,
-        35,
-    )
-    report(
-        "counts, one core",
-        timed(single.root, "residgrade", "grade", "counts", cores="0")[0],
-        baseline,
-        10,
-    )
+    report("counts, two cores", median_time(course, "counts", "0,1"), baseline, 35)
+    report("counts, one core", median_time(course, "counts", "0"), baseline, 10)
+    timed(course.root, "residgrade", "grade", "counts")
     compare_scores(course, stock, "counts")
     baseline, _ = timed(stock.root, "nbgrader", "generate_feedback", "counts")
     report("feedback pages", timed(course.root, "residgrade", "feedback", "counts")[0], baseline, 4)
 
+
+def asserts(folder, students):
     course = ordinary_course(folder / "ordinary", students)
     stock = twin(course, "stock", stock=True)
     baseline, _ = timed(stock.root, "nbgrader", "autograde", "hw")
@@ -185,11 +187,13 @@ def scale(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["ratios", "scale"])
+    parser.add_argument("parts", nargs="*", default=["counts", "asserts", "scale"])
     parser.add_argument("--students", type=int, default=100)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        if "ratios" in options.parts:
-            ratios(Path(scratch), options.students)
+        if "counts" in options.parts:
+            counts(Path(scratch), options.students)
+        if "asserts" in options.parts:
+            asserts(Path(scratch), options.students)
         if "scale" in options.parts:
             scale(Path(scratch))

@@ -8,7 +8,7 @@ import time
 from functools import partial
 
 import residlab as rl
-from residlab.plots import reference, style
+from residlab.plots import replicates, style
 
 LARGE = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
 PLOTS = {
@@ -24,7 +24,7 @@ PLOTS = {
 
 
 def seconds(name, model, target):
-    reference.refits.cache_clear()
+    replicates.refits.cache_clear()
     start = time.process_time()
     if name == "lineup":
         figure = PLOTS[name](model, target=target).figure
