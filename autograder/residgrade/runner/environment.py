@@ -52,8 +52,6 @@ def clean_environment() -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         # Forks share one hash seed anyway. A fixed one makes a regrade give the same set order.
         "PYTHONHASHSEED": "0",
-        # Huge pages for malloc make a process quicker to fork, and to end.
-        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "RESIDLAB_GRADING": "1",
         "NBGRADER_EXECUTION": "autograde",
