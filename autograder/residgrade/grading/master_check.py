@@ -52,11 +52,11 @@ def run_master(
 ) -> None:
     """Fill in the outputs as a student's would be. ``edited`` are files that hold solutions."""
     preprocessors.apply(preprocessors.before, notebooks, INSTRUCTOR)
-    execute(notebooks, _working_files(spec, notebooks) | edited, run)
+    execute(notebooks, _master_files(spec, notebooks) | edited, run)
     preprocessors.apply(preprocessors.after, notebooks, INSTRUCTOR)
 
 
-def _working_files(spec: AssignmentSpec, notebooks: Sequence[Rebuilt]) -> dict[str, bytes]:
+def _master_files(spec: AssignmentSpec, notebooks: Sequence[Rebuilt]) -> dict[str, bytes]:
     """The working folder of a master, in which one notebook may run another."""
     return spec.all_files | {
         f"{notebook.original.name}.ipynb": notebook_text(
@@ -96,7 +96,7 @@ class MasterCheck:
         ]
         try:
             # Not through the course's preprocessors, which may work only for a student.
-            execute(notebooks, _working_files(spec, notebooks) | spec.solved_files, self.run)
+            execute(notebooks, _master_files(spec, notebooks) | spec.solved_files, self.run)
         except Held as held:
             return f"The master cannot be graded here: {held}. Nothing was graded."
         obstacles = (_obstacle_in(notebook, spec) for notebook in notebooks)
@@ -148,16 +148,14 @@ class MasterCheck:
 
 
 def _first_error(notebook: Rebuilt) -> str:
-    for number, cell in enumerate(notebook.cells, 1):
+    for index, cell in enumerate(notebook.cells):
         if cell.errors:
-            return f"Here, {_place(notebook, number)} {_raised(cell.errors[0])}. "
+            return f"Here, {_place(notebook, index)} {_raised(cell.errors[0])}. "
     return ""
 
 
-def _place(notebook: Rebuilt, number: int) -> str:
-    origin = notebook.cells[number - 1].origin
-    name = origin.name if origin and origin.name else number
-    return f"cell {name} of the master {notebook.original.name}.ipynb"
+def _place(notebook: Rebuilt, index: int) -> str:
+    return f"cell {notebook.cells[index].label(index)} of the master {notebook.original.name}.ipynb"
 
 
 def _raised(error: Json) -> str:
@@ -169,7 +167,7 @@ def _obstacle_in(notebook: Rebuilt, spec: AssignmentSpec) -> str | None:
     # A module that students write may lack, in the master, what its tests import from it.
     unwritten = [f"from '{PurePosixPath(name).stem}'" for name in spec.editable_files]
     obstacle = None
-    for number, cell in enumerate(notebook.cells, 1):
+    for index, cell in enumerate(notebook.cells):
         errors = [
             _raised(error)
             for error in cell.errors
@@ -177,7 +175,7 @@ def _obstacle_in(notebook: Rebuilt, spec: AssignmentSpec) -> str | None:
             and not any(module in error["evalue"] for module in unwritten)
         ]
         if not obstacle and (what := cell.stopped or next(iter(errors), None)):
-            obstacle = f"Here, {_place(notebook, number)} {what}. {WAYS_FORWARD}"
+            obstacle = f"Here, {_place(notebook, index)} {what}. {WAYS_FORWARD}"
         if obstacle and cell.origin and cell.origin.is_test and _fails(cell):
             return obstacle
     return None

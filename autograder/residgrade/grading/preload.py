@@ -18,7 +18,8 @@ def imported_modules(masters: Iterable[Path]) -> list[str]:
     """Some of the names are not modules, and the runner passes over those."""
     cells = [cell for path in masters for cell in read_notebook(path)["cells"]]
     code = "\n".join(joined(cell["source"]) for cell in cells if cell.get("cell_type") == "code")
-    return names_imported(code, "\n".join(joined(cell["source"]) for cell in cells))
+    prose = "\n".join(joined(cell["source"]) for cell in cells if cell.get("cell_type") != "code")
+    return names_imported(code, prose)
 
 
 def names_imported(code: str, prose: str = "") -> list[str]:

@@ -165,7 +165,7 @@ class Placer:
 
 
 def _compare(attempt: AttemptRecord, other: AttemptRecord) -> int:
-    """Positive if the attempt is the later submitter, negative if the earlier, and else zero."""
+    """Positive if the attempt is the later one, negative if the earlier, and else zero."""
     if attempt.time and other.time:
         return (attempt.time > other.time) - (attempt.time < other.time)
     return attempt.serial - other.serial if attempt.serial and other.serial else 0
